@@ -1,0 +1,101 @@
+/** Every error that a caller can be shown, by its S3 or admin API code: the HTTP status, and what it says by default. */
+const CATALOGUE = {
+  AuthorizationHeaderMalformed: [400, "The Authorization header is not a valid Signature Version 4 header."],
+  AuthorizationQueryParametersError: [400, "The query parameters of the presigned URL are not valid."],
+  BadDigest: [400, "The body does not match the checksum that was sent with it."],
+  EntityTooLarge: [400, "The upload is larger than S3 allows."],
+  EntityTooSmall: [400, "Every part but the last must be at least 5 MiB."],
+  IncompleteBody: [400, "The body is not as long as the request declared."],
+  InvalidArgument: [400, "An argument is not valid."],
+  InvalidBucketName: [400, "A bucket name has 3 to 63 lower-case letters, digits, dots and hyphens."],
+  InvalidDigest: [400, "Content-MD5 must be the base64 of 16 bytes."],
+  InvalidPart: [400, "A listed part was not uploaded, or its ETag or checksum differs."],
+  InvalidPartOrder: [400, "The parts must be listed in ascending order of their numbers."],
+  InvalidRequest: [400, "The request is not valid."],
+  InvalidStorageClass: [400, "The storage class is not known."],
+  InvalidURI: [400, "The URL must be percent-encoded UTF-8, without NUL characters."],
+  KeyTooLongError: [400, "A key has at most 1,024 bytes of UTF-8."],
+  MalformedXML: [400, "The XML is not well-formed, or does not have the expected elements."],
+  MaxMessageLengthExceeded: [400, "The request body is too long."],
+  MetadataTooLarge: [400, "User metadata has at most 2,048 bytes, names included."],
+  TooManyUploads: [400, "Too many multipart uploads are open. Complete or abort some."],
+  XAmzContentSHA256Mismatch: [400, "The body does not match x-amz-content-sha256."],
+  Unauthorized: [401, "Send a valid admin token as Authorization: Bearer TOKEN."],
+  AccessDenied: [403, "Access denied."],
+  InvalidAccessKeyId: [403, "The access key is not known, or has been revoked."],
+  QuotaExceeded: [403, "Quota exceeded."],
+  RequestTimeTooSkewed: [403, "The request's time is over 15 minutes from the server's. Check the clock."],
+  SignatureDoesNotMatch: [403, "The signature does not match. Check the secret access key."],
+  NoSuchAccessKey: [404, "The access key does not exist."],
+  NoSuchBucket: [404, "The bucket does not exist."],
+  NoSuchKey: [404, "The key does not exist."],
+  NoSuchTask: [404, "No such maintenance is waiting or paused."],
+  NoSuchTenant: [404, "The tenant does not exist."],
+  NoSuchUpload: [404, "The multipart upload does not exist. It may have been completed or aborted."],
+  NoSuchVersion: [404, "The version does not exist."],
+  NotFound: [404, "There is no such route. /admin/v1/openapi.json lists them all."],
+  MethodNotAllowed: [405, "The method is not allowed on this resource."],
+  AccessKeyAlreadyExists: [409, "That access key id is already in use."],
+  BucketAlreadyExists: [409, "Another tenant has a bucket of that name. Choose another."],
+  BucketAlreadyOwnedByYou: [409, "You already have a bucket of that name."],
+  BucketNotEmpty: [409, "The bucket still holds objects, versions or delete markers."],
+  IdempotencyKeyReused: [409, "This Idempotency-Key was first sent with a different request."],
+  LeaseLost: [409, "Another process has taken over this job."],
+  TenantAlreadyExists: [409, "A tenant of that name already exists."],
+  TenantNotEmpty: [409, "The tenant still has buckets. Delete them first."],
+  MissingContentLength: [411, "The length of the body must be declared."],
+  PreconditionFailed: [412, "A precondition of the request does not hold."],
+  InvalidRange: [416, "The range lies outside the object."],
+  BlobMissing: [500, "The object's bytes are missing from the store. If it was just replaced, try again."],
+  InternalError: [500, "Something went wrong in the gateway. Its log has the cause, under this request's id."],
+  NotImplemented: [501, "Plimsoll does not implement this."],
+  DatabaseUnavailable: [503, "The database did not answer. Try again."],
+  ReservationExpired: [503, "The space reserved for this upload was released before it ended. Send it again."],
+  SlowDown: [503, "Deleted and replaced data is piling up faster than the store can free it. Try again later."],
+  StoreUnavailable: [503, "The object store did not answer. Try again."],
+} as const;
+
+export type ErrorCode = keyof typeof CATALOGUE;
+
+interface Extras {
+  cause?: unknown;
+  /** Headers that the reply must carry. */
+  headers?: Record<string, string>;
+}
+
+/** An error whose code and message are meant for the caller. Its `cause` is only for the log. */
+export class PlimsollError extends Error {
+  readonly status: number;
+  readonly headers: Record<string, string> | undefined;
+
+  constructor(
+    readonly code: ErrorCode,
+    message: string = CATALOGUE[code][1],
+    extras?: Extras,
+  ) {
+    super(message, extras);
+    this.status = CATALOGUE[code][0];
+    this.headers = extras?.headers;
+  }
+
+  static from(error: unknown): PlimsollError {
+    return error instanceof PlimsollError ? error : new PlimsollError("InternalError", undefined, { cause: error });
+  }
+}
+
+export const hasCode = (error: unknown, code: string): boolean =>
+  error instanceof Error && "code" in error && error.code === code;
+
+/** An error's message, followed by those of its causes. */
+export function explain(error: unknown): string {
+  if (!(error instanceof Error)) return String(error);
+  // Node reports a refused connection to a name with several addresses as one error without a message.
+  if (error instanceof AggregateError && !error.message) return explain(error.errors[0]);
+  return error.cause === undefined ? error.message : `${error.message} (${explain(error.cause)})`;
+}
+
+/** The code of the deepest cause that has one, such as `ECONNREFUSED` or `AccessDenied`. */
+export function codeOf(error: unknown, fallback = "InternalError"): string {
+  if (!(error instanceof Error)) return fallback;
+  return codeOf(error.cause, "code" in error && typeof error.code === "string" ? error.code : fallback);
+}

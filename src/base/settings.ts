@@ -1,0 +1,166 @@
+import { join, resolve } from "node:path";
+import type { Credentials } from "./sigv4.ts";
+
+export const ROLES = ["gateway", "usage-rollup"] as const;
+export type Role = (typeof ROLES)[number];
+
+export interface Address {
+  host: string;
+  port: number;
+}
+
+export type StoreLocation =
+  | { kind: "disk"; folder: string }
+  | {
+      kind: "s3";
+      bucket: string;
+      prefix: string;
+      endpoint: string | undefined;
+      region: string;
+      credentials: Credentials | undefined;
+      timeoutMs: number;
+    };
+
+function address(text: string): Address {
+  const [, bracketed, plain, port] = /^(?:(?:\[(.+)\]|([^:/]*)):)?(\d{1,5})$/.exec(text) ?? [];
+  if (port === undefined || Number(port) > 65535)
+    throw new RangeError(`"${text}" is not HOST:PORT, such as 0.0.0.0:9000`);
+  return { host: bracketed ?? (plain || "127.0.0.1"), port: Number(port) };
+}
+
+function positiveInteger(text: string): number {
+  if (!/^[1-9]\d{0,5}$/.test(text)) throw new RangeError(`"${text}" is not a whole number from 1 to 999999`);
+  return Number(text);
+}
+
+const oneOf =
+  <Choice extends string>(...choices: Choice[]) =>
+  (text: string): Choice => {
+    const choice = choices.find((known) => known === text.trim().toLowerCase());
+    if (!choice) throw new RangeError(`"${text}" is none of ${choices.join(", ")}`);
+    return choice;
+  };
+
+const roles = (text: string): Role[] => (text === "all" ? [...ROLES] : text.split(",").map(oneOf(...ROLES)));
+
+/** The text is not repeated in the error: a URL may hold a password. */
+const url =
+  (...protocols: string[]) =>
+  (text: string): string => {
+    if (!URL.canParse(text) || !protocols.includes(new URL(text).protocol.slice(0, -1))) {
+      throw new RangeError(
+        `it must be a URL that begins with ${protocols.map((protocol) => `${protocol}://`).join(" or ")}`,
+      );
+    }
+    return text.replace(/\/$/, "");
+  };
+
+interface Setting<Value> {
+  about: string;
+  fallback: string | undefined;
+  parse(text: string): Value;
+}
+
+const withDefault = <Value>(fallback: string, parse: (text: string) => Value, about: string): Setting<Value> => ({
+  about,
+  fallback,
+  parse,
+});
+const optional = <Value>(parse: (text: string) => Value, about: string): Setting<Value | undefined> => ({
+  about,
+  fallback: undefined,
+  parse,
+});
+
+/** Each is both a flag and a variable: `dataDir` is `--data-dir` and `PLIMSOLL_DATA_DIR`. */
+export const SETTINGS = {
+  dataDir: withDefault(
+    "./plimsoll-data",
+    (text) => resolve(text),
+    "folder of the embedded database, disk store and generated secret",
+  ),
+  listen: withDefault("127.0.0.1:9000", address, "address of the S3 listener"),
+  adminListen: withDefault("127.0.0.1:9001", address, "address of the admin API and health checks"),
+  publicUrl: optional(url("http", "https"), "where clients reach the S3 listener, for presigned URLs"),
+  tlsCert: optional(String, "PEM certificate chain; with --tls-key, both listeners speak HTTPS"),
+  tlsKey: optional(String, "PEM private key"),
+  adminToken: optional(String, "bearer token of the first operator (default: generated at first start)"),
+  secret: optional(String, "encrypts S3 secrets; the same on all replicas (default: generated at first start)"),
+  databaseUrl: optional(url("postgres", "postgresql"), "postgres://… (default: embedded SQLite)"),
+  store: optional(String, "a folder, or s3://bucket/prefix (default: disk, in the data folder)"),
+  storeEndpoint: optional(url("http", "https"), "the store's URL (default: AWS)"),
+  storeRegion: optional(String, "the store's region (default: AWS_REGION, or us-east-1)"),
+  storeAccessKeyId: optional(String, "the store's access key (default: the AWS credential chain)"),
+  storeSecretAccessKey: optional(String, "the store's secret key"),
+  storeTimeoutSeconds: withDefault("30", positiveInteger, "how long the store may be silent before a request fails"),
+  workers: withDefault("all", roles, `roles of this process: ${ROLES.join(",")}`),
+  auditRetentionDays: withDefault("30", positiveInteger, "how long audit rows are kept"),
+  eventRetentionDays: withDefault("35", positiveInteger, "how long events are kept"),
+  usageRetentionMonths: withDefault("25", positiveInteger, "how long usage rows are kept"),
+  maxBatch: withDefault(
+    "1024",
+    (text) => Math.min(8192, positiveInteger(text)),
+    "most commands in one transaction, up to 8192",
+  ),
+  logLevel: withDefault("info", oneOf("debug", "info", "warn", "error", "silent"), "debug also logs every request"),
+};
+
+export type SettingName = keyof typeof SETTINGS;
+export type Settings = { [Name in SettingName]: ReturnType<(typeof SETTINGS)[Name]["parse"]> };
+
+export const flagOf = (name: string): string => `--${name.replace(/[A-Z]/g, "-$&").toLowerCase()}`;
+export const variableOf = (name: string): string => `PLIMSOLL_${name.replace(/[A-Z]/g, "_$&").toUpperCase()}`;
+
+/** An empty value counts as none, as a compose file or a unit passes on an unset variable. */
+export function parseSettings(given: Partial<Record<SettingName, string | undefined>>): Settings {
+  const entries = Object.entries(SETTINGS).map(([name, { fallback, parse }]) => {
+    const text = given[name as SettingName]?.trim() || fallback;
+    try {
+      return [name, text === undefined ? undefined : parse(text)];
+    } catch (error) {
+      throw new RangeError(`${variableOf(name)} (${flagOf(name)}): ${(error as Error).message}.`);
+    }
+  });
+  const settings: Settings = Object.fromEntries(entries);
+  for (const [one, other] of [
+    ["tlsCert", "tlsKey"],
+    ["storeAccessKeyId", "storeSecretAccessKey"],
+  ] as const) {
+    if (!settings[one] !== !settings[other])
+      throw new RangeError(`Set both ${variableOf(one)} and ${variableOf(other)}, or neither.`);
+  }
+  return settings;
+}
+
+export function storeLocation(settings: Settings, env = process.env): StoreLocation {
+  const {
+    store = join(settings.dataDir, "blobs"),
+    storeAccessKeyId: accessKeyId,
+    storeSecretAccessKey: secretAccessKey,
+  } = settings;
+  const [, bucket, path = ""] = /^s3:\/\/([^/]+)\/*(.*?)\/*$/i.exec(store) ?? [];
+  if (bucket === undefined) {
+    if (/^\w+:\//.test(store))
+      throw new RangeError(
+        `PLIMSOLL_STORE must be a folder or s3://bucket/prefix. A store's URL goes in PLIMSOLL_STORE_ENDPOINT.`,
+      );
+    // Data meant for a bucket must not land on the local disk for want of a prefix.
+    if (settings.storeEndpoint || accessKeyId)
+      throw new RangeError("A store's endpoint or keys are set, but PLIMSOLL_STORE is not s3://bucket/prefix.");
+    return { kind: "disk", folder: resolve(store) };
+  }
+  return {
+    kind: "s3",
+    bucket,
+    prefix: path && `${path}/`,
+    endpoint: settings.storeEndpoint ?? (env.AWS_ENDPOINT_URL_S3 || env.AWS_ENDPOINT_URL || undefined),
+    region: settings.storeRegion ?? (env.AWS_REGION || env.AWS_DEFAULT_REGION || "us-east-1"),
+    credentials: accessKeyId && secretAccessKey ? { accessKeyId, secretAccessKey } : undefined,
+    timeoutMs: settings.storeTimeoutSeconds * 1000,
+  };
+}
+
+export const databaseLocation = ({ databaseUrl, dataDir }: Settings) =>
+  databaseUrl
+    ? ({ dialect: "postgres", url: databaseUrl } as const)
+    : ({ dialect: "sqlite", path: join(dataDir, "plimsoll.db") } as const);

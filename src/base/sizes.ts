@@ -1,0 +1,32 @@
+const PREFIXES = "kmgtp";
+const SIZE = /^(\d+|\d{1,3}(?:,\d{3}){2,})?(?:\.(\d+))?\s*(?:([kmgtp])(i?b|i)?|b|bytes?)?$/i;
+
+/**
+ * Reads a size as people type it. `GB` is 10^9; `GiB` and `G` are 2^30. A single comma is refused:
+ * `1,500 GB` means two things a thousand times apart.
+ */
+export function parseSize(text: string): number {
+  const [, whole = "", fraction = "", prefix, suffix] = SIZE.exec(text.trim()) ?? [];
+  if (!whole && !fraction) {
+    const advice = text.includes(",") ? "Use a point for decimals, and no comma" : "Write it like 500MB, 10GiB or 1.5T";
+    throw new RangeError(`"${text}" is not a size. ${advice}.`);
+  }
+  if (!prefix && /[1-9]/.test(fraction)) throw new RangeError(`"${text}" is not a whole number of bytes. Add a unit.`);
+
+  const base = suffix?.toLowerCase() === "b" ? 1000n : 1024n;
+  const unitBytes = prefix ? base ** BigInt(PREFIXES.indexOf(prefix.toLowerCase()) + 1) : 1n;
+  const bytes = (BigInt(whole.replaceAll(",", "") + fraction) * unitBytes) / 10n ** BigInt(fraction.length);
+  if (bytes > Number.MAX_SAFE_INTEGER) throw new RangeError(`"${text}" is too large. A size must be under 8 PiB.`);
+  return Number(bytes);
+}
+
+/** A size for people, to two decimals: `1.5 GiB`. */
+export function formatSize(bytes: number): string {
+  const power = Math.min(PREFIXES.length, Math.floor(Math.log2(Math.abs(bytes) || 1) / 10));
+  if (power === 0) return `${bytes} B`;
+  return `${Number((bytes / 1024 ** power).toFixed(2))} ${PREFIXES.charAt(power - 1).toUpperCase()}iB`;
+}
+
+/** A size for people that loses nothing: `1.5 KiB (1536 bytes)`. */
+export const formatExactSize = (bytes: number): string =>
+  bytes < 1024 ? formatSize(bytes) : `${formatSize(bytes)} (${bytes} bytes)`;

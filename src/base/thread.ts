@@ -1,0 +1,52 @@
+import { createRequire } from "node:module";
+import { parentPort, type TransferListItem, Worker } from "node:worker_threads";
+import { type ErrorCode, explain, PlimsollError } from "./errors.ts";
+
+// biome-ignore lint/suspicious/noExplicitAny: each thread narrows this to its own functions
+type Functions = Record<string, (...args: any[]) => unknown>;
+type Call = { id: number; name: string; args: unknown[] };
+type Answer = { id: number; value?: unknown; error?: { code: ErrorCode | undefined; message: string } };
+
+/** A worker thread, called as functions. An error that it does not catch ends the process. */
+export class Thread<Api extends Functions> {
+  readonly #worker: Worker;
+  readonly #calls = new Map<number, { resolve(value: unknown): void; reject(error: Error): void }>();
+  #lastId = 0;
+
+  /** `module` is a path under `dist`, since Node starts a thread only from JavaScript. */
+  constructor(module: string, workerData?: unknown) {
+    this.#worker = new Worker(createRequire(import.meta.url).resolve(`#dist/${module}`), { workerData });
+    this.#worker.on("message", ({ id, value, error }: Answer) => {
+      const call = this.#calls.get(id);
+      this.#calls.delete(id);
+      if (!error) call?.resolve(value);
+      else call?.reject(error.code ? new PlimsollError(error.code, error.message) : new Error(error.message));
+    });
+  }
+
+  call<Name extends keyof Api & string>(name: Name, args: Parameters<Api[Name]>, transfer?: TransferListItem[]) {
+    return new Promise((resolve, reject) => {
+      const id = ++this.#lastId;
+      this.#calls.set(id, { resolve, reject });
+      this.#worker.postMessage({ id, name, args } satisfies Call, transfer);
+    }) as Promise<Awaited<ReturnType<Api[Name]>>>;
+  }
+
+  async stop(): Promise<void> {
+    await this.#worker.terminate();
+  }
+}
+
+/** The other end of a `Thread`. An ArrayBuffer that a function returns is moved, not copied. */
+export function answerCalls(api: Functions): void {
+  const port = parentPort;
+  port?.on("message", async ({ id, name, args }: Call) => {
+    try {
+      const value = await api[name]?.(...args);
+      port.postMessage({ id, value } satisfies Answer, value instanceof ArrayBuffer ? [value] : []);
+    } catch (error) {
+      const code = error instanceof PlimsollError ? error.code : undefined;
+      port.postMessage({ id, error: { code, message: explain(error) } } satisfies Answer);
+    }
+  });
+}

@@ -1,0 +1,75 @@
+import { parseXml, XmlElement } from "@rgrove/parse-xml";
+import { explain, PlimsollError } from "./errors.ts";
+
+const ENTITIES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;" };
+// A parser would turn a bare CR into LF, so control characters go as references, as they do from S3.
+// biome-ignore lint/suspicious/noControlCharactersInRegex: they are what is being escaped
+const NEEDS_ESCAPE = /[&<>"\x00-\x1f]/g;
+
+const escapeText = (text: string) =>
+  text.replace(NEEDS_ESCAPE, (mark) => ENTITIES[mark] ?? `&#x${mark.charCodeAt(0).toString(16)};`);
+
+export interface XmlFields {
+  [name: string]: XmlValue | readonly XmlValue[];
+}
+type XmlValue = string | number | boolean | XmlFields | null | undefined;
+
+/**
+ * One element for each field: an array repeats it, and null or undefined leaves it out. The field
+ * with an empty name has no tags of its own, which lets elements alternate. All text is escaped.
+ */
+export function renderElements(fields: XmlFields): string {
+  let xml = "";
+  for (const name in fields) {
+    const value = fields[name];
+    if (!Array.isArray(value)) xml += renderElement(name, value as XmlValue);
+    else for (const item of value) xml += renderElement(name, item);
+  }
+  return xml;
+}
+
+function renderElement(name: string, value: XmlValue): string {
+  if (value === undefined || value === null) return "";
+  const content =
+    typeof value === "string" ? escapeText(value) : typeof value === "object" ? renderElements(value) : value;
+  return name ? `<${name}>${content}</${name}>` : String(content);
+}
+
+/** An element of a parsed document. Text is never trimmed or turned into numbers: keys are bytes. */
+export class XmlNode {
+  private constructor(private readonly element: XmlElement) {}
+
+  static parse(bytes: Uint8Array): XmlNode {
+    try {
+      const { root } = parseXml(new TextDecoder("utf-8", { fatal: true }).decode(bytes));
+      if (!root) throw new Error("there is no root element");
+      return new XmlNode(root);
+    } catch (error) {
+      throw new PlimsollError("MalformedXML", `The body is not well-formed XML: ${explain(error).split("\n")[0]}`);
+    }
+  }
+
+  get name(): string {
+    return this.element.name;
+  }
+
+  all(name: string): XmlNode[] {
+    return this.#children(name).map((child) => new XmlNode(child));
+  }
+
+  text(name: string): string | undefined {
+    return this.#children(name)[0]?.text;
+  }
+
+  requiredText(name: string): string {
+    const text = this.text(name);
+    if (text === undefined) throw new PlimsollError("MalformedXML", `<${this.name}> has no <${name}>.`);
+    return text;
+  }
+
+  #children(name: string): XmlElement[] {
+    return this.element.children.filter(
+      (child): child is XmlElement => child instanceof XmlElement && child.name === name,
+    );
+  }
+}

@@ -1,0 +1,34 @@
+import type * as rows from "./rows.ts";
+import { Sheet } from "./sheet.ts";
+
+/** Names the group of rows that concern one key. */
+export const atKey = ({ bucketId, key }: rows.KeyRef): string => `${bucketId}/${key}`;
+
+const ofTenant = (row: { tenantId: string }) => row.tenantId;
+const ofBucket = (row: { bucketId: string }) => row.bucketId;
+const byContent = (row: { contentId: string }) => row.contentId;
+
+/** The part of the ledger that one batch of commands has in memory. */
+export class Books {
+  readonly tenants = new Sheet<rows.Tenant>(ofTenant, ofTenant);
+  readonly accessKeys = new Sheet<rows.AccessKey>(ofTenant, (row) => row.accessKeyId);
+  readonly buckets = new Sheet<rows.Bucket>(ofTenant, ofBucket);
+  /** The newest version of each key, unless that is a delete marker. */
+  readonly objects = new Sheet<rows.Version>(ofBucket, (row) => row.key);
+  /** Every other version, and all delete markers. */
+  readonly history = new Sheet<rows.Version>(atKey, (row) => row.position);
+  readonly bodies = new Sheet<rows.Body, Omit<rows.Body, "bytes">>(ofTenant, byContent);
+  readonly reservations = new Sheet<rows.Reservation>(atKey, byContent);
+  readonly uploads = new Sheet<rows.Upload>(atKey, (row) => row.uploadId);
+  readonly parts = new Sheet<rows.Part>(byContent, (row) => row.partNumber);
+  readonly garbage = new Sheet<rows.Garbage>(ofTenant, byContent);
+  readonly meters = new Sheet<rows.Meter>(ofBucket, (row) => row.storageClass);
+  readonly usageDays = new Sheet<rows.UsageDay>(ofBucket, (row) => `${row.day}/${row.storageClass}`);
+  readonly events = new Sheet<rows.LevelEvent>(ofTenant, (row) => row.number);
+  readonly audit = new Sheet<rows.AuditEntry>(ofTenant, (row) => row.number);
+  readonly tasks = new Sheet<rows.Task>(ofTenant, (row) => row.job);
+  readonly receipts = new Sheet<rows.Receipt>(
+    (row) => row.receiptId,
+    (row) => row.receiptId,
+  );
+}

@@ -1,0 +1,53 @@
+import type { Books } from "./books.ts";
+import type { Refusal } from "./refusal.ts";
+import type { Tenant } from "./rows.ts";
+
+export interface Policy {
+  /** How long released content is kept for readers that this process cannot see. */
+  readerGraceMs: number;
+}
+
+/** All that a command knows of the world. */
+export interface Txn {
+  books: Books;
+  policy: Policy;
+  tenant: Tenant;
+  /** The database's time, for deadlines. What is billed or dated uses `tenant.clockMs`. */
+  nowMs: number;
+  /** Who gave the command, if that was an operator. */
+  actor: string | undefined;
+}
+
+/** Rows that must be in the books before a command is decided. Its tenant and that tenant's tasks always are. */
+export interface Needs {
+  /** The bucket and its meters. */
+  bucketId?: string;
+  /** The key's newest and null versions, and its reservations and uploads. */
+  key?: string;
+  /** A version of that key which will be deleted, and the one that would take its place. */
+  versionId?: string | undefined;
+  /** All the bucket's reservations and uploads. */
+  allUnfinished?: true;
+  /** The bucket's usage days that are not yet final. */
+  openDays?: true;
+  /** One part of some content or, without `partNumber`, all of them. */
+  parts?: { contentId: string; partNumber?: number } | undefined;
+  /** The garbage record of this content id. */
+  garbage?: string;
+  allAccessKeys?: true;
+  /** Whatever has this name, in any tenant. */
+  tenantName?: string;
+  bucketName?: string;
+  accessKeyId?: string;
+}
+
+/** `decide` finds every reason to refuse before it changes anything, so a refusal leaves no trace. */
+export interface Command<Input, Result> {
+  needs(input: Input): Needs;
+  decide(txn: Txn, input: Input): Result | Refusal;
+}
+
+export const command = <Needed, Input extends Needed, Result>(
+  needs: (input: Needed) => Needs,
+  decide: (txn: Txn, input: Input) => Result,
+) => ({ needs, decide }) as Command<Input, Exclude<Result, Refusal>>;

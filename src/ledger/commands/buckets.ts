@@ -1,0 +1,85 @@
+import { emptyAccount, inBucket, overQuota } from "../accounts.ts";
+import { audit } from "../audit.ts";
+import { command, type Txn } from "../command.ts";
+import { refreshCredit } from "../credit.ts";
+import { applyQuota, type BucketQuota, bucketQuotaOf, type QuotaChange } from "../quotas.ts";
+import { Refusal } from "../refusal.ts";
+import type { Bucket, Versioning } from "../rows.ts";
+import { abandonReservation, abandonUpload } from "../unfinished.ts";
+
+type BucketId = { bucketId: string };
+
+const wholeBucket = ({ bucketId }: BucketId) => ({ bucketId, allUnfinished: true as const });
+const within = (bucket: Bucket) => (row: BucketId) => row.bucketId === bucket.bucketId;
+
+export const createBucket = command(
+  ({ name }: { name: string }) => ({ bucketName: name }),
+  (txn: Txn, { bucketId, name }: BucketId & { name: string }) => {
+    const { tenant, books } = txn;
+    if (!tenant.live) return new Refusal("NoSuchTenant");
+    const namesake = books.buckets.all().find((bucket) => bucket.name === name);
+    if (namesake)
+      return new Refusal(namesake.tenantId === tenant.tenantId ? "BucketAlreadyOwnedByYou" : "BucketAlreadyExists");
+    if (tenant.maxBuckets !== null && tenant.buckets >= tenant.maxBuckets)
+      return overQuota(tenant, "maxBuckets", tenant.maxBuckets, 1);
+
+    const bucket: Bucket = {
+      ...emptyAccount(name),
+      tenantId: tenant.tenantId,
+      bucketId,
+      createdAtMs: tenant.clockMs,
+      maxBytesPerObject: null,
+      versioning: "Unversioned",
+      deleteMarkers: 0,
+      reservations: 0,
+      openUploads: 0,
+      lastPosition: 0,
+    };
+    books.buckets.put(bucket);
+    tenant.buckets += 1;
+    books.tenants.put(tenant);
+    audit(txn, "CreateBucket", `bucket/${name}`, null, { name, tenant: tenant.name });
+    return { ...bucket };
+  },
+);
+
+/** Unfinished uploads do not keep a bucket alive: they are aborted. */
+export const deleteBucket = command(
+  wholeBucket,
+  inBucket((txn, bucket, _: BucketId) => {
+    const { tenant, books } = txn;
+    if (bucket.usedObjects + bucket.deleteMarkers > 0) return new Refusal("BucketNotEmpty");
+    for (const reservation of books.reservations.all().filter(within(bucket)))
+      abandonReservation(txn, bucket, reservation, "a writer");
+    for (const upload of books.uploads.all().filter(within(bucket))) abandonUpload(txn, bucket, upload);
+    books.buckets.delete(bucket);
+    tenant.buckets -= 1;
+    books.tenants.put(tenant);
+    audit(txn, "DeleteBucket", `bucket/${bucket.name}`, { name: bucket.name, tenant: tenant.name }, null);
+    return null;
+  }),
+);
+
+export const setVersioning = command(
+  wholeBucket,
+  inBucket((txn, bucket, { versioning }: BucketId & { versioning: Exclude<Versioning, "Unversioned"> }) => {
+    bucket.versioning = versioning;
+    txn.books.buckets.put(bucket);
+    if (versioning === "Enabled") {
+      const unfinished = [...txn.books.reservations.all(), ...txn.books.uploads.all()].filter(within(bucket));
+      for (const key of new Set(unfinished.map((row) => row.key))) refreshCredit(txn, bucket, key);
+    }
+    return null;
+  }),
+);
+
+export const setBucketQuota = command(
+  ({ bucketId }: BucketId) => ({ bucketId }),
+  inBucket((txn, bucket, change: BucketId & QuotaChange<BucketQuota>) => {
+    const before = bucketQuotaOf(bucket);
+    const after = applyQuota(before, change);
+    txn.books.buckets.put(Object.assign(bucket, after));
+    audit(txn, `${change.verb}BucketQuota`, `bucket/${bucket.name}`, before, after);
+    return after;
+  }),
+);

@@ -1,0 +1,62 @@
+import { findBucket, post } from "../accounts.ts";
+import { command, type Txn } from "../command.ts";
+import { blobOf, heldBytes, queueGarbage } from "../garbage.ts";
+import type { Garbage } from "../rows.ts";
+import { recordFailure, schedule } from "../tasks.ts";
+import { DAY_MS } from "../time.ts";
+
+/** A garbage record as the collector saw it. */
+type Seen = Pick<Garbage, "bucketId" | "contentId" | "state" | "deleteTwice">;
+
+const garbageRows = ({ bucketId, contentId }: Seen) => ({ bucketId, garbage: contentId });
+
+/** A record that has changed since it was seen has had a late write, and waits for another deletion. */
+const ifUnchanged =
+  <Input>(decide: (txn: Txn, garbage: Garbage, input: Input) => void) =>
+  (txn: Txn, input: Input & Seen) => {
+    const garbage = txn.books.garbage.get(txn.tenant.tenantId, input.contentId);
+    if (garbage?.state === input.state && garbage.deleteTwice === input.deleteTwice) decide(txn, garbage, input);
+    return null;
+  };
+
+/** Gives each part of released multipart content its own record. Doing it here keeps a delete's cost constant. */
+export const splitGarbage = command(
+  ({ contentId }: Seen) => ({ garbage: contentId, parts: { contentId } }),
+  ifUnchanged((txn, garbage, _: Seen) => {
+    txn.books.garbage.delete(garbage);
+    for (const part of txn.books.parts.in(garbage.contentId)) {
+      txn.books.parts.delete(part);
+      queueGarbage(txn, { ...garbage, ...blobOf(part) });
+    }
+  }),
+);
+
+/** Keeps content a little longer, for a reader that is still at it. */
+export const postponeGarbage = command(
+  garbageRows,
+  ifUnchanged((txn, garbage, { byMs }: Seen & { byMs: number }) =>
+    queueGarbage(txn, { ...garbage, dueAtMs: txn.nowMs + byMs }),
+  ),
+);
+
+/** The store has confirmed a deletion. */
+export const confirmDeletion = command(
+  garbageRows,
+  ifUnchanged((txn, garbage, _: Seen) => {
+    const { tenant } = txn;
+    post(txn, findBucket(txn, garbage.bucketId), { garbageBytes: -garbage.sizeBytes });
+    if (tenant.garbageBytes === 0) tenant.peakBytes = heldBytes(tenant);
+    if (!garbage.deleteTwice || garbage.state === "deleted") return txn.books.garbage.delete(garbage);
+    queueGarbage(txn, { ...garbage, state: "deleted", sizeBytes: 0, dueAtMs: txn.nowMs + DAY_MS });
+  }),
+);
+
+/** The store refused this one blob. It goes to a queue of its own, where its backoff holds up nothing else. */
+export const setGarbageAside = command(
+  garbageRows,
+  ifUnchanged((txn, garbage, { code }: Seen & { code: string }) => {
+    txn.books.garbage.put({ ...garbage, state: "stuck" });
+    const task = schedule(txn, "stuck-garbage", txn.nowMs);
+    if (task.failures === 0) recordFailure(txn, task, code);
+  }),
+);

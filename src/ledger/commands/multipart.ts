@@ -1,0 +1,206 @@
+import { checkRoom, findBucket, inBucket, post } from "../accounts.ts";
+import { admitPart } from "../admission.ts";
+import { command, type Txn } from "../command.ts";
+import { limitCredit, lostCreditBytes, refreshCredit, rivalsOf, uploadBytes, uploadsAt } from "../credit.ts";
+import { blobOf, discard, notePeak } from "../garbage.ts";
+import { changeLevel, countTraffic } from "../meter.ts";
+import { Refusal } from "../refusal.ts";
+import type { Bucket, Description, Digests, KeyRef, Part, Upload } from "../rows.ts";
+import { schedule } from "../tasks.ts";
+import {
+  ABANDONED_UPLOAD_MS,
+  abandonUpload,
+  closeReservation,
+  closeUpload,
+  findUpload,
+  liveReservation,
+  openReservation,
+  type UploadRef,
+} from "../unfinished.ts";
+import { addObject, type Conditions, checkConditions, currentVersion, replaceable, written } from "../versions.ts";
+
+/** No byte quota counts open uploads, so their number is bounded. */
+const MAX_UPLOADS_PER_KEY = 1000;
+const MAX_UPLOADS_PER_BUCKET = 100_000;
+
+type PartRef = UploadRef & { partNumber: number; contentId: string };
+
+const keyRows = ({ bucketId, key }: KeyRef) => ({ bucketId, key });
+const partRows = ({ bucketId, key, uploadId, partNumber }: PartRef) => ({
+  bucketId,
+  key,
+  parts: { contentId: uploadId, partNumber },
+});
+
+const inUpload = <Input, Result>(decide: (txn: Txn, bucket: Bucket, upload: Upload, input: Input) => Result) =>
+  inBucket((txn, bucket, input: Input & UploadRef) => {
+    const upload = findUpload(txn, input);
+    return upload ? decide(txn, bucket, upload, input) : new Refusal("NoSuchUpload");
+  });
+
+export const createUpload = command(
+  keyRows,
+  inBucket((txn, bucket, input: UploadRef & Description & Pick<Upload, "checksumAlgorithm" | "checksumType">) => {
+    if (
+      bucket.openUploads >= MAX_UPLOADS_PER_BUCKET ||
+      uploadsAt(txn, bucket, input.key).length >= MAX_UPLOADS_PER_KEY
+    ) {
+      return new Refusal("TooManyUploads");
+    }
+    const times = { createdAtMs: txn.tenant.clockMs, activeAtMs: txn.nowMs };
+    txn.books.uploads.put({
+      ...input,
+      ...times,
+      tenantId: bucket.tenantId,
+      partBytes: 0,
+      grantedBytes: 0,
+      creditBytes: 0,
+    });
+    bucket.openUploads += 1;
+    txn.books.buckets.put(bucket);
+    countTraffic(txn, bucket, input.storageClass, { writeRequests: 1 });
+    schedule(txn, "upload-expiry", txn.nowMs + ABANDONED_UPLOAD_MS);
+    return null;
+  }),
+);
+
+export const reservePart = command(
+  partRows,
+  inUpload((txn, bucket, upload, input: PartRef & { sizeBytes: number }) => {
+    const { bucketId, key, uploadId, partNumber, contentId, sizeBytes } = input;
+    const grantedBytes = Math.min(sizeBytes, txn.books.parts.get(uploadId, partNumber)?.sizeBytes ?? 0);
+    const quote = admitPart(txn, bucket, upload, sizeBytes - grantedBytes);
+    if (quote instanceof Refusal) return quote;
+
+    openReservation(txn, bucket, {
+      bucketId,
+      key,
+      layout: "blob",
+      contentId,
+      sizeBytes,
+      grantedBytes,
+      objects: 0,
+      uploadId,
+      partNumber,
+    });
+    upload.grantedBytes = quote.grantedBytes;
+    upload.activeAtMs = txn.nowMs;
+    txn.books.uploads.put(upload);
+    refreshCredit(txn, bucket, key);
+    notePeak(txn);
+    return null;
+  }),
+);
+
+export const commitPart = command(
+  partRows,
+  inUpload((txn, bucket, upload, input: PartRef & Digests & { cause: "put" | "copy" }) => {
+    const { uploadId, partNumber, contentId: blobId, etag, checksum } = input;
+    const reservation = liveReservation(txn, input);
+    if (reservation instanceof Refusal) return reservation;
+    const { sizeBytes, grantedBytes, creditBytes } = reservation;
+    const replaced = txn.books.parts.get(uploadId, partNumber);
+    const addedBytes = sizeBytes - (replaced?.sizeBytes ?? 0);
+    if (creditBytes < grantedBytes || upload.creditBytes < upload.grantedBytes) {
+      const freedBytes = sizeBytes - grantedBytes + lostCreditBytes(rivalsOf(txn, reservation));
+      const refusal = checkRoom(txn, bucket, { bytes: addedBytes, objects: 0, freedBytes });
+      if (refusal) return refusal;
+    }
+
+    closeReservation(txn, bucket, reservation);
+    if (replaced) discard(txn, bucket, blobOf(replaced), "nobody");
+    const modifiedAtMs = txn.tenant.clockMs;
+    txn.books.parts.put({
+      tenantId: bucket.tenantId,
+      contentId: uploadId,
+      partNumber,
+      blobId,
+      sizeBytes,
+      etag,
+      checksum,
+      modifiedAtMs,
+    });
+    upload.partBytes += addedBytes;
+    upload.activeAtMs = txn.nowMs;
+    txn.books.uploads.put(upload);
+    post(txn, bucket, { partBytes: addedBytes });
+    changeLevel(txn, bucket, upload, "part", addedBytes, 0);
+    countTraffic(txn, bucket, upload.storageClass, {
+      writeRequests: 1,
+      bytesIn: input.cause === "put" ? sizeBytes : 0,
+    });
+    for (const rival of rivalsOf(txn, reservation)) limitCredit(txn, bucket, rival, sizeBytes);
+    refreshCredit(txn, bucket, upload.key);
+    notePeak(txn);
+    return { modifiedAtMs };
+  }),
+);
+
+export interface Completion extends UploadRef, Digests {
+  /** The parts to keep, as the caller saw them when it worked out the digests. */
+  parts: Pick<Part, "partNumber" | "blobId">[];
+  conditions?: Conditions | undefined;
+}
+
+export const completeUpload = command(
+  ({ bucketId, key, uploadId }: UploadRef) => ({ bucketId, key, parts: { contentId: uploadId } }),
+  inBucket((txn, bucket, input: Completion) => {
+    const { key, uploadId, etag, checksum } = input;
+    const upload = findUpload(txn, input);
+    const current = currentVersion(txn, bucket, key);
+    const isRepeat = current?.contentId === uploadId && current.etag === etag;
+    if (!upload) return isRepeat ? written(bucket, current) : new Refusal("NoSuchUpload");
+
+    const leftOut = new Set(txn.books.parts.in(uploadId));
+    let sizeBytes = 0;
+    for (const { partNumber, blobId } of input.parts) {
+      const part = txn.books.parts.get(uploadId, partNumber);
+      if (part?.blobId !== blobId) return new Refusal("InvalidPart");
+      leftOut.delete(part);
+      sizeBytes += part.sizeBytes;
+    }
+    const replaced = replaceable(txn, bucket, key);
+    const refusal =
+      checkConditions(current, input.conditions) ??
+      // The bytes were charged part by part, and are checked again only if credit has been lost since.
+      checkRoom(txn, bucket, {
+        bytes: upload.creditBytes < upload.grantedBytes ? sizeBytes - (replaced?.sizeBytes ?? 0) : 0,
+        objects: replaced ? 0 : 1,
+        objectBytes: sizeBytes,
+        freedBytes: uploadBytes(txn, upload) - upload.creditBytes,
+      });
+    if (refusal) return refusal;
+
+    closeUpload(txn, bucket, upload, "complete");
+    for (const part of leftOut) {
+      txn.books.parts.delete(part);
+      discard(txn, bucket, blobOf(part), "nobody");
+    }
+    const { storageClass, headers } = upload;
+    const version = addObject(
+      txn,
+      bucket,
+      key,
+      { layout: "parts", contentId: uploadId, sizeBytes, etag, checksum, storageClass, headers },
+      "complete",
+    );
+    refreshCredit(txn, bucket, key);
+    return written(bucket, version);
+  }),
+);
+
+export const abortUpload = command(
+  keyRows,
+  inUpload((txn, bucket, upload, _: UploadRef) => {
+    abandonUpload(txn, bucket, upload);
+    return null;
+  }),
+);
+
+/** Aborts an upload, unless it has had a part since it was found to be abandoned. */
+export const expireUpload = command(keyRows, (txn: Txn, ref: UploadRef) => {
+  const bucket = findBucket(txn, ref.bucketId);
+  const upload = findUpload(txn, ref);
+  if (bucket && upload && upload.activeAtMs + ABANDONED_UPLOAD_MS <= txn.nowMs) abandonUpload(txn, bucket, upload);
+  return null;
+});

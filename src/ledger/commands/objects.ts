@@ -1,0 +1,172 @@
+import { checkRoom, findBucket, inBucket } from "../accounts.ts";
+import { admitObject } from "../admission.ts";
+import { command, type Txn } from "../command.ts";
+import { lostCreditBytes, refreshCredit, rivalsOf } from "../credit.ts";
+import { notePeak, queueGarbage } from "../garbage.ts";
+import { Refusal } from "../refusal.ts";
+import type { Bucket, Content, Description, Digests, KeyRef, Part } from "../rows.ts";
+import {
+  abandonReservation,
+  closeReservation,
+  findReservation,
+  liveReservation,
+  openReservation,
+  RESERVATION_LEASE_MS,
+  type ReservationRef,
+} from "../unfinished.ts";
+import {
+  addMarker,
+  addObject,
+  type Conditions,
+  checkConditions,
+  currentVersion,
+  findVersion,
+  type NewObject,
+  NULL_VERSION,
+  removeVersion,
+  replaceable,
+  type Written,
+  written,
+} from "../versions.ts";
+
+const keyRows = ({ bucketId, key }: KeyRef) => ({ bucketId, key });
+
+export interface Write extends KeyRef {
+  conditions?: Conditions | undefined;
+}
+
+/** `bytes` is there when the layout is inline. */
+export interface Arrival extends Write, Digests, Description {
+  cause: "put" | "copy";
+  contentId: string;
+  bytes?: Uint8Array | undefined;
+}
+
+function admitWrite(txn: Txn, bucket: Bucket, { key, conditions }: Write, sizeBytes: number) {
+  return checkConditions(currentVersion(txn, bucket, key), conditions) ?? admitObject(txn, bucket, key, sizeBytes);
+}
+
+function store(txn: Txn, bucket: Bucket, arrival: Arrival, { layout, sizeBytes }: Omit<Content, "contentId">): Written {
+  const { key, contentId, bytes, etag, checksum, storageClass, headers } = arrival;
+  if (bytes?.length) txn.books.bodies.put({ tenantId: bucket.tenantId, contentId, bytes });
+  const object: NewObject = { layout, contentId, sizeBytes, etag, checksum, storageClass, headers };
+  const version = addObject(txn, bucket, key, object, arrival.cause);
+  refreshCredit(txn, bucket, key);
+  notePeak(txn);
+  return written(bucket, version);
+}
+
+/** Stores a small object, whose bytes are at hand, in one step. */
+export const putObject = command(
+  keyRows,
+  inBucket((txn, bucket, input: Arrival & { bytes: Uint8Array }) => {
+    const sizeBytes = input.bytes.length;
+    const quote = admitWrite(txn, bucket, input, sizeBytes);
+    return quote instanceof Refusal ? quote : store(txn, bucket, input, { layout: "inline", sizeBytes });
+  }),
+);
+
+/** Holds room for an object. A copy of a multipart object names its `parts`, so that their blobs have an owner. */
+export const reserveObject = command(
+  keyRows,
+  inBucket((txn, bucket, input: Write & Content & { parts?: Part[] | undefined }) => {
+    const { bucketId, key, layout, contentId, sizeBytes, parts = [] } = input;
+    const quote = admitWrite(txn, bucket, input, sizeBytes);
+    if (quote instanceof Refusal) return quote;
+    const { grantedBytes, objects } = quote;
+    openReservation(txn, bucket, {
+      bucketId,
+      key,
+      layout,
+      contentId,
+      sizeBytes,
+      grantedBytes,
+      objects,
+      uploadId: null,
+      partNumber: null,
+    });
+    for (const part of parts) txn.books.parts.put(part);
+    notePeak(txn);
+    return null;
+  }),
+);
+
+export const commitObject = command(
+  keyRows,
+  inBucket((txn, bucket, input: Arrival) => {
+    const reservation = liveReservation(txn, input);
+    if (reservation instanceof Refusal) return reservation;
+    const { sizeBytes, grantedBytes, creditBytes } = reservation;
+    const replaced = replaceable(txn, bucket, input.key);
+    const refusal =
+      checkConditions(currentVersion(txn, bucket, input.key), input.conditions) ??
+      // Only what it adds beyond its charge at admission is checked again.
+      checkRoom(txn, bucket, {
+        bytes: creditBytes < grantedBytes ? sizeBytes - creditBytes : 0,
+        objects: (replaced ? 0 : 1) - reservation.objects,
+        freedBytes: sizeBytes - grantedBytes + lostCreditBytes(rivalsOf(txn, reservation)),
+      });
+    if (refusal) return refusal;
+    closeReservation(txn, bucket, reservation);
+    return store(txn, bucket, input, reservation);
+  }),
+);
+
+export const renewReservation = command(keyRows, (txn: Txn, ref: ReservationRef) => {
+  const reservation = liveReservation(txn, ref);
+  if (reservation instanceof Refusal) return reservation;
+  reservation.expiresAtMs = txn.nowMs + RESERVATION_LEASE_MS;
+  txn.books.reservations.put(reservation);
+  return null;
+});
+
+function abandon(txn: Txn, ref: ReservationRef, mayStillLand: boolean): void {
+  const bucket = findBucket(txn, ref.bucketId);
+  const reservation = findReservation(txn, ref);
+  if (!bucket || !reservation) return;
+  abandonReservation(txn, bucket, reservation, mayStillLand ? "a writer" : "nobody");
+  refreshCredit(txn, bucket, ref.key);
+}
+
+/** Gives up a write. If it did commit after all, there is no reservation, and nothing happens. */
+export const releaseReservation = command(
+  ({ bucketId, key, contentId }: ReservationRef) => ({ bucketId, key, garbage: contentId }),
+  (txn: Txn, input: ReservationRef & { mayStillLand: boolean }) => {
+    // It was taken from its writer earlier, who went on writing: what landed since need not stay for a day.
+    const garbage = txn.books.garbage.get(txn.tenant.tenantId, input.contentId);
+    if (garbage?.deleteTwice)
+      queueGarbage(txn, { ...garbage, state: "waiting", deleteTwice: input.mayStillLand, dueAtMs: txn.nowMs });
+    abandon(txn, input, input.mayStillLand);
+    return null;
+  },
+);
+
+export const expireReservation = command(keyRows, (txn: Txn, ref: ReservationRef) => {
+  if (liveReservation(txn, ref) instanceof Refusal) abandon(txn, ref, true);
+  return null;
+});
+
+export interface Deletion extends KeyRef {
+  versionId?: string | undefined;
+  ifMatch?: string | undefined;
+  markerId: string;
+}
+
+/** Without a version id, a bucket that has ever had versioning gets a delete marker, named after `markerId`. */
+export const deleteObject = command(
+  ({ bucketId, key, versionId }: Deletion) => ({ bucketId, key, versionId }),
+  inBucket((txn, bucket, input: Deletion): Written | Refusal | null => {
+    const { key, versionId, ifMatch } = input;
+    const tested =
+      versionId === undefined ? currentVersion(txn, bucket, key) : findVersion(txn, bucket, key, versionId);
+    const refusal = tested && checkConditions(tested, { ifMatch });
+    if (refusal) return refusal;
+    let version = findVersion(txn, bucket, key, versionId ?? NULL_VERSION);
+    if (versionId === undefined && bucket.versioning !== "Unversioned")
+      version = addMarker(txn, bucket, key, input.markerId);
+    else if (version) removeVersion(txn, bucket, version);
+    else return null;
+    refreshCredit(txn, bucket, key);
+    return written(bucket, version);
+  }),
+);

@@ -1,0 +1,90 @@
+import { audit } from "../audit.ts";
+import { command, type Txn } from "../command.ts";
+import { applyQuota, type QuotaChange, type TenantQuota, tenantQuotaOf } from "../quotas.ts";
+import { Refusal } from "../refusal.ts";
+import type { AccessKey, Tenant } from "../rows.ts";
+
+type Profile = Pick<Tenant, "externalId" | "email">;
+
+const ifLive =
+  <Input, Result>(decide: (txn: Txn, input: Input) => Result) =>
+  (txn: Txn, input: Input) =>
+    txn.tenant.live ? decide(txn, input) : new Refusal("NoSuchTenant");
+
+const keyRow = ({ accessKeyId }: { accessKeyId: string }) => ({ accessKeyId });
+const resourceOf = (tenant: Tenant) => `tenant/${tenant.name}`;
+const profileOf = ({ name, externalId, email }: Tenant) => ({ name, externalId, email });
+
+export const createTenant = command(
+  ({ name }: { name: string }) => ({ tenantName: name }),
+  (txn: Txn, input: { name: string } & Partial<Profile>) => {
+    const { tenant, books } = txn;
+    if (books.tenants.all().some(({ live, name }) => live && name === input.name))
+      return new Refusal("TenantAlreadyExists");
+    books.tenants.put(Object.assign(tenant, input, { live: true, createdAtMs: tenant.clockMs }));
+    audit(txn, "CreateTenant", resourceOf(tenant), null, profileOf(tenant));
+    return { ...tenant };
+  },
+);
+
+export const updateTenant = command(
+  () => ({}),
+  ifLive((txn, change: Partial<Profile>) => {
+    const { tenant } = txn;
+    const before = profileOf(tenant);
+    txn.books.tenants.put(Object.assign(tenant, change));
+    audit(txn, "UpdateTenant", resourceOf(tenant), before, profileOf(tenant));
+    return { ...tenant };
+  }),
+);
+
+export const deleteTenant = command(
+  () => ({ allAccessKeys: true }),
+  ifLive((txn, _: null) => {
+    const { tenant, books } = txn;
+    if (tenant.buckets > 0) return new Refusal("TenantNotEmpty");
+    for (const key of books.accessKeys.in(tenant.tenantId)) books.accessKeys.delete(key);
+    audit(txn, "DeleteTenant", resourceOf(tenant), profileOf(tenant), null);
+    books.tenants.put(Object.assign(tenant, { live: false, email: null }));
+    return null;
+  }),
+);
+
+export const setTenantQuota = command(
+  () => ({}),
+  ifLive((txn, change: QuotaChange<TenantQuota>) => {
+    const { tenant } = txn;
+    const before = tenantQuotaOf(tenant);
+    const after = applyQuota(before, change);
+    tenant.maxBytes = after.totalMaxBytes;
+    tenant.maxObjects = after.totalMaxObjects;
+    tenant.maxBuckets = after.maxBuckets;
+    txn.books.tenants.put(tenant);
+    audit(txn, `${change.verb}TenantQuota`, resourceOf(tenant), before, after);
+    return after;
+  }),
+);
+
+export const createAccessKey = command(
+  keyRow,
+  ifLive((txn, { accessKeyId, sealedSecret }: Pick<AccessKey, "accessKeyId" | "sealedSecret">) => {
+    const { tenant, books } = txn;
+    if (books.accessKeys.all().some((key) => key.accessKeyId === accessKeyId))
+      return new Refusal("AccessKeyAlreadyExists");
+    const key: AccessKey = { tenantId: tenant.tenantId, accessKeyId, sealedSecret, createdAtMs: tenant.clockMs };
+    books.accessKeys.put(key);
+    audit(txn, "CreateAccessKey", resourceOf(tenant), null, { accessKeyId });
+    return key;
+  }),
+);
+
+export const deleteAccessKey = command(
+  keyRow,
+  ifLive((txn, { accessKeyId }: { accessKeyId: string }) => {
+    const key = txn.books.accessKeys.get(txn.tenant.tenantId, accessKeyId);
+    if (!key) return new Refusal("NoSuchAccessKey");
+    txn.books.accessKeys.delete(key);
+    audit(txn, "DeleteAccessKey", resourceOf(txn.tenant), { accessKeyId }, null);
+    return null;
+  }),
+);

@@ -1,0 +1,41 @@
+import { command, type Txn } from "../command.ts";
+import { advance, countTraffic, isBlank } from "../meter.ts";
+import { schedule } from "../tasks.ts";
+import { DAY_MS, dayOf, nextMidnightMs } from "../time.ts";
+
+export interface Reads {
+  bucketId: string;
+  bucketName: string;
+  storageClass: string;
+  readRequests: number;
+  bytesOut: number;
+}
+
+/** Adds reads that were summed in memory to the open day. Their bucket may have been deleted since. */
+export const recordReads = command(
+  ({ bucketId }: Reads) => ({ bucketId }),
+  (txn: Txn, reads: Reads) => {
+    countTraffic(txn, { bucketId: reads.bucketId, name: reads.bucketName }, reads.storageClass, reads);
+    return null;
+  },
+);
+
+/** Makes every ended day of a bucket final, oldest first, and drops the meters that have nothing left to measure. */
+export const closeDays = command(
+  ({ bucketId }: { bucketId: string }) => ({ bucketId, openDays: true }),
+  (txn: Txn, { bucketId }: { bucketId: string }) => {
+    const { tenant, books } = txn;
+    for (const meter of books.meters.in(bucketId)) {
+      if (meter.day < dayOf(tenant.clockMs)) advance(txn, meter);
+      if (isBlank(meter) && meter.levelObjects === 0) books.meters.delete(meter);
+      else schedule(txn, "usage-rollup", nextMidnightMs(tenant.clockMs));
+    }
+    const ended = books.usageDays.in(bucketId).filter((row) => row.feedNumber === null);
+    for (const row of ended.sort((a, b) => a.day - b.day)) {
+      books.usageDays.put({ ...row, feedNumber: ++tenant.lastFeedNumber, computedAtMs: tenant.clockMs });
+      books.tenants.put(tenant);
+      schedule(txn, "retention", txn.nowMs + DAY_MS);
+    }
+    return null;
+  },
+);

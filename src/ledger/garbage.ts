@@ -1,0 +1,54 @@
+// Releasing content, and the bound on how much released content a tenant may leave in the store.
+import { post } from "./accounts.ts";
+import type { Txn } from "./command.ts";
+import type { Bucket, Content, Garbage, Part, Tenant } from "./rows.ts";
+import { schedule } from "./tasks.ts";
+
+const BACKLOG_FLOOR_BYTES = 2 ** 30;
+
+type Backlog = Pick<Tenant, "garbageBytes" | "creditBytes" | "peakBytes">;
+
+/** Bytes in the store that count against no quota: garbage, and uploads that were let off. */
+const backlogBytes = (tenant: Backlog) => tenant.garbageBytes + tenant.creditBytes;
+
+/** Deleting everything makes at most `peakBytes` of garbage, which is under half of this. */
+const maxBacklogBytes = (tenant: Backlog) => BACKLOG_FLOOR_BYTES + 2 * tenant.peakBytes;
+
+export const isBacklogged = (tenant: Backlog): boolean => backlogBytes(tenant) > maxBacklogBytes(tenant);
+
+/** How much garbage should go at once, without waiting for its readers, to keep writes flowing. */
+export const urgentBytes = (tenant: Backlog): number =>
+  Math.max(0, Math.min(tenant.garbageBytes, backlogBytes(tenant) - maxBacklogBytes(tenant) / 2));
+
+/** Called when a tenant has been admitted more bytes. */
+export function notePeak(txn: Txn): void {
+  const { tenant } = txn;
+  tenant.peakBytes = Math.max(tenant.peakBytes, heldBytes(tenant));
+  if (urgentBytes(tenant) > 0) schedule(txn, "garbage", txn.nowMs);
+}
+
+/** Copies of one object in flight together are left out: they are what the backlog bounds. */
+export const heldBytes = (tenant: Tenant): number =>
+  tenant.usedBytes + tenant.partBytes + Math.max(0, tenant.reservedBytes - tenant.creditBytes);
+
+/** Who may still be using released content. */
+export type LastUser = "readers" | "a writer" | "nobody";
+
+export function discard(txn: Txn, bucket: Bucket, { layout, contentId, sizeBytes }: Content, lastUser: LastUser): void {
+  const { tenantId, bucketId } = bucket;
+  if (layout === "inline") {
+    if (sizeBytes > 0) txn.books.bodies.delete({ tenantId, contentId });
+    return;
+  }
+  post(txn, bucket, { garbageBytes: sizeBytes });
+  const dueAtMs = txn.nowMs + (lastUser === "readers" ? txn.policy.readerGraceMs : 0);
+  const deleteTwice = lastUser === "a writer";
+  queueGarbage(txn, { tenantId, bucketId, layout, contentId, sizeBytes, state: "waiting", deleteTwice, dueAtMs });
+}
+
+export function queueGarbage(txn: Txn, garbage: Garbage): void {
+  txn.books.garbage.put(garbage);
+  schedule(txn, "garbage", urgentBytes(txn.tenant) > 0 ? txn.nowMs : garbage.dueAtMs);
+}
+
+export const blobOf = (part: Part): Content => ({ layout: "blob", contentId: part.blobId, sizeBytes: part.sizeBytes });

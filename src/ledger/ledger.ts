@@ -1,0 +1,66 @@
+// The ledger's front door: every change to a tenant's rows is one of these commands.
+import { emptyAccount } from "./accounts.ts";
+import type { Books } from "./books.ts";
+import type { Command, Needs, Policy } from "./command.ts";
+import * as buckets from "./commands/buckets.ts";
+import * as garbage from "./commands/garbage.ts";
+import * as multipart from "./commands/multipart.ts";
+import * as objects from "./commands/objects.ts";
+import * as tasks from "./commands/tasks.ts";
+import * as tenants from "./commands/tenants.ts";
+import * as usage from "./commands/usage.ts";
+import { Refusal } from "./refusal.ts";
+import type { Tenant } from "./rows.ts";
+
+const commands = { ...tenants, ...buckets, ...objects, ...multipart, ...usage, ...garbage, ...tasks };
+
+export type CommandName = keyof typeof commands;
+export type InputOf<Name extends CommandName> = Parameters<(typeof commands)[Name]["decide"]>[1];
+export type ResultOf<Name extends CommandName> = Exclude<ReturnType<(typeof commands)[Name]["decide"]>, Refusal>;
+
+/** Who asks. An order with a `receipt` is carried out once: a repeat gets the first answer. */
+export interface Origin {
+  actor?: string | undefined;
+  receipt?: { receiptId: string; fingerprint: string } | undefined;
+}
+
+export interface Order extends Origin {
+  name: CommandName;
+  tenantId: string;
+  input: unknown;
+}
+
+const commandOf = (order: Order) => commands[order.name] as Command<unknown, unknown>;
+
+export const needsOf = (order: Order): Needs => commandOf(order).needs(order.input);
+
+/** Carries out one order over the books, which must hold all that it needs. Returns its result or a `Refusal`. */
+export function decide(books: Books, order: Order, nowMs: number, policy: Policy): unknown {
+  const { tenantId, actor, receipt } = order;
+  const earlier = receipt && books.receipts.get(receipt.receiptId, receipt.receiptId);
+  if (earlier)
+    return earlier.fingerprint === receipt.fingerprint ? earlier.result : new Refusal("IdempotencyKeyReused");
+
+  const tenant = books.tenants.get(tenantId, tenantId) ?? blankTenant(tenantId);
+  tenant.clockMs = Math.max(tenant.clockMs, nowMs);
+  const result = commandOf(order).decide({ books, policy, tenant, nowMs, actor }, order.input);
+  if (receipt && !(result instanceof Refusal)) books.receipts.put({ ...receipt, tenantId, result, atMs: nowMs });
+  return result;
+}
+
+/** Stands in for a tenant that has no row, and is not stored unless `createTenant` brings it to life. */
+const blankTenant = (tenantId: string): Tenant => ({
+  ...emptyAccount(""),
+  tenantId,
+  live: false,
+  externalId: null,
+  email: null,
+  createdAtMs: 0,
+  maxBuckets: null,
+  buckets: 0,
+  peakBytes: 0,
+  clockMs: 0,
+  lastEventNumber: 0,
+  lastFeedNumber: 0,
+  lastAuditNumber: 0,
+});

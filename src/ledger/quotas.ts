@@ -1,0 +1,31 @@
+// Limits under their public names. Null is no limit.
+import type { Bucket, Tenant } from "./rows.ts";
+
+export type BucketQuota = Pick<Bucket, "maxBytes" | "maxObjects" | "maxBytesPerObject">;
+export type TenantQuota = Record<"totalMaxBytes" | "totalMaxObjects" | "maxBuckets", number | null>;
+
+export const bucketQuotaOf = ({ maxBytes, maxObjects, maxBytesPerObject }: Bucket): BucketQuota => ({
+  maxBytes,
+  maxObjects,
+  maxBytesPerObject,
+});
+
+export const tenantQuotaOf = (tenant: Tenant): TenantQuota => ({
+  totalMaxBytes: tenant.maxBytes,
+  totalMaxObjects: tenant.maxObjects,
+  maxBuckets: tenant.maxBuckets,
+});
+
+/** Only a patch keeps the limits that it does not name. */
+export interface QuotaChange<Quota> {
+  verb: "Put" | "Patch" | "Delete";
+  limits: Partial<Quota>;
+}
+
+export function applyQuota<Quota extends Record<string, number | null>>(
+  before: Quota,
+  { verb, limits }: QuotaChange<Quota>,
+): Quota {
+  const kept = verb === "Patch" ? before : Object.fromEntries(Object.keys(before).map((name) => [name, null]));
+  return { ...kept, ...limits } as Quota;
+}

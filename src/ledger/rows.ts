@@ -1,0 +1,230 @@
+// The rows that the ledger keeps. Each belongs to one tenant, and changes only under that tenant's lock.
+
+interface Owned {
+  tenantId: string;
+}
+
+/** Gross figures that always equal the sum of their rows. */
+export interface Counters {
+  usedBytes: number;
+  usedObjects: number;
+  noncurrentBytes: number;
+  partBytes: number;
+  reservedBytes: number;
+  reservedObjects: number;
+  creditBytes: number;
+  garbageBytes: number;
+}
+
+/** A scope with counters and limits. A limit of null is no limit. */
+export interface Account extends Counters {
+  name: string;
+  maxBytes: number | null;
+  maxObjects: number | null;
+}
+
+export interface Tenant extends Account, Owned {
+  /** A deleted tenant keeps its row, to number its last usage rows and to count its garbage. */
+  live: boolean;
+  externalId: string | null;
+  email: string | null;
+  createdAtMs: number;
+  maxBuckets: number | null;
+  buckets: number;
+  /** The most that it has held since it last had no garbage: this sizes its backlog. */
+  peakBytes: number;
+  /** Its own time, which never runs backwards. */
+  clockMs: number;
+  lastEventNumber: number;
+  lastFeedNumber: number;
+  lastAuditNumber: number;
+}
+
+export type Versioning = "Unversioned" | "Enabled" | "Suspended";
+
+export interface Bucket extends Account, Owned {
+  bucketId: string;
+  createdAtMs: number;
+  maxBytesPerObject: number | null;
+  versioning: Versioning;
+  deleteMarkers: number;
+  reservations: number;
+  openUploads: number;
+  lastPosition: number;
+}
+
+export interface AccessKey extends Owned {
+  accessKeyId: string;
+  sealedSecret: string;
+  createdAtMs: number;
+}
+
+export interface KeyRef {
+  bucketId: string;
+  key: string;
+}
+
+/** Where the bytes under a content id are: in a `Body` row, in one blob, or in the blobs of its `Part` rows. */
+export type Layout = "inline" | "blob" | "parts";
+
+export interface Content {
+  layout: Layout;
+  contentId: string;
+  sizeBytes: number;
+}
+
+export type ChecksumAlgorithm = "CRC32" | "CRC32C" | "CRC64NVME" | "SHA1" | "SHA256";
+export type ChecksumType = "FULL_OBJECT" | "COMPOSITE";
+
+export interface Checksum {
+  algorithm: ChecksumAlgorithm;
+  /** Base64. A composite checksum ends in `-` and its number of parts. */
+  value: string;
+}
+
+export interface Digests {
+  /** Without quotes. */
+  etag: string;
+  checksum: Checksum | null;
+}
+
+export interface Description {
+  storageClass: string;
+  /** Content-Type, user metadata and the like, by lower-case name, to be sent back as they came. */
+  headers: Record<string, string>;
+}
+
+/** A version of an object. A delete marker is an empty one. */
+export interface Version extends Owned, KeyRef, Content, Digests, Description {
+  /** Counts down within the bucket, so that ascending order is newest first. */
+  position: number;
+  versionId: string;
+  isMarker: boolean;
+  modifiedAtMs: number;
+}
+
+export interface Body extends Owned {
+  contentId: string;
+  bytes: Uint8Array;
+}
+
+/** What something unfinished is let off, because it will replace bytes that are already charged. */
+export interface Credit {
+  /** How much it was let off when it was admitted. */
+  grantedBytes: number;
+  /** How much of that still holds: less, if what it was to replace has gone or shrunk. */
+  creditBytes: number;
+}
+
+export interface Reservation extends Owned, KeyRef, Content, Credit {
+  /** 1 if it will add an object; 0 if it will replace one, or is a part. */
+  objects: number;
+  uploadId: string | null;
+  partNumber: number | null;
+  expiresAtMs: number;
+}
+
+/** An open multipart upload. Its id becomes the content id of the object. */
+export interface Upload extends Owned, KeyRef, Description, Credit {
+  uploadId: string;
+  checksumAlgorithm: ChecksumAlgorithm | null;
+  checksumType: ChecksumType | null;
+  partBytes: number;
+  createdAtMs: number;
+  activeAtMs: number;
+}
+
+export interface Part extends Owned, Digests {
+  contentId: string;
+  partNumber: number;
+  blobId: string;
+  sizeBytes: number;
+  modifiedAtMs: number;
+}
+
+/** Released content. `stuck`: the store refused to delete it. `deleted`: gone, and to be deleted once more. */
+export interface Garbage extends Owned, Content {
+  bucketId: string;
+  state: "waiting" | "stuck" | "deleted";
+  /** A write to it may still land. */
+  deleteTwice: boolean;
+  dueAtMs: number;
+}
+
+export type Kind = "image" | "audio" | "video" | "file";
+
+export interface Traffic {
+  writeRequests: number;
+  readRequests: number;
+  bytesIn: number;
+  bytesOut: number;
+}
+
+/** The billed level of one bucket and storage class, and its totals for one day up to `asOfMs`. */
+export interface Meter extends Owned, Traffic {
+  bucketId: string;
+  storageClass: string;
+  tenantName: string;
+  bucketName: string;
+  /** Whole UTC days since 1970. */
+  day: number;
+  asOfMs: number;
+  levelBytes: number;
+  levelObjects: number;
+  byteMs: bigint;
+  objectMs: bigint;
+  objectCountMax: number;
+  storedBytesDelta: number;
+  uploadsByKind: Partial<Record<Kind, number>>;
+}
+
+/** A meter as it stood when its day ended. It is final once it has a feed number. */
+export interface UsageDay extends Meter {
+  feedNumber: number | null;
+  computedAtMs: number;
+}
+
+export type Cause = "put" | "copy" | "part" | "complete" | "replace" | "delete" | "abort";
+
+export interface LevelEvent extends Owned, KeyRef {
+  number: number;
+  atMs: number;
+  storageClass: string;
+  cause: Cause;
+  bytesDelta: number;
+  objectsDelta: number;
+}
+
+export interface AuditEntry extends Owned {
+  number: number;
+  atMs: number;
+  actor: string;
+  action: string;
+  resource: string;
+  before: object | null;
+  after: object | null;
+}
+
+export type JobName =
+  "reservation-expiry" | "upload-expiry" | "garbage" | "stuck-garbage" | "usage-rollup" | "retention";
+
+/** One job's work for one tenant: when it is due, and how it has been going. */
+export interface Task extends Owned {
+  job: JobName;
+  /** Null while it is paused. */
+  dueAtMs: number | null;
+  /** The earliest time that it was scheduled for since it was last claimed. */
+  rescheduledAtMs: number | null;
+  cursor: string | null;
+  failures: number;
+  code: string | null;
+  updatedAtMs: number;
+}
+
+/** The answer to a request that carried an Idempotency-Key. */
+export interface Receipt extends Owned {
+  receiptId: string;
+  fingerprint: string;
+  result: unknown;
+  atMs: number;
+}

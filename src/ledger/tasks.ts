@@ -1,0 +1,37 @@
+// When each job is next due for a tenant. Work is scheduled in the transaction that makes it.
+import type { Txn } from "./command.ts";
+import type { JobName, Task } from "./rows.ts";
+import { HOUR_MS, MINUTE_MS } from "./time.ts";
+
+export const FAILURES_BEFORE_PAUSE = 8;
+
+export const findTask = (txn: Txn, job: JobName): Task | undefined => txn.books.tasks.get(txn.tenant.tenantId, job);
+
+/** Makes a job due by `atMs`. It does not cut short a backoff or end a pause. */
+export function schedule(txn: Txn, job: JobName, atMs: number): Task {
+  const task = findTask(txn, job) ?? {
+    tenantId: txn.tenant.tenantId,
+    job,
+    dueAtMs: atMs,
+    rescheduledAtMs: null,
+    cursor: null,
+    failures: 0,
+    code: null,
+    updatedAtMs: txn.nowMs,
+  };
+  if (task.rescheduledAtMs !== null && task.rescheduledAtMs <= atMs) return task;
+  task.rescheduledAtMs = atMs;
+  if (task.failures === 0) task.dueAtMs = Math.min(task.dueAtMs ?? atMs, atMs);
+  txn.books.tasks.put(task);
+  return task;
+}
+
+/** Waits a minute, doubling up to an hour, and at last pauses until an operator resumes. */
+export function recordFailure(txn: Txn, task: Task, code: string): void {
+  const waitMs = Math.min(HOUR_MS, MINUTE_MS * 2 ** task.failures);
+  task.failures += 1;
+  task.dueAtMs = task.failures < FAILURES_BEFORE_PAUSE ? txn.nowMs + waitMs : null;
+  task.code = code;
+  task.updatedAtMs = txn.nowMs;
+  txn.books.tasks.put(task);
+}

@@ -1,0 +1,8 @@
+export const MINUTE_MS = 60_000;
+export const HOUR_MS = 60 * MINUTE_MS;
+export const DAY_MS = 24 * HOUR_MS;
+
+/** Whole UTC days since 1970. */
+export const dayOf = (atMs: number): number => Math.floor(atMs / DAY_MS);
+
+export const nextMidnightMs = (atMs: number): number => (dayOf(atMs) + 1) * DAY_MS;

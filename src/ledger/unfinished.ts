@@ -1,0 +1,72 @@
+// The beginning and the end of reservations and multipart uploads.
+import { post } from "./accounts.ts";
+import { atKey } from "./books.ts";
+import type { Txn } from "./command.ts";
+import { partsInFlight } from "./credit.ts";
+import { discard, type LastUser } from "./garbage.ts";
+import { changeLevel } from "./meter.ts";
+import { Refusal } from "./refusal.ts";
+import type { Bucket, Cause, KeyRef, Reservation, Upload } from "./rows.ts";
+import { schedule } from "./tasks.ts";
+import { DAY_MS, MINUTE_MS } from "./time.ts";
+
+export const RESERVATION_LEASE_MS = MINUTE_MS;
+export const ABANDONED_UPLOAD_MS = 7 * DAY_MS;
+
+export type ReservationRef = KeyRef & { contentId: string };
+export type UploadRef = KeyRef & { uploadId: string };
+
+export const findReservation = (txn: Txn, ref: ReservationRef): Reservation | undefined =>
+  txn.books.reservations.get(atKey(ref), ref.contentId);
+
+export const findUpload = (txn: Txn, ref: UploadRef): Upload | undefined =>
+  txn.books.uploads.get(atKey(ref), ref.uploadId);
+
+/** An expired reservation can never commit, whether or not it has been swept away yet. */
+export function liveReservation(txn: Txn, ref: ReservationRef): Reservation | Refusal {
+  const reservation = findReservation(txn, ref);
+  return reservation && reservation.expiresAtMs > txn.nowMs ? reservation : new Refusal("ReservationExpired");
+}
+
+export function openReservation(
+  txn: Txn,
+  bucket: Bucket,
+  terms: Omit<Reservation, "tenantId" | "creditBytes" | "expiresAtMs">,
+): void {
+  const expiresAtMs = txn.nowMs + RESERVATION_LEASE_MS;
+  txn.books.reservations.put({ ...terms, tenantId: bucket.tenantId, creditBytes: terms.grantedBytes, expiresAtMs });
+  bucket.reservations += 1;
+  post(txn, bucket, {
+    reservedBytes: terms.sizeBytes,
+    reservedObjects: terms.objects,
+    creditBytes: terms.grantedBytes,
+  });
+  schedule(txn, "reservation-expiry", expiresAtMs);
+}
+
+/** The caller gives its content another owner. */
+export function closeReservation(txn: Txn, bucket: Bucket, reservation: Reservation): void {
+  const { sizeBytes, objects, creditBytes } = reservation;
+  txn.books.reservations.delete(reservation);
+  bucket.reservations -= 1;
+  post(txn, bucket, { reservedBytes: -sizeBytes, reservedObjects: -objects, creditBytes: -creditBytes });
+}
+
+export function abandonReservation(txn: Txn, bucket: Bucket, reservation: Reservation, lastUser: LastUser): void {
+  closeReservation(txn, bucket, reservation);
+  discard(txn, bucket, reservation, lastUser);
+}
+
+/** The caller gives its parts another owner. */
+export function closeUpload(txn: Txn, bucket: Bucket, upload: Upload, cause: Cause): void {
+  for (const reservation of partsInFlight(txn, upload)) abandonReservation(txn, bucket, reservation, "a writer");
+  txn.books.uploads.delete(upload);
+  bucket.openUploads -= 1;
+  post(txn, bucket, { partBytes: -upload.partBytes, creditBytes: -upload.creditBytes });
+  changeLevel(txn, bucket, upload, cause, -upload.partBytes, 0);
+}
+
+export function abandonUpload(txn: Txn, bucket: Bucket, upload: Upload): void {
+  closeUpload(txn, bucket, upload, "abort");
+  discard(txn, bucket, { layout: "parts", contentId: upload.uploadId, sizeBytes: upload.partBytes }, "nobody");
+}

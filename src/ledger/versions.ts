@@ -1,0 +1,155 @@
+// The stack of versions under a key.
+import { post } from "./accounts.ts";
+import { atKey } from "./books.ts";
+import type { Txn } from "./command.ts";
+import { discard } from "./garbage.ts";
+import { changeLevel, countTraffic, kindOf } from "./meter.ts";
+import { Refusal } from "./refusal.ts";
+import type { Bucket, Cause, Content, Description, Digests, Version } from "./rows.ts";
+
+export const NULL_VERSION = "null";
+
+const POSITION_DIGITS = 12;
+const VERSION_ID = /^[0-9a-f]{28}$/;
+
+/** A version id begins with its position, so a listing can carry on after a version that has been deleted. */
+const versionIdAt = (position: number, contentId: string) =>
+  (-position).toString(16).padStart(POSITION_DIGITS, "0") + contentId.slice(-16);
+
+export const positionOf = (versionId: string): number | undefined =>
+  VERSION_ID.test(versionId) ? -Number.parseInt(versionId.slice(0, POSITION_DIGITS), 16) : undefined;
+
+export const currentVersion = (txn: Txn, bucket: Bucket, key: string): Version | undefined =>
+  txn.books.objects.get(bucket.bucketId, key);
+
+const historyOf = (txn: Txn, { bucketId, versioning }: Bucket, key: string) =>
+  versioning === "Unversioned" ? [] : txn.books.history.in(atKey({ bucketId, key }));
+
+export function findVersion(txn: Txn, bucket: Bucket, key: string, versionId: string): Version | undefined {
+  const current = currentVersion(txn, bucket, key);
+  if (current?.versionId === versionId) return current;
+  return historyOf(txn, bucket, key).find((version) => version.versionId === versionId);
+}
+
+const displaced = (txn: Txn, bucket: Bucket, key: string) =>
+  bucket.versioning === "Enabled" ? undefined : findVersion(txn, bucket, key, NULL_VERSION);
+
+/** The stored object that a write to this key would destroy. */
+export function replaceable(txn: Txn, bucket: Bucket, key: string): Version | undefined {
+  const version = displaced(txn, bucket, key);
+  return version?.isMarker ? undefined : version;
+}
+
+export interface Conditions {
+  /** An ETag without quotes, or `*` for any. */
+  ifMatch?: string | undefined;
+  ifAbsent?: boolean | undefined;
+}
+
+export function checkConditions(
+  current: Version | undefined,
+  { ifMatch, ifAbsent }: Conditions = {},
+): Refusal | undefined {
+  if (ifAbsent && current) return new Refusal("PreconditionFailed");
+  if (ifMatch === undefined) return undefined;
+  if (!current) return new Refusal("NoSuchKey");
+  return ifMatch === "*" || ifMatch === current.etag ? undefined : new Refusal("PreconditionFailed");
+}
+
+export type NewObject = Content & Digests & Description;
+
+/** What a client is told of a write or a delete. An unversioned bucket shows no version id. */
+export interface Written {
+  versionId: string | undefined;
+  isMarker: boolean;
+  modifiedAtMs: number;
+}
+
+export const written = (bucket: Bucket, version: Version): Written => ({
+  versionId: bucket.versioning === "Unversioned" ? undefined : version.versionId,
+  isMarker: version.isMarker,
+  modifiedAtMs: version.modifiedAtMs,
+});
+
+export function addObject(txn: Txn, bucket: Bucket, key: string, object: NewObject, cause: Cause): Version {
+  const version = pushVersion(txn, bucket, key, object, false);
+  txn.books.objects.put(version);
+  post(txn, bucket, { usedBytes: version.sizeBytes, usedObjects: 1 });
+  changeLevel(txn, bucket, version, cause, version.sizeBytes, 1);
+  const traffic = { writeRequests: 1, bytesIn: cause === "put" ? version.sizeBytes : 0 };
+  countTraffic(txn, bucket, version.storageClass, traffic, kindOf(version.headers["content-type"]));
+  return version;
+}
+
+export function addMarker(txn: Txn, bucket: Bucket, key: string, contentId: string): Version {
+  const empty: NewObject = {
+    layout: "inline",
+    contentId,
+    sizeBytes: 0,
+    etag: "",
+    checksum: null,
+    storageClass: "",
+    headers: {},
+  };
+  const marker = pushVersion(txn, bucket, key, empty, true);
+  txn.books.history.put(marker);
+  bucket.deleteMarkers += 1;
+  return marker;
+}
+
+/** Clears the top of the stack, and returns the version that is to stand there. */
+function pushVersion(txn: Txn, bucket: Bucket, key: string, object: NewObject, isMarker: boolean): Version {
+  const replaced = displaced(txn, bucket, key);
+  if (replaced) destroy(txn, bucket, replaced, isMarker ? "delete" : "replace");
+  const current = currentVersion(txn, bucket, key);
+  if (current) {
+    txn.books.objects.delete(current);
+    txn.books.history.put(current);
+    post(txn, bucket, { noncurrentBytes: current.sizeBytes });
+  }
+
+  const position = --bucket.lastPosition;
+  txn.books.buckets.put(bucket);
+  const { layout, contentId, sizeBytes, etag, checksum, storageClass, headers } = object;
+  return {
+    tenantId: bucket.tenantId,
+    bucketId: bucket.bucketId,
+    key,
+    position,
+    versionId: bucket.versioning === "Enabled" ? versionIdAt(position, contentId) : NULL_VERSION,
+    isMarker,
+    modifiedAtMs: txn.tenant.clockMs,
+    layout,
+    contentId,
+    sizeBytes,
+    etag,
+    checksum,
+    storageClass,
+    headers,
+  };
+}
+
+/** Deletes one version for good. If it was the newest, the next takes its place. */
+export function removeVersion(txn: Txn, bucket: Bucket, version: Version): void {
+  destroy(txn, bucket, version, "delete");
+  if (currentVersion(txn, bucket, version.key)) return;
+  const [newest] = historyOf(txn, bucket, version.key).sort((a, b) => a.position - b.position);
+  if (!newest || newest.isMarker) return;
+  txn.books.history.delete(newest);
+  txn.books.objects.put(newest);
+  post(txn, bucket, { noncurrentBytes: -newest.sizeBytes });
+}
+
+function destroy(txn: Txn, bucket: Bucket, version: Version, cause: Cause): void {
+  const isCurrent = version === currentVersion(txn, bucket, version.key);
+  (isCurrent ? txn.books.objects : txn.books.history).delete(version);
+  if (version.isMarker) {
+    bucket.deleteMarkers -= 1;
+    txn.books.buckets.put(bucket);
+    return;
+  }
+  const { sizeBytes } = version;
+  post(txn, bucket, { usedBytes: -sizeBytes, usedObjects: -1, noncurrentBytes: isCurrent ? 0 : -sizeBytes });
+  changeLevel(txn, bucket, version, cause, -sizeBytes, -1);
+  discard(txn, bucket, version, "readers");
+}
