@@ -1,0 +1,100 @@
+// One batch is one transaction: lock, load, decide, store.
+import { type ErrorCode, explain, hasCode } from "../base/errors.ts";
+import { Books } from "../ledger/books.ts";
+import type { Policy } from "../ledger/command.ts";
+import { decide, type Order } from "../ledger/ledger.ts";
+import { Refusal } from "../ledger/refusal.ts";
+import type { JobName } from "../ledger/rows.ts";
+import type { Database, Statement, Transaction } from "./database.ts";
+import { loadBooks } from "./load.ts";
+import type { Table } from "./table.ts";
+import * as tables from "./tables.ts";
+
+/** A job's lease. Work done under it is refused once it has lapsed. */
+export interface Fence {
+  job: JobName;
+  holder: string;
+}
+
+/** A ledger order, or a statement on rows that the ledger's rules do not cover. */
+export type Entry = (Order | Statement) & { fence?: Fence | undefined };
+
+export type Outcome = { result: unknown } | { refusal: Refusal } | { failure: { code: ErrorCode; cause: string } };
+
+export interface Report {
+  outcomes: Outcome[];
+  /** The earliest work that the batch scheduled. */
+  dueAtMs: number;
+}
+
+const TABLE_OF_SHEET: Record<keyof Books, unknown> = tables;
+
+const isOrder = (entry: Entry): entry is Order & Entry => "name" in entry;
+
+/** Never throws. An entry that breaks its transaction fails alone. */
+export async function commitBatch(db: Database, policy: Policy, entries: Entry[], isRetry = false): Promise<Report> {
+  try {
+    return await db.transaction((transaction) => runBatch(db, transaction, policy, entries));
+  } catch (error) {
+    const isOutage = hasCode(error, "DatabaseUnavailable");
+    if (isOutage || isRetry) {
+      const cause = explain(isOutage ? (error as Error).cause : error);
+      return {
+        outcomes: entries.map(() => ({ failure: { code: isOutage ? "DatabaseUnavailable" : "InternalError", cause } })),
+        dueAtMs: Infinity,
+      };
+    }
+    // It was rolled back. Most likely another replica took a name first, which a second look will see.
+    const reports: Report[] = [];
+    for (const entry of entries) reports.push(await commitBatch(db, policy, [entry], true));
+    return {
+      outcomes: reports.flatMap((report) => report.outcomes),
+      dueAtMs: Math.min(...reports.map((report) => report.dueAtMs)),
+    };
+  }
+}
+
+async function runBatch(db: Database, transaction: Transaction, policy: Policy, entries: Entry[]): Promise<Report> {
+  const books = new Books();
+  const orders = entries.filter(isOrder);
+  // Every replica locks in the same order, so none waits for another that waits for it.
+  const tenantIds = [...new Set(orders.map((order) => order.tenantId))].sort().map((tenantId) => ({ tenantId }));
+  const lock = tables.tenants.by(["tenantId"], db.dialect.forUpdate);
+  const jobs = [...new Set(entries.flatMap(({ fence }) => fence?.job ?? []))].map((job) => ({ job }));
+  const [, nowMs, leases] = await Promise.all([
+    transaction.lookUp(lock, tenantIds).then((found) => books.tenants.load(found.flat())),
+    transaction.nowMs(),
+    jobs.length > 0 ? transaction.lookUp(tables.leases.by(["job"], db.dialect.forShare), jobs) : [],
+    loadBooks(transaction, books, orders),
+  ]);
+
+  const holds = ({ job, holder }: Fence) =>
+    leases.flat().some((lease) => lease.job === job && lease.holder === holder && lease.expiresAtMs > nowMs);
+  const results = entries.map((entry) => {
+    if (entry.fence && !holds(entry.fence)) return new Refusal("LeaseLost");
+    return isOrder(entry) ? decide(books, entry, nowMs, policy) : undefined;
+  });
+
+  await storeBooks(transaction, books);
+  for (const [index, entry] of entries.entries()) {
+    if (!isOrder(entry) && !results[index]) results[index] = await transaction.query(entry.sql, entry.params);
+  }
+  return {
+    outcomes: results.map((result) => (result instanceof Refusal ? { refusal: result } : { result })),
+    dueAtMs: [...books.tasks.changed].reduce(
+      (earliest, task) => Math.min(earliest, task.dueAtMs ?? Infinity),
+      Infinity,
+    ),
+  };
+}
+
+async function storeBooks(transaction: Transaction, books: Books): Promise<void> {
+  const statements: Promise<void>[] = [];
+  for (const name of Object.keys(books) as (keyof Books)[]) {
+    const table = TABLE_OF_SHEET[name] as Table<object>;
+    const { deleted, changed } = books[name];
+    if (deleted.length > 0) statements.push(transaction.remove(table, deleted));
+    if (changed.size > 0) statements.push(transaction.upsert(table, [...changed]));
+  }
+  await Promise.all(statements);
+}

@@ -1,0 +1,24 @@
+// The thread that holds the writing connection, so that no sync ever stalls HTTP.
+import { workerData } from "node:worker_threads";
+import { Clock } from "../base/clock.ts";
+import { answerCalls } from "../base/thread.ts";
+import type { Policy } from "../ledger/command.ts";
+import { commitBatch, type Entry } from "./batch.ts";
+import { type DatabaseLocation, openDatabase } from "./database.ts";
+
+export interface CommitterThreadData {
+  location: DatabaseLocation;
+  policy: Policy;
+  clockMemory: SharedArrayBuffer;
+}
+
+const { location, policy, clockMemory } = workerData as CommitterThreadData;
+const db = await openDatabase(location, "commit", new Clock(clockMemory));
+
+const api = {
+  commit: (entries: Entry[]) => commitBatch(db, policy, entries),
+  close: () => db.close(),
+};
+export type CommitterThreadApi = typeof api;
+
+answerCalls(api);

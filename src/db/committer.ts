@@ -1,0 +1,53 @@
+import { Batcher } from "../base/batcher.ts";
+import { PlimsollError } from "../base/errors.ts";
+import type { CommandName, InputOf, Origin, ResultOf } from "../ledger/ledger.ts";
+import type { Entry, Fence, Outcome, Report } from "./batch.ts";
+import type { Statement } from "./database.ts";
+import { refusalError } from "./refusal-error.ts";
+import type { Value } from "./table.ts";
+
+export type { Origin };
+
+const MAX_WAITING = 100_000;
+
+/** The one way to write to the database. Each call resolves once its batch is durable. */
+export class Committer {
+  readonly #batcher: Batcher<Entry, Outcome>;
+  /** Told the time of the earliest work that a batch scheduled. */
+  onScheduled: (dueAtMs: number) => void = () => {};
+
+  constructor(commit: (entries: Entry[]) => Promise<Report>, maxBatch: number) {
+    this.#batcher = new Batcher(async (entries) => {
+      const { outcomes, dueAtMs } = await commit(entries);
+      this.onScheduled(dueAtMs);
+      return outcomes;
+    }, maxBatch);
+  }
+
+  /** Runs a ledger command under its tenant's lock. A refusal is thrown as a `PlimsollError`. */
+  submit<Name extends CommandName>(
+    name: Name,
+    tenantId: string,
+    input: InputOf<Name>,
+    origin?: Origin & { fence?: Fence },
+  ) {
+    return this.#commit({ name, tenantId, input, ...origin }) as Promise<ResultOf<Name>>;
+  }
+
+  execute(statement: Statement, fence?: Fence): Promise<Value[][]> {
+    return this.#commit({ ...statement, fence }) as Promise<Value[][]>;
+  }
+
+  idle(): Promise<void> {
+    return this.#batcher.idle();
+  }
+
+  async #commit(entry: Entry): Promise<unknown> {
+    if (this.#batcher.waiting >= MAX_WAITING)
+      throw new PlimsollError("SlowDown", "Too many writes are waiting for the database. Try again.");
+    const outcome = await this.#batcher.add(entry);
+    if ("result" in outcome) return outcome.result;
+    if ("refusal" in outcome) throw refusalError(outcome.refusal);
+    throw new PlimsollError(outcome.failure.code, undefined, { cause: outcome.failure.cause });
+  }
+}

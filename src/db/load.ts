@@ -1,0 +1,135 @@
+// Reads the rows that a batch of orders needs, with one statement for each way of finding them.
+import { atKey, type Books } from "../ledger/books.ts";
+import type { Needs } from "../ledger/command.ts";
+import { needsOf, type Order } from "../ledger/ledger.ts";
+import { positionOf } from "../ledger/versions.ts";
+import type { Session } from "./database.ts";
+import type { Lookup } from "./table.ts";
+import * as tables from "./tables.ts";
+
+type Need = Needs & { tenantId: string };
+
+const BUCKET = ["tenantId", "bucketId"] as const;
+const KEY = [...BUCKET, "key"] as const;
+
+const find = {
+  tenantByName: tables.tenants.by(["name"], "and live"),
+  tasks: tables.tasks.by(["tenantId"]),
+  receipt: tables.receipts.by(["receiptId"]),
+  accessKey: tables.accessKeys.by(["accessKeyId"]),
+  accessKeys: tables.accessKeys.by(["tenantId"]),
+  bucket: tables.buckets.by([...BUCKET]),
+  bucketByName: tables.buckets.by(["name"]),
+  meters: tables.meters.by([...BUCKET]),
+  openDays: tables.usageDays.by([...BUCKET], "and feed_number is null"),
+  object: tables.objects.by([...KEY]),
+  version: tables.history.by([...KEY, "position"]),
+  nullVersion: tables.history.by([...KEY], "and version_id = 'null'"),
+  reservationsAtKey: tables.reservations.by([...KEY]),
+  reservationsInBucket: tables.reservations.by([...BUCKET]),
+  uploadsAtKey: tables.uploads.by([...KEY]),
+  uploadsInBucket: tables.uploads.by([...BUCKET]),
+  part: tables.parts.by(["tenantId", "contentId", "partNumber"]),
+  parts: tables.parts.by(["tenantId", "contentId"]),
+  garbage: tables.garbage.by(["tenantId", "contentId"]),
+};
+
+/** Depths are powers of two, so that there are few statements to prepare. */
+const NEWEST_VERSIONS = Array.from({ length: 15 }, (_, power) =>
+  tables.history.by([...KEY], `order by position limit ${2 ** power}`),
+);
+
+/** Gathers the keys wanted of each lookup, and then runs all the lookups together. */
+class Round {
+  readonly #wanted = new Map<object, { keys: Map<string, unknown>; load(session: Session): Promise<void> }>();
+
+  want<Row, Key>(
+    sheet: { load(rows: Row[]): void },
+    lookup: Lookup<Row, Key>,
+    key: NoInfer<Key>,
+    id = lookup.valuesOf(key).join("/"),
+  ): void {
+    let wanted = this.#wanted.get(lookup);
+    if (!wanted) {
+      const keys = new Map<string, Key>();
+      wanted = { keys, load: async (session) => sheet.load((await session.lookUp(lookup, [...keys.values()])).flat()) };
+      this.#wanted.set(lookup, wanted);
+    }
+    wanted.keys.set(id, key);
+  }
+
+  async load(session: Session): Promise<void> {
+    await Promise.all([...this.#wanted.values()].map((wanted) => wanted.load(session)));
+  }
+}
+
+/** The tenants must already be locked, or be about to be by an earlier statement of this session. */
+export async function loadBooks(session: Session, books: Books, orders: Order[]): Promise<void> {
+  const first = new Round();
+  const needs = orders.map((order): Need => ({ tenantId: order.tenantId, ...needsOf(order) }));
+  for (const need of needs) wantNamed(first, books, need);
+  for (const { receipt } of orders) if (receipt) first.want(books.receipts, find.receipt, receipt);
+  await first.load(session);
+
+  // A bucket's row tells which tables hold nothing of it, and most buckets need no second round.
+  const second = new Round();
+  for (const need of needs) wantUnfinished(second, books, need);
+  wantHistory(second, books, needs);
+  await second.load(session);
+}
+
+function wantNamed(round: Round, books: Books, need: Need): void {
+  const { tenantId, bucketId, key, parts, garbage, tenantName, bucketName, accessKeyId } = need;
+  round.want(books.tasks, find.tasks, need, tenantId);
+  if (bucketId !== undefined) {
+    const bucket = { tenantId, bucketId };
+    round.want(books.buckets, find.bucket, bucket, bucketId);
+    round.want(books.meters, find.meters, bucket, bucketId);
+    if (key !== undefined)
+      round.want(books.objects, find.object, { tenantId, bucketId, key }, atKey({ bucketId, key }));
+    if (need.openDays) round.want(books.usageDays, find.openDays, bucket);
+  }
+  if (parts) {
+    const { contentId, partNumber } = parts;
+    if (partNumber === undefined) round.want(books.parts, find.parts, { tenantId, contentId });
+    else round.want(books.parts, find.part, { tenantId, contentId, partNumber });
+  }
+  if (garbage !== undefined) round.want(books.garbage, find.garbage, { tenantId, contentId: garbage });
+  if (tenantName !== undefined) round.want(books.tenants, find.tenantByName, { name: tenantName });
+  if (bucketName !== undefined) round.want(books.buckets, find.bucketByName, { name: bucketName });
+  if (accessKeyId !== undefined) round.want(books.accessKeys, find.accessKey, { accessKeyId });
+  if (need.allAccessKeys) round.want(books.accessKeys, find.accessKeys, need);
+}
+
+function wantUnfinished(round: Round, books: Books, { tenantId, bucketId = "", key, allUnfinished }: Need): void {
+  const bucket = books.buckets.get(tenantId, bucketId);
+  if (!bucket) return;
+  if (bucket.reservations > 0) {
+    if (allUnfinished) round.want(books.reservations, find.reservationsInBucket, bucket);
+    else if (key !== undefined) round.want(books.reservations, find.reservationsAtKey, { tenantId, bucketId, key });
+  }
+  if (bucket.openUploads > 0) {
+    if (allUnfinished) round.want(books.uploads, find.uploadsInBucket, bucket);
+    else if (key !== undefined) round.want(books.uploads, find.uploadsAtKey, { tenantId, bucketId, key });
+  }
+}
+
+function wantHistory(round: Round, books: Books, needs: Need[]): void {
+  const deletions = new Map<string, { tenantId: string; bucketId: string; key: string; count: number }>();
+  for (const { tenantId, bucketId = "", key, versionId } of needs) {
+    const versioning = books.buckets.get(tenantId, bucketId)?.versioning ?? "Unversioned";
+    if (key === undefined || versioning === "Unversioned") continue;
+    const ref = { tenantId, bucketId, key };
+    round.want(books.history, find.nullVersion, ref);
+    if (versionId === undefined) continue;
+    const position = positionOf(versionId);
+    if (position !== undefined) round.want(books.history, find.version, { ...ref, position });
+    deletions.set(atKey(ref), { ...ref, count: (deletions.get(atKey(ref))?.count ?? 0) + 1 });
+  }
+  // Each deletion uncovers at most one version, and replacing the null version one more.
+  for (const deleted of deletions.values()) {
+    const lookup = NEWEST_VERSIONS[Math.ceil(Math.log2(deleted.count + 2))];
+    if (!lookup) throw new RangeError(`One batch cannot delete ${deleted.count} versions of a key.`);
+    round.want(books.history, lookup, deleted);
+  }
+}

@@ -1,0 +1,162 @@
+import { hash } from "node:crypto";
+import { LRUCache } from "lru-cache";
+import pg from "pg";
+import type { Clock } from "../base/clock.ts";
+import { PlimsollError } from "../base/errors.ts";
+import { type Database, type Dialect, type Purpose, type Session, scalar, type Transaction } from "./database.ts";
+import { type Column, encode, type Lookup, namesOf, type Table, type Value } from "./table.ts";
+
+const CONNECT_TIMEOUT_MS = 5000;
+const STATEMENT_TIMEOUT_MS = 20_000;
+const READ_CONNECTIONS = 6;
+
+/** SQLSTATEs of a server that is gone, full, shutting down, demoted or too slow. */
+const OUTAGE = /^(08|25006|25P03|53|55P03|57|58)/;
+
+const DIALECT: Dialect = {
+  // "C" orders text by its UTF-8 bytes, as S3 lists keys.
+  types: {
+    text: 'text collate "C"',
+    integer: "bigint",
+    boolean: "boolean",
+    decimal: "numeric",
+    json: "text",
+    bytes: "bytea",
+  },
+  clustered: "",
+  forUpdate: "for update",
+  forShare: "for share",
+  lockSchema: "select pg_advisory_xact_lock(hashtext('plimsoll schema'));",
+};
+
+const SESSION_SETTINGS = `
+  -- A replica that freezes in mid-batch must not hold its tenants' locks for long.
+  set idle_in_transaction_session_timeout = '10s';
+  -- Plans are kept, and one made while a table was nearly empty would go on reading all of it.
+  set plan_cache_mode = force_generic_plan; set jit = off;
+  set enable_seqscan = off; set enable_bitmapscan = off; set enable_mergejoin = off; set enable_hashjoin = off;
+  -- Whatever the server's defaults: a 200 means durable, and a read after a lock sees what its last holder wrote.
+  select set_config('synchronous_commit', 'on', false) where current_setting('synchronous_commit') = 'off';
+  set default_transaction_isolation = 'read committed';`;
+
+const unavailable = (cause: unknown) => new PlimsollError("DatabaseUnavailable", undefined, { cause });
+const isAboutStatement = (error: unknown) => error instanceof pg.DatabaseError && !OUTAGE.test(error.code ?? "");
+
+/** Numbers a statement's parameters, and names it so that each connection plans it once. */
+const prepared = new LRUCache<string, { name: string; text: string }>({
+  max: 256,
+  memoMethod(sql) {
+    let count = 0;
+    return { name: hash("sha1", sql), text: sql.replaceAll("?", () => `$${++count}`) };
+  },
+});
+
+/** Rows go as one array for each column, so a statement's text does not depend on their number. */
+const unnest = (columns: Column[]) =>
+  `unnest(${columns.map(({ type }) => `?::${DIALECT.types[type].split(" ")[0]}[]`)})`;
+const arraysOf = (columns: Column[], rows: unknown[]) =>
+  columns.map(({ field, type }) => rows.map((row) => encode(type, (row as Record<string, unknown>)[field])));
+const matching = (table: string, columns: Column[]) =>
+  columns.map(({ name }) => `${table}.${name} = wanted.${name}`).join(" and ");
+
+class PostgresSession<Client extends pg.Pool | pg.PoolClient> implements Session {
+  constructor(
+    protected readonly client: Client,
+    protected readonly clock: Clock,
+  ) {}
+
+  async query(sql: string, values: (Value | Value[])[] = []): Promise<Value[][]> {
+    try {
+      return (await this.client.query<Value[]>({ ...prepared.memo(sql), values, rowMode: "array" })).rows;
+    } catch (error) {
+      throw isAboutStatement(error) ? error : unavailable(error);
+    }
+  }
+
+  async lookUp<Row, Key>({ view, key, tail }: Lookup<Row, Key>, keys: Key[]): Promise<Row[][]> {
+    // `offset 0` keeps the subquery whole: one index probe for each key, in the order of the keys.
+    const rows = await this.query(
+      `select found.*, wanted.place from ${unnest(key)} with ordinality as wanted (${namesOf(key)}, place), lateral (
+         select ${view.list} from ${view.table} where ${matching(view.table, key)} ${tail} offset 0) as found`,
+      arraysOf(key, keys),
+    );
+    const found = keys.map((): Row[] => []);
+    for (const values of rows) found[Number(values.at(-1)) - 1]?.push(view.decode(values));
+    return found;
+  }
+
+  async nowMs(): Promise<number> {
+    return (
+      this.clock.pinnedMs ?? Number(await scalar(this, "select floor(extract(epoch from clock_timestamp()) * 1000)"))
+    );
+  }
+}
+
+class PostgresTransaction extends PostgresSession<pg.PoolClient> implements Transaction {
+  async upsert<Row>(table: Table<Row>, rows: Row[]): Promise<void> {
+    await this.query(table.upsertSql(`select * from ${unnest(table.columns)}`), arraysOf(table.columns, rows));
+  }
+
+  async remove<Row>({ table, primaryKey }: Table<Row>, keys: Partial<Row>[]): Promise<void> {
+    await this.query(
+      `delete from ${table} using ${unnest(primaryKey)} as wanted (${namesOf(primaryKey)}) where ${matching(table, primaryKey)}`,
+      arraysOf(primaryKey, keys),
+    );
+  }
+
+  async script(sql: string): Promise<void> {
+    await this.client.query(sql);
+  }
+}
+
+export class Postgres extends PostgresSession<pg.Pool> implements Database {
+  readonly dialect = DIALECT;
+
+  constructor(url: string, purpose: Purpose, clock: Clock) {
+    const types = new pg.TypeOverrides();
+    // Every integer that Plimsoll stores is below 2^53.
+    types.setTypeParser(pg.types.builtins.INT8, Number);
+    const timeoutMs = purpose === "migrate" ? 0 : STATEMENT_TIMEOUT_MS;
+    const pool = new pg.Pool({
+      connectionString: url,
+      application_name: "plimsoll",
+      max: purpose === "read" ? READ_CONNECTIONS : 1,
+      idleTimeoutMillis: 0,
+      connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
+      query_timeout: timeoutMs,
+      keepAlive: true,
+      // Statements that are called together share a round trip.
+      pipeline: true,
+      types,
+      async onConnect(client) {
+        // A lost connection fails its statements, which is where it is dealt with; the pool then drops it.
+        client.on("error", () => {});
+        await client.query(`${SESSION_SETTINGS} set statement_timeout = ${timeoutMs}`);
+      },
+    });
+    pool.on("error", () => {});
+    super(pool, clock);
+  }
+
+  async transaction<Result>(work: (transaction: Transaction) => Promise<Result>): Promise<Result> {
+    const client = await this.client.connect().catch((error) => Promise.reject(unavailable(error)));
+    const transaction = new PostgresTransaction(client, this.clock);
+    try {
+      await transaction.query("begin");
+      const result = await work(transaction);
+      await transaction
+        .query("commit")
+        .catch((error) => Promise.reject(error instanceof PlimsollError ? error : unavailable(error)));
+      client.release();
+      return result;
+    } catch (error) {
+      // Ending the connection rolls back, whatever state it is in.
+      client.release(true);
+      throw error;
+    }
+  }
+
+  close(): Promise<void> {
+    return this.client.end();
+  }
+}

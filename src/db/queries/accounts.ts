@@ -1,0 +1,73 @@
+import { PlimsollError } from "../../base/errors.ts";
+import type { AccessKey, Bucket, Tenant } from "../../ledger/rows.ts";
+import { type Session, select } from "../database.ts";
+import * as tables from "../tables.ts";
+
+export async function tenantNamed(session: Session, name: string): Promise<Tenant> {
+  const [tenant] = await select(session, tables.tenants, "where live and name = ?", [name]);
+  if (!tenant) throw new PlimsollError("NoSuchTenant", `There is no tenant "${name}".`);
+  return tenant;
+}
+
+export async function bucketNamed(session: Session, name: string): Promise<Bucket> {
+  const [bucket] = await select(session, tables.buckets, "where name = ?", [name]);
+  if (!bucket) throw new PlimsollError("NoSuchBucket", `There is no bucket "${name}".`);
+  return bucket;
+}
+
+const tenantNameById = tables.tenants.by(["tenantId"]).selecting(tables.tenants.pick("name"));
+
+/** A deleted tenant is found too. */
+export const tenantById = async (session: Session, tenantId: string): Promise<Tenant | undefined> =>
+  (await select(session, tables.tenants, "where tenant_id = ?", [tenantId]))[0];
+
+export const listTenants = (session: Session, afterName: string, limit: number): Promise<Tenant[]> =>
+  select(session, tables.tenants, "where live and name > ? order by name limit ?", [afterName, limit]);
+
+/** One tenant's buckets or, without `tenantId`, everyone's. */
+export function listBuckets(
+  session: Session,
+  { tenantId, prefix = "" }: { tenantId?: string | undefined; prefix?: string | undefined },
+  afterName: string,
+  limit: number,
+): Promise<Bucket[]> {
+  const [owner, params] = tenantId === undefined ? ["", []] : ["tenant_id = ? and", [tenantId]];
+  const clause = `where ${owner} name > ? and name >= ? and name < ? order by name limit ?`;
+  return select(session, tables.buckets, clause, [...params, afterName, prefix, `${prefix}~`, limit]);
+}
+
+export const findAccessKey = async (session: Session, accessKeyId: string): Promise<AccessKey | undefined> =>
+  (await select(session, tables.accessKeys, "where access_key_id = ?", [accessKeyId]))[0];
+
+export const listAccessKeys = (
+  session: Session,
+  tenantId: string,
+  afterId: string,
+  limit: number,
+): Promise<AccessKey[]> =>
+  select(session, tables.accessKeys, "where tenant_id = ? and access_key_id > ? order by access_key_id limit ?", [
+    tenantId,
+    afterId,
+    limit,
+  ]);
+
+/** The live tenant of that name or, failing that, the last that had it. */
+export async function lastTenantNamed(session: Session, name: string): Promise<Tenant> {
+  return tenantNamed(session, name).catch(async (error) => {
+    const [deleted] = await select(
+      session,
+      tables.tenants,
+      "where name = ? order by live desc, created_at_ms desc limit 1",
+      [name],
+    );
+    return deleted ?? Promise.reject(error);
+  });
+}
+
+export async function withTenantNames<Row extends { tenantId: string }>(
+  session: Session,
+  rows: Row[],
+): Promise<(Row & { tenant: string })[]> {
+  const names = await session.lookUp(tenantNameById, rows);
+  return rows.map((row, index) => ({ ...row, tenant: names[index]?.[0]?.name ?? "" }));
+}

@@ -1,0 +1,103 @@
+import { Batcher } from "../../base/batcher.ts";
+import type { Bucket, Part, Upload, Version } from "../../ledger/rows.ts";
+import { NULL_VERSION, positionOf } from "../../ledger/versions.ts";
+import { type Session, select } from "../database.ts";
+import { type Lookup, View } from "../table.ts";
+import * as tables from "../tables.ts";
+
+const MAX_KEYS_PER_LOOKUP = 256;
+const AT_KEY = "tenant_id = ? and bucket_id = ? and key = ?";
+
+export type BucketRef = Pick<Bucket, "tenantId" | "bucketId" | "name" | "versioning">;
+
+/** `bytes` is there if it was asked for and the version has a body in the database. */
+export type StoredVersion = Omit<Version, "tenantId" | "bucketId" | "key"> & { bytes?: Uint8Array | null };
+
+const { columns } = tables.objects.pick(
+  "position",
+  "versionId",
+  "isMarker",
+  "modifiedAtMs",
+  "layout",
+  "contentId",
+  "sizeBytes",
+  "etag",
+  "checksum",
+  "storageClass",
+  "headers",
+);
+
+/** A body is read by the same statement as its version, so that no overwrite can come between them. */
+function versionsIn(table: string, withBytes: boolean): View<StoredVersion> {
+  const body = `(select bytes from bodies where bodies.tenant_id = ${table}.tenant_id and bodies.content_id = ${table}.content_id)`;
+  return new View(table, withBytes ? [...columns, { field: "bytes", name: body, type: "bytes" }] : columns);
+}
+
+/** Finds one row for each of many callers in a single statement. Nothing is cached, so no answer is stale. */
+function grouped<Row, Key>(session: Session, lookup: Lookup<Row, Key>): (key: Key) => Promise<Row | undefined> {
+  const batcher = new Batcher(
+    async (keys: Key[]) => (await session.lookUp(lookup, keys)).map((rows) => rows[0]),
+    MAX_KEYS_PER_LOOKUP,
+  );
+  return (key) => batcher.add(key);
+}
+
+/** The reads that S3 requests make of single buckets, versions and uploads. */
+export class Catalog {
+  readonly bucket: (key: { name: string }) => Promise<BucketRef | undefined>;
+  readonly #current;
+  readonly #currentWithBytes;
+
+  constructor(readonly session: Session) {
+    const byKey = tables.objects.by(["tenantId", "bucketId", "key"]);
+    this.bucket = grouped(session, tables.buckets.pick("tenantId", "bucketId", "name", "versioning").by(["name"]));
+    this.#current = grouped(session, byKey.selecting(versionsIn("objects", false)));
+    this.#currentWithBytes = grouped(session, byKey.selecting(versionsIn("objects", true)));
+  }
+
+  /** The version with this id or, without one, the newest. It may be a delete marker. */
+  async version(
+    bucket: BucketRef,
+    key: string,
+    versionId: string | undefined,
+    withBytes: boolean,
+  ): Promise<StoredVersion | undefined> {
+    const { tenantId, bucketId } = bucket;
+    if (versionId === undefined) {
+      const current = await (withBytes ? this.#currentWithBytes : this.#current)({ tenantId, bucketId, key });
+      if (current || bucket.versioning === "Unversioned") return current;
+    }
+
+    const params: (string | number)[] = [tenantId, bucketId, key];
+    let condition = AT_KEY;
+    if (versionId === NULL_VERSION) condition += " and version_id = 'null'";
+    else if (versionId !== undefined) {
+      condition += " and position = ? and version_id = ?";
+      params.push(positionOf(versionId) ?? 0, versionId);
+    }
+    const from = (table: string) =>
+      `select * from (select ${versionsIn(table, withBytes).list} from ${table} where ${condition} order by position limit 1) as found`;
+    // One statement, because a version moves between the two tables as newer ones come and go.
+    const rows = await this.session.query(`${from("objects")} union all ${from("history")} order by position limit 1`, [
+      ...params,
+      ...params,
+    ]);
+    return rows.map(versionsIn("", withBytes).decode)[0];
+  }
+
+  async upload({ tenantId, bucketId }: BucketRef, key: string, uploadId: string): Promise<Upload | undefined> {
+    return (
+      await select(this.session, tables.uploads, `where ${AT_KEY} and upload_id = ?`, [
+        tenantId,
+        bucketId,
+        key,
+        uploadId,
+      ])
+    )[0];
+  }
+
+  parts(tenantId: string, contentId: string, afterPartNumber = 0, limit = 10_000): Promise<Part[]> {
+    const clause = "where tenant_id = ? and content_id = ? and part_number > ? order by part_number limit ?";
+    return select(this.session, tables.parts, clause, [tenantId, contentId, afterPartNumber, limit]);
+  }
+}

@@ -1,0 +1,21 @@
+// Facts about the deployment as a whole, by name.
+import type { Db } from "../connect.ts";
+import { type Session, scalar } from "../database.ts";
+
+type Fact = "id" | "store" | "secretFingerprint" | "adminTokenHash";
+
+export const readFact = (session: Session, name: Fact): Promise<string | null> =>
+  scalar<string>(session, "select value from deployment where name = ?", [name]);
+
+const INSERT = "insert into deployment (name, value) values (?, ?) on conflict (name) do update set value =";
+
+/** Records a value unless one is there, and returns whichever stands. Of replicas that race, one wins. */
+export async function settleFact({ committer }: Db, name: Fact, value: string): Promise<string> {
+  return String(
+    (await committer.execute({ sql: `${INSERT} deployment.value returning value`, params: [name, value] }))[0]?.[0],
+  );
+}
+
+export async function replaceFact({ committer }: Db, name: Fact, value: string): Promise<void> {
+  await committer.execute({ sql: `${INSERT} excluded.value`, params: [name, value] });
+}

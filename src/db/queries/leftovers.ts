@@ -1,0 +1,29 @@
+// What the clean-up jobs look for.
+import type { Garbage } from "../../ledger/rows.ts";
+import { type Session, select } from "../database.ts";
+import * as tables from "../tables.ts";
+
+const reservationRefs = tables.reservations.pick("tenantId", "bucketId", "key", "contentId", "expiresAtMs");
+const uploadRefs = tables.uploads.pick("bucketId", "key", "uploadId", "activeAtMs");
+
+export const allReservations = (session: Session) => select(session, reservationRefs, "");
+
+export const reservationsByExpiry = (session: Session, tenantId: string, limit: number) =>
+  select(session, reservationRefs, "where tenant_id = ? order by expires_at_ms limit ?", [tenantId, limit]);
+
+export const uploadsByIdleness = (session: Session, tenantId: string, limit: number) =>
+  select(session, uploadRefs, "where tenant_id = ? order by active_at_ms limit ?", [tenantId, limit]);
+
+export const garbageByDue = (session: Session, tenantId: string, limit: number): Promise<Garbage[]> =>
+  select(session, tables.garbage, "where tenant_id = ? and state <> 'stuck' order by due_at_ms limit ?", [
+    tenantId,
+    limit,
+  ]);
+
+export const stuckGarbage = (session: Session, tenantId: string, afterId: string, limit: number): Promise<Garbage[]> =>
+  select(
+    session,
+    tables.garbage,
+    "where tenant_id = ? and state = 'stuck' and content_id > ? order by content_id limit ?",
+    [tenantId, afterId, limit],
+  );

@@ -1,0 +1,65 @@
+import type { Meter, UsageDay } from "../../ledger/rows.ts";
+import { type Session, scalar, select } from "../database.ts";
+import * as tables from "../tables.ts";
+
+/** A bucket is named, not numbered, so that the rows of one that has been deleted can still be found. */
+export type UsageScope = { tenantId: string } | { bucketName: string } | "everyone";
+
+/** Rows are in the order of these four. */
+export type UsagePlace = [day: number, tenantId: string, bucketId: string, storageClass: string];
+
+const within = (scope: UsageScope): [string, string[]] => {
+  if (scope === "everyone") return ["true", []];
+  return "tenantId" in scope ? ["tenant_id = ?", [scope.tenantId]] : ["bucket_name = ?", [scope.bucketName]];
+};
+
+export function endedDays(
+  session: Session,
+  scope: UsageScope,
+  after: UsagePlace,
+  lastDay: number,
+  limit: number,
+): Promise<UsageDay[]> {
+  const [condition, params] = within(scope);
+  const order = "day, tenant_id, bucket_id, storage_class";
+  const clause = `where ${condition} and day >= ? and (${order}) > (?, ?, ?, ?) and day <= ? order by ${order} limit ?`;
+  return select(session, tables.usageDays, clause, [...params, after[0], ...after, lastDay, limit]);
+}
+
+export function earliestMeterDay(session: Session, scope: UsageScope): Promise<number | null> {
+  const [condition, params] = within(scope);
+  return scalar(session, `select min(day) from meters where ${condition}`, params);
+}
+
+/** The meters that have not yet closed the day of `after`. */
+export function metersOpenOn(
+  session: Session,
+  scope: UsageScope,
+  [day, ...after]: UsagePlace,
+  limit: number,
+): Promise<Meter[]> {
+  const [condition, params] = within(scope);
+  const order = "tenant_id, bucket_id, storage_class";
+  return select(
+    session,
+    tables.meters,
+    `where ${condition} and day <= ? and (${order}) > (?, ?, ?) order by ${order} limit ?`,
+    [...params, day, ...after, limit],
+  );
+}
+
+export async function meteredBucketIds(
+  session: Session,
+  tenantId: string,
+  afterId: string,
+  limit: number,
+): Promise<string[]> {
+  const sql = "select distinct bucket_id from meters where tenant_id = ? and bucket_id > ? order by bucket_id limit ?";
+  return (await session.query(sql, [tenantId, afterId, limit])).map(String);
+}
+
+export async function hasUsage(session: Session, scope: UsageScope): Promise<boolean> {
+  const [condition, params] = within(scope);
+  const sql = `select 1 from meters where ${condition} union all select 1 from usage_days where ${condition} limit 1`;
+  return (await scalar(session, sql, [...params, ...params])) !== null;
+}

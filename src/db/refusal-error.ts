@@ -1,0 +1,35 @@
+import { PlimsollError } from "../base/errors.ts";
+import { formatExactSize, formatSize } from "../base/sizes.ts";
+import type { Overrun, Refusal } from "../ledger/refusal.ts";
+
+export const refusalError = ({ code, overrun }: Refusal): PlimsollError =>
+  new PlimsollError(code, overrun && describe(overrun));
+
+/** Names the limit, its value, what holds the space, and what was asked. */
+function describe({ scope, name, limit, limitValue, asked, held }: Overrun): string {
+  const opening = `Quota exceeded for ${scope} "${name}": ${limit} is`;
+  switch (limit) {
+    case "maxBytesPerObject":
+      return `${opening} ${formatExactSize(limitValue)}, and this object has ${formatExactSize(asked)}.`;
+    case "maxBuckets":
+      return `${opening} ${limitValue}, it has ${held.buckets}, and this request adds ${asked}. Delete a bucket, or ask for a higher limit.`;
+    case "maxObjects":
+    case "totalMaxObjects": {
+      const holders = `${held.usedObjects} are stored (old versions included) and ${held.reservedObjects} are being uploaded`;
+      return `${opening} ${limitValue}; ${holders}; this request adds ${asked}. Delete some, or ask for a higher limit.`;
+    }
+    default: {
+      const shares = {
+        "current objects": held.usedBytes - held.noncurrentBytes,
+        "old versions": held.noncurrentBytes,
+        "unfinished multipart uploads": held.partBytes,
+        "uploads in flight": held.reservedBytes,
+      };
+      const holders = Object.entries(shares).flatMap(([holder, bytes]) =>
+        bytes > 0 ? `${holder} hold ${formatSize(bytes)}` : [],
+      );
+      const advice = asked > limitValue ? "Ask for a higher limit" : "Free some space, or ask for a higher limit";
+      return `${opening} ${formatExactSize(limitValue)}; ${holders.join(", ") || "nothing is stored"}; this request needs ${formatExactSize(asked)} more. ${advice}.`;
+    }
+  }
+}

@@ -1,0 +1,107 @@
+/** What a driver takes and gives. */
+export type Value = string | number | boolean | Uint8Array | null;
+
+/** A `decimal` is a bigint of any size. */
+export type ColumnType = "text" | "integer" | "boolean" | "decimal" | "json" | "bytes";
+
+export interface Column {
+  field: string;
+  name: string;
+  type: ColumnType;
+}
+
+export function encode(type: ColumnType, value: unknown): Value {
+  if (value === null) return null;
+  if (type === "json") return JSON.stringify(value);
+  if (type === "decimal") return String(value);
+  return type === "boolean" ? Number(value) : (value as Value);
+}
+
+function decode(type: ColumnType, value: Value): unknown {
+  if (value === null) return null;
+  if (type === "json") return JSON.parse(value as string);
+  if (type === "decimal") return BigInt(value as string);
+  return type === "boolean" ? Boolean(value) : value;
+}
+
+const snakeCase = (field: string) => field.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+
+export const namesOf = (columns: Column[]): string => columns.map(({ name }) => name).join(", ");
+
+export const columnsOf = (types: Record<string, ColumnType>): Column[] =>
+  Object.entries(types).map(([field, type]) => ({ field, name: snakeCase(field), type }));
+
+/** Some columns of a table, and how to make a `Row` of them. */
+export class View<Row> {
+  /** The columns, as SQL. */
+  readonly list: string;
+  readonly #blank: Record<string, unknown>;
+
+  constructor(
+    readonly table: string,
+    readonly columns: Column[],
+  ) {
+    this.list = namesOf(columns);
+    this.#blank = Object.fromEntries(columns.map(({ field }) => [field, null]));
+  }
+
+  readonly decode = (values: Value[]): Row => {
+    // Copying a blank row gives every row one shape at once, where adding fields would grow it step by step.
+    const row = { ...this.#blank };
+    let index = 0;
+    for (const { field, type } of this.columns) row[field] = decode(type, values[index++] as Value);
+    return row as Row;
+  };
+
+  pick<Field extends keyof Row>(...fields: Field[]): View<Pick<Row, Field>> {
+    return new View(this.table, this.columnsNamed(fields));
+  }
+
+  /** Finds rows by these fields. `tail` is SQL that follows the conditions on them. */
+  by<Field extends keyof Row>(fields: Field[], tail = ""): Lookup<Row, Pick<Row, Field>> {
+    return new Lookup(this, this.columnsNamed(fields), tail);
+  }
+
+  protected columnsNamed(fields: (keyof Row)[]): Column[] {
+    return fields.flatMap((field) => this.columns.filter((column) => column.field === field));
+  }
+}
+
+export class Lookup<Row, Key> {
+  constructor(
+    readonly view: View<Row>,
+    readonly key: Column[],
+    readonly tail: string,
+  ) {}
+
+  /** The same lookup, for other columns of the table. */
+  selecting<Other>(view: View<Other>): Lookup<Other, Key> {
+    return new Lookup(view, this.key, this.tail);
+  }
+
+  valuesOf(key: Key): Value[] {
+    return valuesOf(this.key, key);
+  }
+}
+
+export const valuesOf = (columns: Column[], row: unknown): Value[] =>
+  columns.map(({ field, type }) => encode(type, (row as Record<string, unknown>)[field]));
+
+export type ColumnTypes<Row> = Record<keyof Row & string, ColumnType>;
+
+export class Table<Row> extends View<Row> {
+  readonly primaryKey: Column[];
+
+  constructor(name: string, primaryKey: (keyof Row)[], types: ColumnTypes<Row>) {
+    super(name, columnsOf(types));
+    this.primaryKey = this.columnsNamed(primaryKey);
+  }
+
+  /** An insert of `source` that replaces the rows already there. Both databases spell it the same. */
+  upsertSql(source: string): string {
+    const updates = this.columns
+      .filter((column) => !this.primaryKey.includes(column))
+      .map(({ name }) => `${name} = excluded.${name}`);
+    return `insert into ${this.table} (${this.list}) ${source} on conflict (${namesOf(this.primaryKey)}) do update set ${updates.join(", ")}`;
+  }
+}

@@ -1,0 +1,194 @@
+// How the ledger's rows map to tables. The tables themselves are made by the migrations.
+import type * as rows from "../ledger/rows.ts";
+import { type ColumnTypes, Table } from "./table.ts";
+
+const account: ColumnTypes<rows.Account> = {
+  name: "text",
+  usedBytes: "integer",
+  usedObjects: "integer",
+  noncurrentBytes: "integer",
+  partBytes: "integer",
+  reservedBytes: "integer",
+  reservedObjects: "integer",
+  creditBytes: "integer",
+  garbageBytes: "integer",
+  maxBytes: "integer",
+  maxObjects: "integer",
+};
+const inBucket = { tenantId: "text", bucketId: "text" } as const;
+const atKey = { ...inBucket, key: "text" } as const;
+const content: ColumnTypes<rows.Content> = { layout: "text", contentId: "text", sizeBytes: "integer" };
+const digests: ColumnTypes<rows.Digests> = { etag: "text", checksum: "json" };
+const description: ColumnTypes<rows.Description> = { storageClass: "text", headers: "json" };
+const credit: ColumnTypes<rows.Credit> = { grantedBytes: "integer", creditBytes: "integer" };
+
+const version: ColumnTypes<rows.Version> = {
+  ...atKey,
+  position: "integer",
+  versionId: "text",
+  isMarker: "boolean",
+  modifiedAtMs: "integer",
+  ...content,
+  ...digests,
+  ...description,
+};
+
+const meter: ColumnTypes<rows.Meter> = {
+  ...inBucket,
+  storageClass: "text",
+  tenantName: "text",
+  bucketName: "text",
+  day: "integer",
+  asOfMs: "integer",
+  levelBytes: "integer",
+  levelObjects: "integer",
+  byteMs: "decimal",
+  objectMs: "decimal",
+  objectCountMax: "integer",
+  storedBytesDelta: "integer",
+  uploadsByKind: "json",
+  writeRequests: "integer",
+  readRequests: "integer",
+  bytesIn: "integer",
+  bytesOut: "integer",
+};
+
+export const tenants = new Table<rows.Tenant>("tenants", ["tenantId"], {
+  tenantId: "text",
+  ...account,
+  live: "boolean",
+  externalId: "text",
+  email: "text",
+  createdAtMs: "integer",
+  maxBuckets: "integer",
+  buckets: "integer",
+  peakBytes: "integer",
+  clockMs: "integer",
+  lastEventNumber: "integer",
+  lastFeedNumber: "integer",
+  lastAuditNumber: "integer",
+});
+
+export const accessKeys = new Table<rows.AccessKey>("access_keys", ["tenantId", "accessKeyId"], {
+  tenantId: "text",
+  accessKeyId: "text",
+  sealedSecret: "text",
+  createdAtMs: "integer",
+});
+
+export const buckets = new Table<rows.Bucket>("buckets", ["tenantId", "bucketId"], {
+  ...inBucket,
+  ...account,
+  createdAtMs: "integer",
+  maxBytesPerObject: "integer",
+  versioning: "text",
+  deleteMarkers: "integer",
+  reservations: "integer",
+  openUploads: "integer",
+  lastPosition: "integer",
+});
+
+export const objects = new Table<rows.Version>("objects", ["tenantId", "bucketId", "key"], version);
+
+export const history = new Table<rows.Version>("history", ["tenantId", "bucketId", "key", "position"], version);
+
+export const bodies = new Table<rows.Body>("bodies", ["tenantId", "contentId"], {
+  tenantId: "text",
+  contentId: "text",
+  bytes: "bytes",
+});
+
+export const reservations = new Table<rows.Reservation>("reservations", ["tenantId", "bucketId", "key", "contentId"], {
+  ...atKey,
+  ...content,
+  ...credit,
+  objects: "integer",
+  uploadId: "text",
+  partNumber: "integer",
+  expiresAtMs: "integer",
+});
+
+export const uploads = new Table<rows.Upload>("uploads", ["tenantId", "bucketId", "key", "uploadId"], {
+  ...atKey,
+  uploadId: "text",
+  ...description,
+  ...credit,
+  checksumAlgorithm: "text",
+  checksumType: "text",
+  partBytes: "integer",
+  createdAtMs: "integer",
+  activeAtMs: "integer",
+});
+
+export const parts = new Table<rows.Part>("parts", ["tenantId", "contentId", "partNumber"], {
+  tenantId: "text",
+  contentId: "text",
+  partNumber: "integer",
+  blobId: "text",
+  sizeBytes: "integer",
+  ...digests,
+  modifiedAtMs: "integer",
+});
+
+export const garbage = new Table<rows.Garbage>("garbage", ["tenantId", "contentId"], {
+  ...inBucket,
+  ...content,
+  state: "text",
+  deleteTwice: "boolean",
+  dueAtMs: "integer",
+});
+
+export const meters = new Table<rows.Meter>("meters", ["tenantId", "bucketId", "storageClass"], meter);
+
+export const usageDays = new Table<rows.UsageDay>("usage_days", ["tenantId", "day", "bucketId", "storageClass"], {
+  ...meter,
+  feedNumber: "integer",
+  computedAtMs: "integer",
+});
+
+export const events = new Table<rows.LevelEvent>("events", ["tenantId", "number"], {
+  ...atKey,
+  number: "integer",
+  atMs: "integer",
+  storageClass: "text",
+  cause: "text",
+  bytesDelta: "integer",
+  objectsDelta: "integer",
+});
+
+export const audit = new Table<rows.AuditEntry>("audit", ["tenantId", "number"], {
+  tenantId: "text",
+  number: "integer",
+  atMs: "integer",
+  actor: "text",
+  action: "text",
+  resource: "text",
+  before: "json",
+  after: "json",
+});
+
+export const tasks = new Table<rows.Task>("tasks", ["tenantId", "job"], {
+  tenantId: "text",
+  job: "text",
+  dueAtMs: "integer",
+  rescheduledAtMs: "integer",
+  cursor: "text",
+  failures: "integer",
+  code: "text",
+  updatedAtMs: "integer",
+});
+
+export const receipts = new Table<rows.Receipt>("receipts", ["tenantId", "receiptId"], {
+  tenantId: "text",
+  receiptId: "text",
+  fingerprint: "text",
+  result: "json",
+  atMs: "integer",
+});
+
+/** Which process runs a job, and until when. */
+export const leases = new Table<{ job: rows.JobName; holder: string; expiresAtMs: number }>("leases", ["job"], {
+  job: "text",
+  holder: "text",
+  expiresAtMs: "integer",
+});
