@@ -1,0 +1,171 @@
+import { constants, type Stats } from "node:fs";
+import { copyFile, type FileHandle, link, mkdir, open, opendir, rm, stat, unlink } from "node:fs/promises";
+import { dirname, join, relative } from "node:path";
+import type { Readable } from "node:stream";
+import { Batcher } from "../base/batcher.ts";
+import { codeOf, hasCode } from "../base/errors.ts";
+import { randomId } from "../base/ids.ts";
+import { type BlobStore, type ByteRange, blobMissing, type StoredBlob, storeError } from "./store.ts";
+
+const READ_BYTES = 1024 * 1024;
+const LIST_PAGE = 1000;
+
+async function withFile(path: string, flags: string, work: (file: FileHandle) => Promise<void>): Promise<void> {
+  const file = await open(path, flags, 0o600);
+  try {
+    await work(file);
+  } finally {
+    await file.close();
+  }
+}
+
+export const syncPath = (path: string): Promise<void> => withFile(path, "r", (file) => file.sync());
+
+const unlessCode = (code: string) => (error: unknown) => {
+  if (!hasCode(error, code)) throw error;
+};
+
+async function writeDurably(path: string, body: Uint8Array | AsyncIterable<Uint8Array>): Promise<void> {
+  await withFile(path, "wx", async (file) => {
+    for await (const block of body instanceof Uint8Array ? [body] : body) {
+      for (let done = 0; done < block.length; ) done += (await file.write(block, done)).bytesWritten;
+    }
+    await file.datasync();
+  });
+}
+
+/**
+ * A file for each blob. It is written under its final name: nothing reads a blob before the ledger
+ * commits it, and a half-written one belongs to its reservation, so a crash leaves no file without an owner.
+ */
+export class DiskStore implements BlobStore {
+  readonly isLocal = true;
+  readonly deleteBatch = 32;
+  readonly #folders = new Map<string, Promise<void>>();
+  /** Files that are made together share one sync of their folder. */
+  readonly #folderSyncs = new Batcher(async (folders: string[]) => {
+    await Promise.all([...new Set(folders)].map(syncPath));
+    return folders;
+  }, Infinity);
+
+  private constructor(
+    readonly location: string,
+    private readonly root: Stats,
+  ) {}
+
+  static async open(folder: string): Promise<DiskStore> {
+    if (await mkdir(folder, { recursive: true, mode: 0o700 })) await syncPath(dirname(folder));
+    return new DiskStore(folder, await stat(folder));
+  }
+
+  put(key: string, body: Uint8Array | AsyncIterable<Uint8Array>): Promise<void> {
+    return this.#create(key, (path) => writeDurably(path, body));
+  }
+
+  putIfAbsent(key: string, body: Uint8Array): Promise<void> {
+    return this.#create(key, async (path) => {
+      const draft = `${path}.${randomId()}`;
+      try {
+        await writeDurably(draft, body);
+        await link(draft, path).catch(unlessCode("EEXIST"));
+      } finally {
+        await rm(draft, { force: true });
+      }
+    });
+  }
+
+  async get(key: string, range?: ByteRange): Promise<Readable> {
+    try {
+      const bounds = range && { start: range.startByte, end: range.startByte + range.sizeBytes - 1 };
+      return (await open(join(this.location, key))).createReadStream({ ...bounds, highWaterMark: READ_BYTES });
+    } catch (error) {
+      throw hasCode(error, "ENOENT") ? blobMissing(key) : storeError(error);
+    }
+  }
+
+  copy(fromKey: string, toKey: string): Promise<void> {
+    return this.#create(toKey, async (path) => {
+      await copyFile(join(this.location, fromKey), path, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE).catch(
+        (error) => {
+          throw hasCode(error, "ENOENT") ? blobMissing(fromKey) : error;
+        },
+      );
+      await syncPath(path);
+    });
+  }
+
+  async delete(keys: string[]): Promise<Map<string, string>> {
+    const refused = new Map<string, string>();
+    const deleteOne = async (key: string) => {
+      const path = join(this.location, key);
+      try {
+        await unlink(path);
+      } catch (error) {
+        if (!hasCode(error, "ENOENT")) refused.set(key, codeOf(error));
+        return;
+      }
+      await this.#folderSyncs.add(dirname(path));
+    };
+    try {
+      // On a disk that has been unmounted every file is missing, and none has been deleted.
+      const { dev, ino } = await stat(this.location);
+      if (dev !== this.root.dev || ino !== this.root.ino)
+        throw new Error(`${this.location} is no longer the same folder`);
+      await Promise.all(keys.map(deleteOne));
+      return refused;
+    } catch (error) {
+      throw storeError(error);
+    }
+  }
+
+  async *list(): AsyncIterable<StoredBlob[]> {
+    let paths: string[] = [];
+    try {
+      for await (const path of filesUnder(this.location)) {
+        if (paths.push(path) < LIST_PAGE) continue;
+        yield await this.#measure(paths);
+        paths = [];
+      }
+      yield await this.#measure(paths);
+    } catch (error) {
+      throw storeError(error);
+    }
+  }
+
+  async close(): Promise<void> {}
+
+  async #measure(paths: string[]): Promise<StoredBlob[]> {
+    const found = await Promise.all(
+      paths.map(async (path) => ({ path, stats: await stat(path).catch(unlessCode("ENOENT")) })),
+    );
+    return found.flatMap(({ path, stats }) =>
+      stats ? { key: relative(this.location, path), sizeBytes: stats.size } : [],
+    );
+  }
+
+  async #create(key: string, write: (path: string) => Promise<void>): Promise<void> {
+    const path = join(this.location, key);
+    const folder = dirname(path);
+    try {
+      if (!this.#folders.has(folder)) this.#folders.set(folder, this.#makeFolder(folder));
+      await this.#folders.get(folder);
+      await write(path);
+      await this.#folderSyncs.add(folder);
+    } catch (error) {
+      this.#folders.delete(folder);
+      throw storeError(error);
+    }
+  }
+
+  async #makeFolder(folder: string): Promise<void> {
+    await mkdir(folder, 0o700).catch(unlessCode("EEXIST"));
+    await this.#folderSyncs.add(this.location);
+  }
+}
+
+async function* filesUnder(folder: string): AsyncIterable<string> {
+  for await (const entry of await opendir(folder, { bufferSize: LIST_PAGE })) {
+    if (!entry.isDirectory()) yield join(folder, entry.name);
+    else if (entry.name !== "lost+found") yield* filesUnder(join(folder, entry.name));
+  }
+}

@@ -1,0 +1,149 @@
+import { hash } from "node:crypto";
+import type { Readable } from "node:stream";
+import { encodePath, type Presigning } from "../base/sigv4.ts";
+import { renderElements } from "../base/xml.ts";
+import { faultOf, type S3Access, S3Client, S3Fault } from "./s3-client.ts";
+import { type BlobStore, type ByteRange, blobMissing, type StoredBlob, storeError } from "./store.ts";
+
+/** Some stores say nothing until a copy of up to 5 GiB is done. */
+const COPY_TIMEOUT_MS = 15 * 60_000;
+
+const described = (body: Uint8Array) => ({ "content-md5": hash("md5", body, "base64") });
+
+/** Any S3-compatible bucket. It uses only what they all have: no multipart uploads, and no x-amz-checksum. */
+export class S3Store implements BlobStore {
+  readonly isLocal = false;
+  readonly location: string;
+  readonly client: S3Client;
+  #deletesSingly = false;
+
+  /** `prefix` is empty, or ends with a slash. */
+  constructor(
+    access: S3Access,
+    readonly prefix: string,
+  ) {
+    this.location = `s3://${access.bucket}/${prefix}`;
+    this.client = new S3Client(access);
+  }
+
+  get deleteBatch(): number {
+    return this.#deletesSingly ? 32 : 1000;
+  }
+
+  put(key: string, body: Uint8Array | AsyncIterable<Uint8Array>, sizeBytes: number): Promise<void> {
+    return this.#put(key, body, body instanceof Uint8Array ? described(body) : { "content-length": String(sizeBytes) });
+  }
+
+  async putIfAbsent(key: string, body: Uint8Array): Promise<void> {
+    try {
+      await this.#put(key, body, { ...described(body), "if-none-match": "*" });
+    } catch (error) {
+      const status = faultOf(error)?.status;
+      // Backblaze B2 has no conditional writes, and says so.
+      if (status === 501) await this.put(key, body, body.length);
+      else if (status !== 412 && status !== 409) throw error;
+    }
+  }
+
+  async get(key: string, range?: ByteRange): Promise<Readable> {
+    const headers = range && { range: `bytes=${range.startByte}-${range.startByte + range.sizeBytes - 1}` };
+    const reply = await this.client.send({ method: "GET", key: this.prefix + key, headers }).catch(missingAs(key));
+    if (range && range.startByte > 0 && reply.statusCode !== 206) {
+      await reply.body.dump();
+      throw storeError(new S3Fault(reply.statusCode, "RangeIgnored"));
+    }
+    return reply.body;
+  }
+
+  async copy(fromKey: string, toKey: string): Promise<void> {
+    const headers = { "x-amz-copy-source": encodePath(`/${this.client.access.bucket}/${this.prefix}${fromKey}`) };
+    await this.client
+      .sendForXml({ method: "PUT", key: this.prefix + toKey, headers, timeoutMs: COPY_TIMEOUT_MS })
+      .catch(missingAs(fromKey));
+  }
+
+  async delete(keys: string[]): Promise<Map<string, string>> {
+    if (!this.#deletesSingly) {
+      try {
+        return await this.#deleteTogether(keys);
+      } catch (error) {
+        if (faultOf(error)?.code !== "NotImplemented") throw error;
+        this.#deletesSingly = true;
+      }
+    }
+    const refused = new Map<string, string>();
+    for (let done = 0; done < keys.length; done += this.deleteBatch) {
+      await Promise.all(keys.slice(done, done + this.deleteBatch).map((key) => this.#deleteOne(key, refused)));
+    }
+    return refused;
+  }
+
+  async *list(): AsyncIterable<StoredBlob[]> {
+    const tokens = new Set<string>();
+    for (let token: string | undefined; ; ) {
+      const query = Object.entries({
+        "list-type": "2",
+        "encoding-type": "url",
+        prefix: this.prefix,
+        ...(token && { "continuation-token": token }),
+      });
+      const page = await this.client.sendForXml({ method: "GET", query });
+      if (page.name !== "ListBucketResult") throw storeError(new S3Fault(200, "NotAListing"));
+      const decode =
+        page.text("EncodingType") === "url" ? (key: string) => decodeURIComponent(key.replaceAll("+", " ")) : String;
+      yield page.all("Contents").map((entry) => ({
+        key: decode(entry.requiredText("Key")).slice(this.prefix.length),
+        sizeBytes: Number(entry.requiredText("Size")),
+      }));
+
+      // A page can be short, or empty, and still not be the last.
+      if (page.text("IsTruncated") !== "true") return;
+      token = page.text("NextContinuationToken");
+      if (!token || tokens.has(token))
+        throw storeError(new S3Fault(200, "BrokenListing", "a page has no new continuation token"));
+      tokens.add(token);
+    }
+  }
+
+  presign(key: string, request: Omit<Presigning, "origin" | "path">): Promise<string> {
+    return this.client.presign(this.prefix + key, request);
+  }
+
+  close(): Promise<void> {
+    return this.client.close();
+  }
+
+  async #put(
+    key: string,
+    body: Uint8Array | AsyncIterable<Uint8Array>,
+    headers: Record<string, string>,
+  ): Promise<void> {
+    await (await this.client.send({ method: "PUT", key: this.prefix + key, headers, body })).body.dump();
+  }
+
+  async #deleteTogether(keys: string[]): Promise<Map<string, string>> {
+    const body = Buffer.from(
+      renderElements({ Delete: { Quiet: true, Object: keys.map((key) => ({ Key: this.prefix + key })) } }),
+    );
+    const headers = { ...described(body), "content-type": "application/xml" };
+    const result = await this.client.sendForXml({ method: "POST", query: [["delete", ""]], headers, body });
+    if (result.name !== "DeleteResult") throw storeError(new S3Fault(200, "NotADeleteResult"));
+    const errors = result
+      .all("Error")
+      .map((error) => [error.requiredText("Key").slice(this.prefix.length), error.text("Code") ?? "Unknown"] as const);
+    return new Map(errors.filter(([, code]) => code !== "NoSuchKey"));
+  }
+
+  async #deleteOne(key: string, refused: Map<string, string>): Promise<void> {
+    try {
+      await (await this.client.send({ method: "DELETE", key: this.prefix + key })).body.dump();
+    } catch (error) {
+      const fault = faultOf(error);
+      if (!fault || fault.status >= 500 || fault.status === 429) throw error;
+      if (fault.code !== "NoSuchKey") refused.set(key, fault.code);
+    }
+  }
+}
+
+const missingAs = (key: string) => (error: unknown) =>
+  Promise.reject(faultOf(error)?.code === "NoSuchKey" ? blobMissing(key) : error);

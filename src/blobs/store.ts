@@ -1,0 +1,50 @@
+import type { Readable } from "node:stream";
+import { PlimsollError } from "../base/errors.ts";
+import type { Presigning } from "../base/sigv4.ts";
+
+export interface ByteRange {
+  startByte: number;
+  sizeBytes: number;
+}
+
+export interface StoredBlob {
+  key: string;
+  sizeBytes: number;
+}
+
+/**
+ * Immutable bytes under keys that Plimsoll chooses. When the store is at fault a method fails with
+ * `StoreUnavailable`, and for a blob that is not there with `BlobMissing`.
+ */
+export interface BlobStore {
+  /** As an operator would write it. */
+  readonly location: string;
+  /** On a local store, a write that has failed has ended. On any other it may still land. */
+  readonly isLocal: boolean;
+  /** How many keys one call of `delete` should be given. */
+  readonly deleteBatch: number;
+
+  /** Resolves once the blob is durable. An error from `body` is passed on as it is. */
+  put(key: string, body: Uint8Array | AsyncIterable<Uint8Array>, sizeBytes: number): Promise<void>;
+  /** Creates a small blob, unless the key is taken and the store can tell. */
+  putIfAbsent(key: string, body: Uint8Array): Promise<void>;
+  /** A range is never empty. The caller reads the stream to its end, or destroys it. */
+  get(key: string, range?: ByteRange): Promise<Readable>;
+  copy(fromKey: string, toKey: string): Promise<void>;
+  /** Returns the error code of each key that the store refused to delete. A missing key counts as deleted. */
+  delete(keys: string[]): Promise<Map<string, string>>;
+  /** Every blob, a page at a time, in no particular order. */
+  list(): AsyncIterable<StoredBlob[]>;
+  /** A URL on which a client reaches the blob itself. A local store has none. */
+  presign?(key: string, request: Omit<Presigning, "origin" | "path">): Promise<string>;
+  close(): Promise<void>;
+}
+
+export const blobKey = (tenantId: string, blobId: string): string => `${tenantId}/${blobId}`;
+
+/** Blames the store for an error, unless it is one of Plimsoll's own. */
+export const storeError = (cause: unknown): PlimsollError =>
+  cause instanceof PlimsollError ? cause : new PlimsollError("StoreUnavailable", undefined, { cause });
+
+export const blobMissing = (key: string): PlimsollError =>
+  new PlimsollError("BlobMissing", undefined, { cause: `no blob at ${key}` });

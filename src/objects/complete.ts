@@ -1,0 +1,90 @@
+import { PlimsollError } from "../base/errors.ts";
+import type { Committer } from "../db/committer.ts";
+import type { BucketRef, Catalog } from "../db/queries/catalog.ts";
+import type { Checksum, Digests, Part } from "../ledger/rows.ts";
+import type { Conditions, Written } from "../ledger/versions.ts";
+import { combineChecksums, combineEtags } from "./combine.ts";
+
+const MIN_PART_BYTES = 5 * 2 ** 20;
+
+export interface ListedPart extends Digests {
+  partNumber: number;
+}
+
+export interface Completion {
+  bucket: BucketRef;
+  key: string;
+  uploadId: string;
+  parts: ListedPart[];
+  conditions: Conditions | undefined;
+  /** What the client says of the whole object. */
+  claimedChecksum: Checksum | null;
+  claimedBytes: number | undefined;
+}
+
+/** Makes an object of the listed parts, which moves no bytes. A repeat gets the same answer and charges nothing. */
+export async function completeUpload(
+  catalog: Catalog,
+  committer: Committer,
+  completion: Completion,
+): Promise<Written & Digests> {
+  const { bucket, key, uploadId, conditions, claimedChecksum, claimedBytes } = completion;
+  const upload = await catalog.upload(bucket, key, uploadId);
+  const completed = upload ? undefined : await catalog.version(bucket, key, undefined, false);
+  if (!upload && completed?.contentId !== uploadId) throw new PlimsollError("NoSuchUpload");
+
+  const parts = matchParts(completion.parts, await catalog.parts(bucket.tenantId, uploadId));
+  const sizeBytes = parts.reduce((sum, part) => sum + part.sizeBytes, 0);
+  if (claimedBytes !== undefined && claimedBytes !== sizeBytes) {
+    throw new PlimsollError(
+      "InvalidRequest",
+      `The parts hold ${sizeBytes} bytes, not the ${claimedBytes} that were declared.`,
+    );
+  }
+  let checksum = completed?.checksum ?? null;
+  if (upload?.checksumAlgorithm && upload.checksumType)
+    checksum = combineChecksums(upload.checksumAlgorithm, upload.checksumType, parts);
+  if (claimedChecksum) checkClaim(claimedChecksum, checksum, parts);
+
+  const digests = { etag: combineEtags(parts), checksum };
+  const kept = parts.map(({ partNumber, blobId }) => ({ partNumber, blobId }));
+  const input = { bucketId: bucket.bucketId, key, uploadId, conditions, parts: kept, ...digests };
+  return { ...digests, ...(await committer.submit("completeUpload", bucket.tenantId, input)) };
+}
+
+function matchParts(listed: ListedPart[], uploaded: Part[]): Part[] {
+  if (listed.some(({ partNumber }, index) => partNumber <= (listed[index - 1]?.partNumber ?? -1)))
+    throw new PlimsollError("InvalidPartOrder");
+  const byNumber = new Map(uploaded.map((part) => [part.partNumber, part]));
+  const parts = listed.map(({ partNumber, etag, checksum }) => {
+    const part = byNumber.get(partNumber);
+    if (!part) throw new PlimsollError("InvalidPart", `Part ${partNumber} was not uploaded.`);
+    if (part.etag !== etag)
+      throw new PlimsollError("InvalidPart", `Part ${partNumber} has another ETag than the one listed.`);
+    if (checksum && (checksum.algorithm !== part.checksum?.algorithm || checksum.value !== part.checksum.value)) {
+      throw new PlimsollError("InvalidPart", `Part ${partNumber} has another checksum than the one listed.`);
+    }
+    return part;
+  });
+  const small = parts.slice(0, -1).find((part) => part.sizeBytes < MIN_PART_BYTES);
+  if (small)
+    throw new PlimsollError(
+      "EntityTooSmall",
+      `Part ${small.partNumber} has ${small.sizeBytes} bytes. Every part but the last needs 5 MiB.`,
+    );
+  return parts;
+}
+
+function checkClaim({ algorithm, value }: Checksum, kept: Checksum | null, parts: Part[]): void {
+  if (parts.some((part) => part.checksum?.algorithm !== algorithm)) {
+    throw new PlimsollError(
+      "InvalidRequest",
+      `A ${algorithm} checksum cannot be checked, because the parts have none. Name the algorithm when creating the upload.`,
+    );
+  }
+  const actual = kept ?? combineChecksums(algorithm, value.includes("-") ? "COMPOSITE" : "FULL_OBJECT", parts);
+  // Clients send a composite checksum with and without its count of parts.
+  if (value !== actual.value && value !== actual.value.split("-")[0]) {
+    throw new PlimsollError("BadDigest", `The object does not match its ${algorithm} checksum.`);
+  }
+}

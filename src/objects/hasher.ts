@@ -1,0 +1,74 @@
+import { createHash } from "node:crypto";
+import { crc32 } from "node:zlib";
+import { crc32c } from "@node-rs/crc32";
+import { createCRC64 } from "hash-wasm";
+import type { ChecksumAlgorithm } from "../ledger/rows.ts";
+
+export type HashName = ChecksumAlgorithm | "MD5";
+
+/** Base64, big-endian, as S3 writes checksums. */
+export type Sums = Partial<Record<HashName, string>>;
+
+interface Running {
+  update(bytes: Uint8Array): unknown;
+  digest(encoding: "base64"): string;
+}
+
+export const CRC64_NVME_POLYNOMIAL = "9a6c9329ac4bc9b5";
+
+// A WebAssembly instance is slow to make, so one serves every hash, each of which keeps only its state.
+const crc64Engine = await createCRC64(CRC64_NVME_POLYNOMIAL);
+
+function runningCrc64(): Running {
+  let state = crc64Engine.init().save();
+  return {
+    update: (bytes) => {
+      state = crc64Engine.load(state).update(bytes).save();
+    },
+    digest: (encoding) => Buffer.from(crc64Engine.load(state).digest("binary")).toString(encoding),
+  };
+}
+
+function runningCrc32(step: (bytes: Uint8Array, value: number) => number): Running {
+  let value = 0;
+  return {
+    update: (bytes) => {
+      // zlib takes an empty buffer as a request for the initial value.
+      if (bytes.length > 0) value = step(bytes, value);
+    },
+    digest(encoding) {
+      const bytes = Buffer.allocUnsafe(4);
+      bytes.writeUInt32BE(value);
+      return bytes.toString(encoding);
+    },
+  };
+}
+
+const START: Record<HashName, () => Running> = {
+  MD5: () => createHash("md5"),
+  SHA1: () => createHash("sha1"),
+  SHA256: () => createHash("sha256"),
+  CRC32: () => runningCrc32(crc32),
+  CRC32C: () => runningCrc32(crc32c),
+  CRC64NVME: runningCrc64,
+};
+
+/** Several hashes of one stream of bytes. */
+export class Hasher {
+  readonly #running: (readonly [HashName, Running])[];
+
+  constructor(names: HashName[]) {
+    this.#running = names.map((name) => [name, START[name]()]);
+  }
+
+  update(bytes: Uint8Array): this {
+    for (const [, running] of this.#running) running.update(bytes);
+    return this;
+  }
+
+  finish(): Sums {
+    const sums: Sums = {};
+    for (const [name, running] of this.#running) sums[name] = running.digest("base64");
+    return sums;
+  }
+}

@@ -1,0 +1,156 @@
+// Reserve, stream, commit: the one way that bytes come in.
+import { timeOrderedId } from "../base/ids.ts";
+import { type BlobStore, blobKey } from "../blobs/store.ts";
+import type { Committer } from "../db/committer.ts";
+import type { BucketRef } from "../db/queries/catalog.ts";
+import type { Description, Digests, Layout, Part } from "../ledger/rows.ts";
+import { RESERVATION_LEASE_MS, type ReservationRef } from "../ledger/unfinished.ts";
+import type { Conditions, Written } from "../ledger/versions.ts";
+import { HashPool } from "./hash-pool.ts";
+import { hashesOf, type Payload, readBlocks, readWhole, verify } from "./payload.ts";
+
+/** Up to this size a body is hashed on the spot and, with the disk store, kept in the database. */
+const SMALL_BYTES = 64 * 1024;
+
+export interface ObjectTarget extends Description {
+  bucket: BucketRef;
+  key: string;
+  conditions?: Conditions | undefined;
+}
+
+export interface PartTarget {
+  bucket: BucketRef;
+  key: string;
+  uploadId: string;
+  partNumber: number;
+}
+
+/** Bytes that are to be stored, and how to get them there once there is room. */
+export interface Source {
+  cause: "put" | "copy";
+  layout: Layout;
+  contentId: string;
+  sizeBytes: number;
+  /** The rows of content that is stored in parts. */
+  parts?: Part[];
+  /** Whether an inline source can be read before it has been admitted. */
+  isAtHand?: boolean;
+  deliver(): Promise<Digests & { bytes?: Uint8Array }>;
+}
+
+type Held = ReservationRef & { tenantId: string };
+
+export class Intake {
+  readonly #hashPool = new HashPool();
+  readonly #held = new Set<Held>();
+  readonly #renewals = setInterval(() => void this.renewLeases(), RESERVATION_LEASE_MS / 4).unref();
+
+  constructor(
+    private readonly committer: Committer,
+    private readonly store: BlobStore,
+  ) {}
+
+  /** A part always gets a blob. A small object may not. */
+  sourceOf(tenantId: string, payload: Payload, cause: Source["cause"], what: "object" | "part"): Source {
+    const { sizeBytes } = payload;
+    const contentId = timeOrderedId();
+    const isInline = what === "object" && sizeBytes <= (this.store.isLocal ? SMALL_BYTES : 0);
+    const deliver = isInline
+      ? () =>
+          readWhole(payload).then(({ bytes, digests }) => ({ etag: digests.etag, checksum: digests.checksum, bytes }))
+      : () => this.#writeBlob(blobKey(tenantId, contentId), payload);
+    return {
+      cause,
+      layout: isInline ? "inline" : "blob",
+      contentId,
+      sizeBytes,
+      isAtHand: isInline && !payload.awaitsGoAhead,
+      deliver,
+    };
+  }
+
+  async storeObject(target: ObjectTarget, source: Source): Promise<Written & Digests> {
+    const { key, conditions, storageClass, headers } = target;
+    const { tenantId, bucketId } = target.bucket;
+    const { cause, layout, contentId, sizeBytes, parts } = source;
+    const commit = async (
+      command: "putObject" | "commitObject",
+      { etag, checksum, bytes }: Awaited<ReturnType<Source["deliver"]>>,
+    ) => {
+      const arrival = { bucketId, key, conditions, cause, contentId, storageClass, headers, etag, checksum, bytes };
+      return Object.assign(await this.committer.submit(command, tenantId, arrival), { etag, checksum });
+    };
+    if (source.isAtHand) return commit("putObject", await source.deliver());
+
+    await this.committer.submit("reserveObject", tenantId, {
+      bucketId,
+      key,
+      conditions,
+      layout,
+      contentId,
+      sizeBytes,
+      parts,
+    });
+    return this.#holding({ tenantId, bucketId, key, contentId }, source, (delivered) =>
+      commit("commitObject", delivered),
+    );
+  }
+
+  async storePart(
+    { bucket, key, uploadId, partNumber }: PartTarget,
+    source: Source,
+  ): Promise<Digests & { modifiedAtMs: number }> {
+    const { tenantId, bucketId } = bucket;
+    const { cause, contentId, sizeBytes } = source;
+    const part = { bucketId, key, uploadId, partNumber, contentId };
+    await this.committer.submit("reservePart", tenantId, { ...part, sizeBytes });
+    return this.#holding({ tenantId, bucketId, key, contentId }, source, async (digests) => ({
+      ...digests,
+      ...(await this.committer.submit("commitPart", tenantId, { ...part, ...digests, cause })),
+    }));
+  }
+
+  /** One that fails is not lost: the next is in time, and a lease that does run out refuses its commit. */
+  async renewLeases(): Promise<void> {
+    await Promise.allSettled(
+      [...this.#held].map((held) => this.committer.submit("renewReservation", held.tenantId, held)),
+    );
+  }
+
+  close(): Promise<void> {
+    clearInterval(this.#renewals);
+    return this.#hashPool.close();
+  }
+
+  /** Keeps a reservation alive while its bytes are delivered and committed, and releases it if either fails. */
+  async #holding<Result>(held: Held, source: Source, commit: (delivered: Digests) => Promise<Result>): Promise<Result> {
+    let mayStillLand = !this.store.isLocal;
+    this.#held.add(held);
+    try {
+      const delivered = await source.deliver();
+      mayStillLand = false;
+      return await commit(delivered);
+    } catch (error) {
+      // If the database is away, the lease ends the reservation instead.
+      await this.committer.submit("releaseReservation", held.tenantId, { ...held, mayStillLand }).catch(() => {});
+      throw error;
+    } finally {
+      this.#held.delete(held);
+    }
+  }
+
+  async #writeBlob(key: string, payload: Payload): Promise<Digests> {
+    if (payload.sizeBytes <= SMALL_BYTES) {
+      const { bytes, digests } = await readWhole(payload);
+      await this.store.put(key, bytes, bytes.length);
+      return digests;
+    }
+    let digests: Digests | undefined;
+    const blocks = this.#hashPool.hash(readBlocks(payload), hashesOf(payload), (sums) => {
+      digests = verify(payload, sums);
+    });
+    await this.store.put(key, blocks, payload.sizeBytes);
+    if (!digests) throw new Error(`The store accepted ${key} before it had been sent.`);
+    return digests;
+  }
+}

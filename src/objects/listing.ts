@@ -1,0 +1,70 @@
+// One page of a listing, whether of objects, versions or uploads.
+import type { Stretch } from "../db/queries/scans.ts";
+
+/** Sorts after every key, since a key has at most 1,024 bytes. So `prefix + BEYOND` follows all that begins with `prefix`. */
+const BEYOND = "\u{10FFFF}".repeat(257);
+const MIN_SCAN_ROWS = 4;
+
+export interface Listing<Row, Tiebreak> {
+  scan(stretch: Stretch<Tiebreak>): Promise<Row[]>;
+  /** What orders the rows of one key: before them all, and as each row has it. */
+  first: Tiebreak;
+  tiebreakOf(row: Row): Tiebreak;
+}
+
+export interface PageRequest<Tiebreak> {
+  prefix: string;
+  delimiter: string;
+  /** The page begins after this place. */
+  marker: { key: string; after: Tiebreak } | undefined;
+  maxEntries: number;
+}
+
+export interface Page<Row> {
+  rows: Row[];
+  commonPrefixes: string[];
+  /** The last entry, if more follow it. */
+  next: { key: string; row?: Row } | undefined;
+}
+
+export async function listPage<Row extends { key: string }, Tiebreak>(
+  { scan, first, tiebreakOf }: Listing<Row, Tiebreak>,
+  { prefix, delimiter, marker, maxEntries }: PageRequest<Tiebreak>,
+): Promise<Page<Row>> {
+  const folderOf = (key: string) => {
+    const at = delimiter && key.startsWith(prefix) ? key.indexOf(delimiter, prefix.length) : -1;
+    return at < 0 ? undefined : key.slice(0, at + delimiter.length);
+  };
+  const placeAfter = (key: string, after: Tiebreak) => {
+    const folder = folderOf(key);
+    return folder === undefined ? { key, after } : { key: folder + BEYOND, after: first };
+  };
+
+  const page: Page<Row> = { rows: [], commonPrefixes: [], next: undefined };
+  // JavaScript orders strings by UTF-16, and S3 by UTF-8.
+  const startsAtMarker = marker && Buffer.compare(Buffer.from(marker.key), Buffer.from(prefix)) >= 0;
+  let place = startsAtMarker ? placeAfter(marker.key, marker.after) : { key: prefix, after: first };
+  let last: Page<Row>["next"];
+  let room = maxEntries;
+  let scanRows = delimiter ? MIN_SCAN_ROWS : Infinity;
+
+  while (maxEntries > 0) {
+    const limit = Math.min(scanRows, room + 1);
+    const rows = await scan({ ...place, beforeKey: prefix + BEYOND, limit });
+    const roomBefore = room;
+    for (const row of rows) {
+      const folder = folderOf(row.key);
+      if (folder !== undefined && folder === last?.key) continue;
+      if (room-- === 0) return { ...page, next: last };
+      if (folder === undefined) page.rows.push(row);
+      else page.commonPrefixes.push(folder);
+      last = folder === undefined ? { key: row.key, row } : { key: folder };
+    }
+    const final = rows[limit - 1];
+    if (!final) break;
+    place = placeAfter(final.key, tiebreakOf(final));
+    // Rows inside a folder are read for nothing, so scans grow only while they keep finding entries.
+    scanRows = Math.max(MIN_SCAN_ROWS, 4 * (roomBefore - room));
+  }
+  return page;
+}

@@ -1,0 +1,20 @@
+import type { Log } from "../base/log.ts";
+import type { BlobStore } from "../blobs/store.ts";
+import type { Db } from "../db/connect.ts";
+import { Catalog } from "../db/queries/catalog.ts";
+import { Copier } from "./copy.ts";
+import { Intake } from "./intake.ts";
+import { Outflow } from "./outflow.ts";
+import { ReadMeter } from "./read-meter.ts";
+
+/** All that a protocol needs to find objects and to move their bytes. */
+export function openObjects({ reader, committer }: Db, store: BlobStore, log: Log) {
+  const catalog = new Catalog(reader);
+  const intake = new Intake(committer, store);
+  const outflow = new Outflow(catalog, store);
+  const reads = new ReadMeter(committer, log);
+  const close = async () => void (await Promise.all([reads.close(), intake.close()]));
+  return { catalog, committer, intake, outflow, copier: new Copier(store, intake, outflow), reads, close };
+}
+
+export type Objects = ReturnType<typeof openObjects>;

@@ -1,0 +1,87 @@
+// A body on its way in: held to its declared length, hashed, and checked against what its sender claims.
+import { PlimsollError } from "../base/errors.ts";
+import type { ChecksumAlgorithm, Digests } from "../ledger/rows.ts";
+import { Hasher, type HashName, type Sums } from "./hasher.ts";
+
+const BLOCK_BYTES = 512 * 1024;
+/** A store gives up on an upload that falls silent, so a slow client's bytes do not wait for a full block. */
+const MAX_BLOCK_AGE_MS = 1000;
+
+export type Chunks = Iterable<Uint8Array> | AsyncIterable<Uint8Array>;
+
+/** All in base64. A `checksum` that comes in a trailer is filled in by the time that the chunks end. */
+export interface Claims {
+  md5?: string | undefined;
+  sha256?: string | undefined;
+  checksum?: string | undefined;
+}
+
+export interface Payload {
+  sizeBytes: number;
+  /** The sender waits to be told to send, which `open` does. */
+  awaitsGoAhead: boolean;
+  open(): Chunks;
+  /** The checksum to work out and keep. */
+  checksumAlgorithm: ChecksumAlgorithm | null;
+  claims: Claims;
+}
+
+export function hashesOf({ checksumAlgorithm, claims }: Payload): HashName[] {
+  const names: HashName[] = claims.sha256 ? ["MD5", "SHA256"] : ["MD5"];
+  if (checksumAlgorithm && !names.includes(checksumAlgorithm)) names.push(checksumAlgorithm);
+  return names;
+}
+
+export function verify({ checksumAlgorithm: algorithm, claims }: Payload, sums: Sums): Digests {
+  if (claims.sha256 && claims.sha256 !== sums.SHA256) throw new PlimsollError("XAmzContentSHA256Mismatch");
+  if (claims.md5 && claims.md5 !== sums.MD5)
+    throw new PlimsollError("BadDigest", "The body does not match its Content-MD5.");
+  const checksum = algorithm && { algorithm, value: sums[algorithm] ?? "" };
+  if (claims.checksum !== undefined && claims.checksum !== checksum?.value) {
+    throw new PlimsollError("BadDigest", `The body does not match its ${algorithm} checksum.`);
+  }
+  return { etag: Buffer.from(sums.MD5 ?? "", "base64").toString("hex"), checksum };
+}
+
+const wrongLength = ({ sizeBytes }: Payload, how: string) =>
+  new PlimsollError("IncompleteBody", `The body is ${how} than the ${sizeBytes} bytes that were declared.`);
+
+/** Reads a small body into memory of its own, which can go to another thread without its neighbours. */
+export async function readWhole(payload: Payload): Promise<{ bytes: Buffer; digests: Digests }> {
+  const bytes = Buffer.allocUnsafeSlow(payload.sizeBytes);
+  let filled = 0;
+  for await (const chunk of payload.open()) {
+    if (filled + chunk.length > bytes.length) throw wrongLength(payload, "longer");
+    bytes.set(chunk, filled);
+    filled += chunk.length;
+  }
+  if (filled < bytes.length) throw wrongLength(payload, "shorter");
+  return { bytes, digests: verify(payload, new Hasher(hashesOf(payload)).update(bytes).finish()) };
+}
+
+/** Regroups a large body into blocks that own their memory. The first byte past the declared length ends it. */
+export async function* readBlocks(payload: Payload): AsyncGenerator<Buffer> {
+  let remaining = payload.sizeBytes;
+  let block: Buffer | undefined;
+  let filled = 0;
+  let begunAtMs = 0;
+  for await (const chunk of payload.open()) {
+    if (chunk.length > remaining) throw wrongLength(payload, "longer");
+    for (let taken = 0; taken < chunk.length; ) {
+      if (!block) {
+        block = Buffer.allocUnsafeSlow(Math.min(BLOCK_BYTES, remaining));
+        filled = 0;
+        begunAtMs = performance.now();
+      }
+      const piece = chunk.subarray(taken, taken + block.length - filled);
+      block.set(piece, filled);
+      filled += piece.length;
+      taken += piece.length;
+      remaining -= piece.length;
+      if (filled < block.length && performance.now() - begunAtMs < MAX_BLOCK_AGE_MS) continue;
+      yield block.subarray(0, filled);
+      block = undefined;
+    }
+  }
+  if (remaining > 0) throw wrongLength(payload, "shorter");
+}

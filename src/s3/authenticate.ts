@@ -1,0 +1,150 @@
+// https://docs.aws.amazon.com/AmazonS3/latest/API/sig-v4-authenticating-requests.html
+import { timingSafeEqual } from "node:crypto";
+import { PlimsollError } from "../base/errors.ts";
+import { ALGORITHM, canonicalRequest, type Pairs, type SigningKey, UNSIGNED_PAYLOAD } from "../base/sigv4.ts";
+import type { Keyring } from "../identity/keyring.ts";
+import { type S3Request, splitOnce } from "./request.ts";
+
+const MAX_SKEW_MS = 15 * 60_000;
+const MAX_EXPIRES_SECONDS = 7 * 86_400;
+const AUTHORIZATION = /^AWS4-HMAC-SHA256 +Credential=([^,]+), *SignedHeaders=([^,]+), *Signature=(\S+)$/;
+const SCOPE = /^\d{8}\/[^/]*\/s3\/aws4_request$/;
+const TIMESTAMP = /^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)Z$/;
+
+/** What a request says about how it was signed. */
+interface Claim {
+  credential: string;
+  signedHeaders: string;
+  signature: string;
+  timestamp: string;
+  payloadHash: string;
+  query: Pairs;
+  isPresigned: boolean;
+}
+
+/** Who signed a request, and what the signatures of its chunks must chain from. */
+export interface Signed {
+  tenantId: string;
+  key: SigningKey;
+  timestamp: string;
+  signature: string;
+  payloadHash: string;
+}
+
+export const isSameSignature = (expected: string, given: string): boolean =>
+  given.length === expected.length && timingSafeEqual(Buffer.from(expected, "latin1"), Buffer.from(given, "latin1"));
+
+/** Any region is accepted, since clients differ in which they assume. */
+export async function authenticate(request: S3Request, keyring: Keyring, nowMs: number): Promise<Signed> {
+  const claim = request.headers.authorization ? claimInHeaders(request, nowMs) : claimInQuery(request, nowMs);
+  const { signature, timestamp, payloadHash, query } = claim;
+  const [accessKeyId, scope] = splitOnce(claim.credential, "/");
+  if (!SCOPE.test(scope) || !scope.startsWith(timestamp.slice(0, 8))) {
+    const code = claim.isPresigned ? "AuthorizationQueryParametersError" : "AuthorizationHeaderMalformed";
+    throw new PlimsollError(
+      code,
+      "The credential must be KEY/DAY/REGION/s3/aws4_request, with the day of the request.",
+    );
+  }
+  const headers = signedHeaders(request, claim.signedHeaders.split(";"));
+  const caller = await keyring.find(accessKeyId);
+  if (!caller) throw new PlimsollError("InvalidAccessKeyId");
+
+  const key = caller.signingKey(scope);
+  const canonical = canonicalRequest({ method: request.method, path: request.path, query, headers, payloadHash });
+  // Node reads a header's bytes as Latin-1. Some clients sign those bytes; others send Latin-1 and sign UTF-8.
+  const matches = (text: string | Buffer) => isSameSignature(key.signRequest(timestamp, text), signature);
+  if (!matches(canonical) && !matches(Buffer.from(canonical, "latin1")))
+    throw new PlimsollError("SignatureDoesNotMatch");
+
+  if (claim.isPresigned) hoistHeaders(request);
+  return { tenantId: caller.tenantId, key, timestamp, signature, payloadHash };
+}
+
+function claimInHeaders(request: S3Request, nowMs: number): Claim {
+  const authorization = request.header("authorization") ?? "";
+  if (!authorization.startsWith(`${ALGORITHM} `)) throw onlyVersion4();
+  const [, credential, signedHeaders, signature] = AUTHORIZATION.exec(authorization) ?? [];
+  if (!credential || !signedHeaders || !signature) throw new PlimsollError("AuthorizationHeaderMalformed");
+
+  const timestamp =
+    request.header("x-amz-date") ?? new Date(request.header("date") ?? "").toJSON()?.replace(/[-:]|\.\d+/g, "") ?? "";
+  if (Math.abs(signedAtMs(timestamp) - nowMs) > MAX_SKEW_MS) throw new PlimsollError("RequestTimeTooSkewed");
+  const payloadHash = request.header("x-amz-content-sha256");
+  if (!payloadHash) throw new PlimsollError("InvalidRequest", "The header x-amz-content-sha256 is missing.");
+  return { credential, signedHeaders, signature, timestamp, payloadHash, query: request.query, isPresigned: false };
+}
+
+function claimInQuery(request: S3Request, nowMs: number): Claim {
+  const algorithm = request.param("X-Amz-Algorithm");
+  if (algorithm === undefined && request.param("AWSAccessKeyId") === undefined) {
+    throw new PlimsollError("AccessDenied", "The request is not signed.");
+  }
+  if (algorithm !== ALGORITHM) throw onlyVersion4();
+  const required = (name: string) => {
+    const value = request.param(`X-Amz-${name}`);
+    if (!value) throw new PlimsollError("AuthorizationQueryParametersError", `The URL has no X-Amz-${name}.`);
+    return value;
+  };
+  const timestamp = required("Date");
+  const expiresInSeconds = Number(required("Expires"));
+  if (!Number.isInteger(expiresInSeconds) || expiresInSeconds > MAX_EXPIRES_SECONDS) {
+    throw new PlimsollError(
+      "AuthorizationQueryParametersError",
+      `X-Amz-Expires must be at most ${MAX_EXPIRES_SECONDS} seconds.`,
+    );
+  }
+  const ageMs = nowMs - signedAtMs(timestamp);
+  if (ageMs < -MAX_SKEW_MS) throw new PlimsollError("AccessDenied", "The URL is not yet valid.");
+  if (ageMs > expiresInSeconds * 1000) throw new PlimsollError("AccessDenied", "The URL has expired.");
+  return {
+    credential: required("Credential"),
+    signedHeaders: required("SignedHeaders"),
+    signature: required("Signature"),
+    timestamp,
+    payloadHash: request.header("x-amz-content-sha256") ?? request.param("X-Amz-Content-Sha256") ?? UNSIGNED_PAYLOAD,
+    query: request.query.filter(([name]) => name !== "X-Amz-Signature"),
+    isPresigned: true,
+  };
+}
+
+const onlyVersion4 = () =>
+  new PlimsollError(
+    "InvalidRequest",
+    `Sign the request with ${ALGORITHM}. In boto3, pass Config(signature_version="s3v4").`,
+  );
+
+function signedAtMs(timestamp: string): number {
+  const atMs = TIMESTAMP.test(timestamp) ? Date.parse(timestamp.replace(TIMESTAMP, "$1-$2-$3T$4:$5:$6Z")) : Number.NaN;
+  if (Number.isNaN(atMs))
+    throw new PlimsollError("AccessDenied", "The request needs a valid X-Amz-Date, such as 20270102T150405Z.");
+  return atMs;
+}
+
+function signedHeaders({ headers, message }: S3Request, names: string[]): Pairs {
+  let received = 0;
+  for (const name in headers) {
+    received += 1;
+    // An added x-amz-copy-source, for one, would turn a presigned PUT into a copy.
+    const mustBeSigned = name === "host" || (name.startsWith("x-amz-") && name !== "x-amz-content-sha256");
+    if (mustBeSigned && !names.includes(name))
+      throw new PlimsollError("AccessDenied", `The header ${name} was sent but not signed.`);
+  }
+  // Node joins a repeated header with ", ", and a signature with ",".
+  const hasRepeats = received * 2 !== message.rawHeaders.length;
+  return names.map((name) => [name, String((hasRepeats ? message.headersDistinct : headers)[name] ?? "")]);
+}
+
+/** Presigners move x-amz-* headers into the query. */
+function hoistHeaders({ query, headers }: S3Request): void {
+  for (const [name, value] of query) {
+    const header = name.toLowerCase();
+    if (!header.startsWith("x-amz-")) continue;
+    // The JavaScript SDK presigns the CRC32 of an empty body, whatever will be sent.
+    if (header === "x-amz-checksum-crc32" && value === "AAAAAA==") continue;
+    if (!/^[\w!#$%&'*+.^`|~-]+$/.test(header) || /[^\t -~\u0080-\uffff]/.test(value)) {
+      throw new PlimsollError("InvalidArgument", `The parameter ${name} cannot be a header.`);
+    }
+    headers[header] ??= Buffer.from(value).toString("latin1");
+  }
+}

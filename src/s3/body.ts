@@ -1,0 +1,101 @@
+// Turns a request's body, in whichever of S3's encodings, into a payload.
+import type { IncomingMessage } from "node:http";
+import { PlimsollError } from "../base/errors.ts";
+import { UNSIGNED_PAYLOAD } from "../base/sigv4.ts";
+import { XmlNode } from "../base/xml.ts";
+import type { Checksum } from "../ledger/rows.ts";
+import { type Chunks, type Claims, type Payload, readWhole } from "../objects/payload.ts";
+import type { Call } from "./call.ts";
+import { algorithmNamed, CHECKSUM_HEADER, checksumInHeaders } from "./checksums.ts";
+import { ChunkDecoder } from "./chunked.ts";
+
+export const MAX_UPLOAD_BYTES = 5 * 2 ** 30;
+/** Above the longest list of 10,000 parts, and of 1,000 keys, that a client sends. */
+const MAX_XML_BYTES = 4 * 2 ** 20;
+
+/** Whether each form of aws-chunked signs its chunks. */
+const CHUNKED_FORMS = new Map([
+  ["STREAMING-AWS4-HMAC-SHA256-PAYLOAD", true],
+  ["STREAMING-AWS4-HMAC-SHA256-PAYLOAD-TRAILER", true],
+  ["STREAMING-UNSIGNED-PAYLOAD-TRAILER", false],
+]);
+
+/** `checksum` is the one that describes the body, which in a CompleteMultipartUpload its header does not. */
+export function payloadOf(call: Call, checksum: Checksum | null = checksumInHeaders(call.request)): Payload {
+  const { request, signed, awaitsGoAhead } = call;
+  const hasSignedChunks = CHUNKED_FORMS.get(signed.payloadHash);
+  const isChunked = hasSignedChunks !== undefined;
+  const lengthHeader = isChunked ? "x-amz-decoded-content-length" : "content-length";
+  const sizeBytes = request.integerHeader(lengthHeader);
+  if (sizeBytes === undefined)
+    throw new PlimsollError("MissingContentLength", `The header ${lengthHeader} is missing.`);
+  if (sizeBytes > MAX_UPLOAD_BYTES)
+    throw new PlimsollError("EntityTooLarge", "One request may upload at most 5 GiB. Use a multipart upload.");
+
+  const trailer = request.header("x-amz-trailer")?.toLowerCase();
+  if (trailer && (checksum || !isChunked)) {
+    throw new PlimsollError(
+      "InvalidRequest",
+      "x-amz-trailer needs an aws-chunked body, and no checksum in the headers.",
+    );
+  }
+  const claims: Claims = {
+    md5: claimedMd5(request.header("content-md5")),
+    sha256: isChunked ? undefined : claimedSha256(signed.payloadHash),
+    checksum: checksum?.value,
+  };
+
+  async function* decoded(wire: Chunks) {
+    const trailers = yield* new ChunkDecoder(hasSignedChunks ? signed : undefined).decode(wire);
+    if (trailers.size !== (trailer ? 1 : 0) || (trailer && !trailers.has(trailer))) {
+      throw new PlimsollError("IncompleteBody", "The body's trailers are not those that x-amz-trailer names.");
+    }
+    if (trailer) claims.checksum = trailers.get(trailer);
+  }
+  const open = () => {
+    call.goAhead();
+    return isChunked ? decoded(chunksOf(request.message)) : chunksOf(request.message);
+  };
+  const checksumAlgorithm = trailer
+    ? algorithmNamed(trailer.replace(CHECKSUM_HEADER, ""))
+    : (checksum?.algorithm ?? null);
+  return { sizeBytes, awaitsGoAhead, open, checksumAlgorithm, claims };
+}
+
+export async function readXml(call: Call, rootName: string, checksum?: null): Promise<XmlNode> {
+  const payload = payloadOf(call, checksum);
+  if (payload.sizeBytes > MAX_XML_BYTES)
+    throw new PlimsollError("MaxMessageLengthExceeded", "An XML body may have at most 4 MiB.");
+  const root = XmlNode.parse((await readWhole(payload)).bytes);
+  if (root.name !== rootName) throw new PlimsollError("MalformedXML", `The body must be a <${rootName}>.`);
+  return root;
+}
+
+function claimedMd5(header: string | undefined): string | undefined {
+  if (header !== undefined && !/^[A-Za-z0-9+/]{22}==$/.test(header)) throw new PlimsollError("InvalidDigest");
+  return header;
+}
+
+function claimedSha256(payloadHash: string): string | undefined {
+  if (payloadHash === UNSIGNED_PAYLOAD) return undefined;
+  if (/^[0-9a-f]{64}$/i.test(payloadHash)) return Buffer.from(payloadHash, "hex").toString("base64");
+  throw new PlimsollError(
+    "InvalidArgument",
+    `x-amz-content-sha256 must be a SHA-256 in hex, ${[UNSIGNED_PAYLOAD, ...CHUNKED_FORMS.keys()].join(", ")}.`,
+  );
+}
+
+function chunksOf(message: IncomingMessage): Chunks {
+  // A small body has usually arrived with its headers, and needs none of a stream's machinery.
+  if (message.complete && !message.destroyed) return message.readableLength > 0 ? [message.read()] : [];
+  return arriving(message);
+}
+
+async function* arriving(message: IncomingMessage): AsyncGenerator<Uint8Array> {
+  try {
+    // A refusal in mid-body must leave the connection whole, or the client would never see it.
+    yield* message.iterator({ destroyOnReturn: false });
+  } catch (cause) {
+    throw new PlimsollError("IncompleteBody", "The connection was lost before the body ended.", { cause });
+  }
+}

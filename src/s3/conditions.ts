@@ -1,0 +1,61 @@
+// Preconditions and ranges, as RFC 9110 orders them.
+import { PlimsollError } from "../base/errors.ts";
+import type { ByteRange } from "../blobs/store.ts";
+import type { StoredVersion } from "../db/queries/catalog.ts";
+import type { Conditions } from "../ledger/versions.ts";
+import { notImplemented } from "./protections.ts";
+import type { S3Request } from "./request.ts";
+
+export const quoted = (etag: string): string => `"${etag}"`;
+export const unquoted = (etag: string): string => etag.trim().replace(/^(W\/)?"|"$/g, "");
+
+const lists = (header: string, etag: string) =>
+  header
+    .split(",")
+    .map(unquoted)
+    .some((listed) => listed === "*" || listed === etag);
+
+/** HTTP dates have whole seconds. One that cannot be read is NaN, which makes its condition count for nothing. */
+const secondsSince = (date: string | undefined, { modifiedAtMs }: StoredVersion) =>
+  date === undefined ? Number.NaN : Math.floor(modifiedAtMs / 1000) - Date.parse(date) / 1000;
+
+/** Throws if a precondition fails, and tells whether the client has this version already. A copy's headers have a `prefix`. */
+export function isNotModified(request: S3Request, version: StoredVersion, prefix = ""): boolean {
+  const ifMatch = request.header(`${prefix}if-match`);
+  const fails = ifMatch
+    ? !lists(ifMatch, version.etag)
+    : secondsSince(request.header(`${prefix}if-unmodified-since`), version) > 0;
+  if (fails) throw new PlimsollError("PreconditionFailed");
+  const ifNoneMatch = request.header(`${prefix}if-none-match`);
+  return ifNoneMatch
+    ? lists(ifNoneMatch, version.etag)
+    : secondsSince(request.header(`${prefix}if-modified-since`), version) <= 0;
+}
+
+/** The ledger decides these, in the transaction that commits the write. */
+export function writeConditions(request: S3Request): Conditions | undefined {
+  const ifMatch = request.header("if-match");
+  const ifNoneMatch = request.header("if-none-match");
+  if (ifMatch === undefined && ifNoneMatch === undefined) return undefined;
+  if (ifNoneMatch !== undefined && ifNoneMatch !== "*")
+    throw notImplemented("If-None-Match on a write with any value but *");
+  return { ifMatch: ifMatch && unquoted(ifMatch), ifAbsent: ifNoneMatch === "*" };
+}
+
+/** A header that is not one well-formed range is ignored, as it is by S3. */
+export function requestedRange(request: S3Request, version: StoredVersion): ByteRange | undefined {
+  const [, first, last] = /^bytes=(\d*)-(\d*)$/.exec(request.header("range") ?? "") ?? [];
+  if ((!first && !last) || (first && last && Number(last) < Number(first))) return undefined;
+  // A download that resumes must not join the halves of two objects.
+  const ifRange = request.header("if-range");
+  if (ifRange && ifRange !== quoted(version.etag) && secondsSince(ifRange, version) !== 0) return undefined;
+
+  const { sizeBytes } = version;
+  const startByte = first ? Number(first) : Math.max(0, sizeBytes - Number(last));
+  if (startByte >= sizeBytes) {
+    throw new PlimsollError("InvalidRange", `The range lies outside the object, which has ${sizeBytes} bytes.`, {
+      headers: { "content-range": `bytes */${sizeBytes}` },
+    });
+  }
+  return { startByte, sizeBytes: (first && last ? Math.min(sizeBytes, Number(last) + 1) : sizeBytes) - startByte };
+}

@@ -1,0 +1,57 @@
+// What a client says about an object that it writes.
+import { PlimsollError } from "../base/errors.ts";
+import type { Description } from "../ledger/rows.ts";
+import type { S3Request } from "./request.ts";
+
+const MAX_METADATA_BYTES = 2048;
+const METADATA = "x-amz-meta-";
+
+export const KEPT_HEADERS = new Set([
+  "cache-control",
+  "content-disposition",
+  "content-encoding",
+  "content-language",
+  "content-type",
+  "expires",
+]);
+
+/** Labels that usage is split by. All are stored alike, and can be read at once. */
+const STORAGE_CLASSES = [
+  "STANDARD",
+  "REDUCED_REDUNDANCY",
+  "STANDARD_IA",
+  "ONEZONE_IA",
+  "INTELLIGENT_TIERING",
+  "GLACIER_IR",
+  "GLACIER",
+  "DEEP_ARCHIVE",
+];
+
+export function descriptionOf(request: S3Request): Description {
+  const storageClass = request.header("x-amz-storage-class") || "STANDARD";
+  if (!STORAGE_CLASSES.includes(storageClass)) {
+    throw new PlimsollError(
+      "InvalidStorageClass",
+      `"${storageClass}" is not a storage class. Use one of ${STORAGE_CLASSES.join(", ")}.`,
+    );
+  }
+  const headers: Record<string, string> = {};
+  let metadataBytes = 0;
+  for (const name in request.headers) {
+    const isMetadata = name.startsWith(METADATA);
+    if (!isMetadata && !KEPT_HEADERS.has(name)) continue;
+    const value = name === "content-encoding" ? withoutChunking(request.header(name)) : (request.header(name) ?? "");
+    if (isMetadata) metadataBytes += name.length - METADATA.length + value.length;
+    if (isMetadata || value) headers[name] = value;
+  }
+  if (metadataBytes > MAX_METADATA_BYTES) throw new PlimsollError("MetadataTooLarge");
+  return { storageClass, headers };
+}
+
+/** aws-chunked tells how the object travelled, not what it is. */
+const withoutChunking = (encodings = "") =>
+  encodings
+    .split(",")
+    .filter((encoding) => encoding.trim() !== "aws-chunked")
+    .join(",")
+    .trim();

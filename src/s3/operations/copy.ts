@@ -1,0 +1,94 @@
+import { rfc3339 } from "../../base/clock.ts";
+import { PlimsollError } from "../../base/errors.ts";
+import type { ByteRange } from "../../blobs/store.ts";
+import { MAX_UPLOAD_BYTES } from "../body.ts";
+import { type Call, onBucket, ownBucket } from "../call.ts";
+import { checksumElement, objectChecksumElements, requestedAlgorithm } from "../checksums.ts";
+import { isNotModified, quoted, writeConditions } from "../conditions.ts";
+import { descriptionOf } from "../description.ts";
+import { decode, parseQuery, splitOnce } from "../request.ts";
+import { findObject, shownVersionId } from "../versions.ts";
+import { findPartTarget } from "./multipart.ts";
+
+async function findOriginal(call: Call) {
+  const [path, query] = splitOnce(
+    Buffer.from(call.request.header("x-amz-copy-source") ?? "", "latin1").toString(),
+    "?",
+  );
+  const [bucketName, key] = splitOnce(decode(path).replace(/^\//, ""), "/");
+  if (!bucketName || !key) throw new PlimsollError("InvalidArgument", "x-amz-copy-source must be BUCKET/KEY.");
+  const versionId = new Map(parseQuery(query)).get("versionId");
+  const bucket = await ownBucket(call, bucketName);
+  const version = await findObject(call, bucket, key, versionId, true);
+  if (isNotModified(call.request, version, "x-amz-copy-source-")) throw new PlimsollError("PreconditionFailed");
+  const isTarget = bucketName === call.request.bucketName && key === call.request.key && versionId === undefined;
+  return { version, isTarget, headers: { "x-amz-copy-source-version-id": shownVersionId(bucket, version) } };
+}
+
+function checkSize(sizeBytes: number): void {
+  if (sizeBytes > MAX_UPLOAD_BYTES)
+    throw new PlimsollError("InvalidRequest", "One request may copy at most 5 GiB. Copy it in parts.");
+}
+
+/** https://docs.aws.amazon.com/AmazonS3/latest/API/API_CopyObject.html */
+export const copyObject = onBucket(async (call, bucket) => {
+  const { request, responder, objects } = call;
+  const directive = request.header("x-amz-metadata-directive") ?? "COPY";
+  if (directive !== "COPY" && directive !== "REPLACE")
+    throw new PlimsollError("InvalidArgument", "x-amz-metadata-directive must be COPY or REPLACE.");
+  const target = { bucket, key: request.key, conditions: writeConditions(request), ...descriptionOf(request) };
+  const algorithm = requestedAlgorithm(request);
+  const { version, isTarget, headers } = await findOriginal(call);
+  checkSize(version.sizeBytes);
+  if (directive === "COPY") {
+    if (isTarget && !algorithm && !request.header("x-amz-storage-class")) {
+      throw new PlimsollError(
+        "InvalidRequest",
+        "A copy of an object to itself must change its metadata, storage class or checksum.",
+      );
+    }
+    target.headers = version.headers;
+  }
+
+  const copy = await responder.during(objects.copier.copyObject(version, target, algorithm));
+  return {
+    headers: { ...headers, "x-amz-version-id": copy.versionId },
+    xml: {
+      CopyObjectResult: {
+        ETag: quoted(copy.etag),
+        LastModified: rfc3339(copy.modifiedAtMs),
+        ...objectChecksumElements(copy.checksum),
+      },
+    },
+  };
+});
+
+/** https://docs.aws.amazon.com/AmazonS3/latest/API/API_UploadPartCopy.html */
+export const uploadPartCopy = onBucket(async (call, bucket) => {
+  const { target, checksumAlgorithm } = await findPartTarget(call, bucket);
+  const { version, headers } = await findOriginal(call);
+  const range = sourceRange(call.request.header("x-amz-copy-source-range"), version.sizeBytes);
+  checkSize(range.sizeBytes);
+  const part = await call.responder.during(call.objects.copier.copyPart(version, range, target, checksumAlgorithm));
+  return {
+    headers,
+    xml: {
+      CopyPartResult: {
+        ETag: quoted(part.etag),
+        LastModified: rfc3339(part.modifiedAtMs),
+        ...checksumElement(part.checksum),
+      },
+    },
+  };
+});
+
+function sourceRange(header: string | undefined, sizeBytes: number): ByteRange {
+  if (header === undefined) return { startByte: 0, sizeBytes };
+  const [, first, last] = (/^bytes=(\d+)-(\d+)$/.exec(header) ?? []).map(Number);
+  if (first === undefined || last === undefined || first > last) {
+    throw new PlimsollError("InvalidArgument", "x-amz-copy-source-range must be bytes=FIRST-LAST.");
+  }
+  if (last >= sizeBytes)
+    throw new PlimsollError("InvalidRange", `The range lies outside the source, which has ${sizeBytes} bytes.`);
+  return { startByte: first, sizeBytes: last + 1 - first };
+}

@@ -1,0 +1,79 @@
+import { PlimsollError } from "../../base/errors.ts";
+import { randomId } from "../../base/ids.ts";
+import type { XmlFields } from "../../base/xml.ts";
+import type { BucketRef } from "../../db/queries/catalog.ts";
+import { readXml } from "../body.ts";
+import { type Call, onBucket } from "../call.ts";
+import { unquoted } from "../conditions.ts";
+import { notImplemented } from "../protections.ts";
+import { checkKey } from "../request.ts";
+import { checkVersionId } from "../versions.ts";
+
+const MAX_KEYS = 1000;
+
+function deleteOne(
+  { objects }: Call,
+  { tenantId, bucketId }: BucketRef,
+  key: string,
+  versionId: string | undefined,
+  etag: string | undefined,
+) {
+  const deletion = {
+    bucketId,
+    key,
+    versionId: checkVersionId(versionId),
+    ifMatch: etag && unquoted(etag),
+    markerId: randomId(),
+  };
+  return objects.committer.submit("deleteObject", tenantId, deletion);
+}
+
+/** https://docs.aws.amazon.com/AmazonS3/latest/API/API_DeleteObject.html */
+export const deleteObject = onBucket(async (call, bucket) => {
+  const { request } = call;
+  const deleted = await deleteOne(call, bucket, request.key, request.param("versionId"), request.header("if-match"));
+  return {
+    status: 204,
+    headers: { "x-amz-version-id": deleted?.versionId, "x-amz-delete-marker": deleted?.isMarker ? "true" : undefined },
+  };
+});
+
+/** https://docs.aws.amazon.com/AmazonS3/latest/API/API_DeleteObjects.html */
+export const deleteObjects = onBucket(async (call, bucket) => {
+  const xml = await readXml(call, "Delete");
+  const listed = xml.all("Object").map((object) => {
+    if (object.text("Size") ?? object.text("LastModifiedTime")) throw notImplemented("conditions on size or time");
+    return {
+      Key: object.requiredText("Key"),
+      VersionId: object.text("VersionId") || undefined,
+      etag: object.text("ETag"),
+    };
+  });
+  if (listed.length === 0 || listed.length > MAX_KEYS)
+    throw new PlimsollError("MalformedXML", `List from 1 to ${MAX_KEYS} objects.`);
+
+  const outcomes = await Promise.all(
+    listed.map(async ({ Key, VersionId, etag }): Promise<{ done?: XmlFields; failed?: XmlFields }> => {
+      try {
+        if (!Key) throw new PlimsollError("InvalidArgument", "A key cannot be empty.");
+        checkKey(Key);
+        const deleted = await deleteOne(call, bucket, Key, VersionId, etag);
+        const marker = deleted?.isMarker && { DeleteMarker: true, DeleteMarkerVersionId: deleted.versionId };
+        return { done: { Key, VersionId, ...marker } };
+      } catch (error) {
+        // An SDK retries a 503, and not an error inside a 200.
+        if (!(error instanceof PlimsollError) || error.status >= 500) throw error;
+        return { failed: { Key, VersionId, Code: error.code, Message: error.message } };
+      }
+    }),
+  );
+  const isQuiet = xml.text("Quiet")?.trim() === "true";
+  return {
+    xml: {
+      DeleteResult: {
+        Deleted: isQuiet ? [] : outcomes.map(({ done }) => done),
+        Error: outcomes.map(({ failed }) => failed),
+      },
+    },
+  };
+});

@@ -1,0 +1,167 @@
+import { rfc3339 } from "../../base/clock.ts";
+import { PlimsollError } from "../../base/errors.ts";
+import { timeOrderedId } from "../../base/ids.ts";
+import { encodePath } from "../../base/sigv4.ts";
+import type { XmlNode } from "../../base/xml.ts";
+import type { BucketRef } from "../../db/queries/catalog.ts";
+import type { ChecksumAlgorithm, ChecksumType, Upload } from "../../ledger/rows.ts";
+import { checksumTypesOf } from "../../objects/combine.ts";
+import { completeUpload, type ListedPart } from "../../objects/complete.ts";
+import { payloadOf, readXml } from "../body.ts";
+import { type Call, onBucket, ownerOf, readingBucket } from "../call.ts";
+import {
+  ALGORITHMS,
+  checksumElement,
+  checksumHeader,
+  checksumInHeaders,
+  objectChecksumElements,
+  requestedAlgorithm,
+} from "../checksums.ts";
+import { quoted, unquoted, writeConditions } from "../conditions.ts";
+import { descriptionOf } from "../description.ts";
+import { parseInteger } from "../request.ts";
+import { pageSize } from "./list.ts";
+
+const MAX_PARTS = 10_000;
+
+const uploadIdOf = ({ request }: Call) => request.param("uploadId") ?? "";
+
+async function findUpload(call: Call, bucket: BucketRef): Promise<Upload> {
+  const upload = await call.objects.catalog.upload(bucket, call.request.key, uploadIdOf(call));
+  if (!upload) throw new PlimsollError("NoSuchUpload");
+  return upload;
+}
+
+export async function findPartTarget(call: Call, bucket: BucketRef) {
+  const partNumber = parseInteger("partNumber", call.request.param("partNumber") ?? "", 1, MAX_PARTS);
+  const { key, uploadId, checksumAlgorithm } = await findUpload(call, bucket);
+  return { target: { bucket, key, uploadId, partNumber }, checksumAlgorithm };
+}
+
+/** https://docs.aws.amazon.com/AmazonS3/latest/API/API_CreateMultipartUpload.html */
+export const createMultipartUpload = onBucket(async ({ request, objects }, { tenantId, bucketId, name }) => {
+  const { key } = request;
+  const uploadId = timeOrderedId();
+  const checksumAlgorithm = requestedAlgorithm(request);
+  const checksumType = chooseChecksumType(checksumAlgorithm, request.header("x-amz-checksum-type"));
+  await objects.committer.submit("createUpload", tenantId, {
+    bucketId,
+    key,
+    uploadId,
+    checksumAlgorithm,
+    checksumType,
+    ...descriptionOf(request),
+  });
+  return {
+    headers: {
+      "x-amz-checksum-algorithm": checksumAlgorithm ?? undefined,
+      "x-amz-checksum-type": checksumType ?? undefined,
+    },
+    xml: { InitiateMultipartUploadResult: { Bucket: name, Key: key, UploadId: uploadId } },
+  };
+});
+
+function chooseChecksumType(algorithm: ChecksumAlgorithm | null, asked: string | undefined): ChecksumType | null {
+  const type = algorithm && checksumTypesOf(algorithm).find((possible) => !asked || possible === asked);
+  if (asked && !type)
+    throw new PlimsollError(
+      "InvalidRequest",
+      `A ${asked} checksum cannot be made with ${algorithm ?? "no x-amz-checksum-algorithm"}.`,
+    );
+  return type ?? null;
+}
+
+/** https://docs.aws.amazon.com/AmazonS3/latest/API/API_UploadPart.html */
+export const uploadPart = onBucket(async (call, bucket) => {
+  const { target, checksumAlgorithm } = await findPartTarget(call, bucket);
+  const payload = payloadOf(call);
+  payload.checksumAlgorithm ??= checksumAlgorithm;
+  if (checksumAlgorithm && payload.checksumAlgorithm !== checksumAlgorithm) {
+    throw new PlimsollError(
+      "InvalidRequest",
+      `This upload's parts take a ${checksumAlgorithm} checksum, not ${payload.checksumAlgorithm}.`,
+    );
+  }
+  const { intake } = call.objects;
+  const { etag, checksum } = await intake.storePart(target, intake.sourceOf(bucket.tenantId, payload, "put", "part"));
+  return { headers: { etag: quoted(etag), ...checksumHeader(checksum) } };
+});
+
+/** https://docs.aws.amazon.com/AmazonS3/latest/API/API_CompleteMultipartUpload.html */
+export const completeMultipartUpload = onBucket(async (call, bucket) => {
+  const { request, objects } = call;
+  const parts = (await readXml(call, "CompleteMultipartUpload", null)).all("Part").map(listedPart);
+  if (parts.length === 0) throw new PlimsollError("MalformedXML", "List at least one part.");
+  const { etag, checksum, versionId } = await completeUpload(objects.catalog, objects.committer, {
+    bucket,
+    key: request.key,
+    uploadId: uploadIdOf(call),
+    parts,
+    conditions: writeConditions(request),
+    claimedChecksum: checksumInHeaders(request),
+    claimedBytes: request.integerHeader("x-amz-mp-object-size"),
+  });
+  const result = {
+    Location: call.origin + encodePath(request.path),
+    Bucket: bucket.name,
+    Key: request.key,
+    ETag: quoted(etag),
+  };
+  return {
+    headers: { "x-amz-version-id": versionId },
+    xml: { CompleteMultipartUploadResult: { ...result, ...objectChecksumElements(checksum) } },
+  };
+});
+
+function listedPart(part: XmlNode): ListedPart {
+  const algorithm = ALGORITHMS.find((name) => part.text(`Checksum${name}`));
+  return {
+    partNumber: parseInteger("PartNumber", part.requiredText("PartNumber").trim(), 1, MAX_PARTS),
+    etag: unquoted(part.requiredText("ETag")),
+    checksum: algorithm ? { algorithm, value: part.requiredText(`Checksum${algorithm}`).trim() } : null,
+  };
+}
+
+/** https://docs.aws.amazon.com/AmazonS3/latest/API/API_AbortMultipartUpload.html */
+export const abortMultipartUpload = onBucket(async (call, { tenantId, bucketId }) => {
+  await call.objects.committer.submit("abortUpload", tenantId, {
+    bucketId,
+    key: call.request.key,
+    uploadId: uploadIdOf(call),
+  });
+  return { status: 204 };
+});
+
+/** https://docs.aws.amazon.com/AmazonS3/latest/API/API_ListParts.html */
+export const listParts = readingBucket(async (call, bucket) => {
+  const maxParts = pageSize(call.request, "max-parts");
+  const marker = call.request.integerParam("part-number-marker", 0, 2 ** 31 - 1) ?? 0;
+  const upload = await findUpload(call, bucket);
+  const found = await call.objects.catalog.parts(bucket.tenantId, upload.uploadId, marker, maxParts + 1);
+  const parts = found.slice(0, maxParts);
+  return {
+    xml: {
+      ListPartsResult: {
+        Bucket: bucket.name,
+        Key: upload.key,
+        UploadId: upload.uploadId,
+        Initiator: ownerOf(bucket),
+        Owner: ownerOf(bucket),
+        StorageClass: upload.storageClass,
+        ChecksumAlgorithm: upload.checksumAlgorithm,
+        ChecksumType: upload.checksumType,
+        PartNumberMarker: marker,
+        NextPartNumberMarker: parts.at(-1)?.partNumber,
+        MaxParts: maxParts,
+        IsTruncated: maxParts > 0 && found.length > maxParts,
+        Part: parts.map((part) => ({
+          PartNumber: part.partNumber,
+          LastModified: rfc3339(part.modifiedAtMs),
+          ETag: quoted(part.etag),
+          Size: part.sizeBytes,
+          ...checksumElement(part.checksum),
+        })),
+      },
+    },
+  };
+});

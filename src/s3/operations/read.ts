@@ -1,0 +1,78 @@
+import { PlimsollError } from "../../base/errors.ts";
+import type { BucketRef, StoredVersion } from "../../db/queries/catalog.ts";
+import { inlineBytes } from "../../objects/outflow.ts";
+import { type Headers, onBucket } from "../call.ts";
+import { objectChecksumHeaders } from "../checksums.ts";
+import { isNotModified, quoted, requestedRange } from "../conditions.ts";
+import { KEPT_HEADERS } from "../description.ts";
+import type { S3Request } from "../request.ts";
+import { findObject, shownVersionId } from "../versions.ts";
+
+const OVERRIDE = "response-";
+
+/** HeadObject too. https://docs.aws.amazon.com/AmazonS3/latest/API/API_GetObject.html */
+export const getObject = onBucket(async (call, bucket) => {
+  const { request, responder } = call;
+  const { outflow, reads } = call.objects;
+  const wantsBody = request.method === "GET";
+  const version = await findObject(call, bucket, request.key, request.param("versionId"), wantsBody);
+  const count = (requests: number, bytes: number) => reads.count(bucket, version.storageClass, requests, bytes);
+  const headers = headersOf(request, bucket, version);
+  if (isNotModified(request, version)) {
+    count(1, 0);
+    return { status: 304, headers };
+  }
+
+  const partial = requestedRange(request, version);
+  const range = partial ?? { startByte: 0, sizeBytes: version.sizeBytes };
+  headers["content-length"] = range.sizeBytes;
+  if (partial)
+    headers["content-range"] = `bytes ${range.startByte}-${range.startByte + range.sizeBytes - 1}/${version.sizeBytes}`;
+  // An SDK would check the whole object's checksum against a range, and fail.
+  else if (request.header("x-amz-checksum-mode") === "ENABLED")
+    Object.assign(headers, objectChecksumHeaders(version.checksum));
+  const status = partial ? 206 : 200;
+
+  if (!wantsBody || version.layout === "inline") {
+    const body = wantsBody ? inlineBytes(version, range) : undefined;
+    count(1, body?.length ?? 0);
+    return { status, headers, body };
+  }
+  let requests = 1;
+  await outflow.holding(version, () =>
+    responder.stream({ status, headers }, outflow.read(bucket.tenantId, version, range), (sentBytes) => {
+      count(requests, sentBytes);
+      requests = 0;
+    }),
+  );
+  return undefined;
+});
+
+function headersOf(request: S3Request, bucket: BucketRef, version: StoredVersion): Headers {
+  const headers: Headers = {
+    etag: quoted(version.etag),
+    "last-modified": new Date(version.modifiedAtMs).toUTCString(),
+    "accept-ranges": "bytes",
+    "content-type": "binary/octet-stream",
+    "x-amz-version-id": shownVersionId(bucket, version),
+    "x-amz-storage-class": version.storageClass === "STANDARD" ? undefined : version.storageClass,
+    ...version.headers,
+  };
+  for (const [param, value] of request.query) {
+    const name = param.slice(OVERRIDE.length);
+    if (!param.startsWith(OVERRIDE) || !KEPT_HEADERS.has(name)) continue;
+    if (/[^\t -~\u0080-\uffff]/.test(value))
+      throw new PlimsollError("InvalidArgument", `${param} may not hold control characters.`);
+    headers[name] = Buffer.from(value).toString("latin1");
+  }
+  return headers;
+}
+
+/**
+ * No object can be given tags, but the AWS CLI asks for them before a multipart copy.
+ * https://docs.aws.amazon.com/AmazonS3/latest/API/API_GetObjectTagging.html
+ */
+export const getObjectTagging = onBucket(async (call, bucket) => {
+  const version = await findObject(call, bucket, call.request.key, call.request.param("versionId"), false);
+  return { headers: { "x-amz-version-id": shownVersionId(bucket, version) }, xml: { Tagging: { TagSet: "" } } };
+});

@@ -1,0 +1,17 @@
+import { payloadOf } from "../body.ts";
+import { onBucket } from "../call.ts";
+import { objectChecksumHeaders } from "../checksums.ts";
+import { quoted, writeConditions } from "../conditions.ts";
+import { descriptionOf } from "../description.ts";
+
+/** https://docs.aws.amazon.com/AmazonS3/latest/API/API_PutObject.html */
+export const putObject = onBucket(async (call, bucket) => {
+  const { request } = call;
+  const { intake } = call.objects;
+  const target = { bucket, key: request.key, conditions: writeConditions(request), ...descriptionOf(request) };
+  const { etag, checksum, versionId } = await intake.storeObject(
+    target,
+    intake.sourceOf(bucket.tenantId, payloadOf(call), "put", "object"),
+  );
+  return { headers: { etag: quoted(etag), "x-amz-version-id": versionId, ...objectChecksumHeaders(checksum) } };
+});

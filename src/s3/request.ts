@@ -1,0 +1,81 @@
+import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
+import { PlimsollError } from "../base/errors.ts";
+import type { Pairs } from "../base/sigv4.ts";
+
+const MAX_KEY_BYTES = 1024;
+
+/** A request, with its target taken apart and decoded. */
+export class S3Request {
+  readonly method: string;
+  readonly path: string;
+  readonly query: Pairs;
+  /** Empty for a request about the service as a whole. */
+  readonly bucketName: string;
+  /** Empty for a request about a bucket. */
+  readonly key: string;
+  readonly headers: IncomingHttpHeaders;
+
+  constructor(readonly message: IncomingMessage) {
+    // Not `new URL`, which would fold the `..` and `//` that keys may hold.
+    const [path, query] = splitOnce(message.url ?? "/", "?");
+    if (!path.startsWith("/")) throw new PlimsollError("InvalidURI");
+    this.method = message.method ?? "GET";
+    this.headers = message.headers;
+    this.path = decode(path);
+    this.query = parseQuery(query);
+    [this.bucketName, this.key] = splitOnce(this.path.slice(1), "/");
+    checkKey(this.key);
+  }
+
+  header(name: string): string | undefined {
+    return this.headers[name] as string | undefined;
+  }
+
+  param(name: string): string | undefined {
+    return this.query.find((pair) => pair[0] === name)?.[1];
+  }
+
+  integerParam(name: string, min: number, max: number): number | undefined {
+    const text = this.param(name);
+    return text === undefined ? undefined : parseInteger(name, text, min, max);
+  }
+
+  integerHeader(name: string): number | undefined {
+    const text = this.header(name);
+    return text === undefined ? undefined : parseInteger(name, text, 0, Number.MAX_SAFE_INTEGER);
+  }
+}
+
+export function splitOnce(text: string, separator: string): [string, string] {
+  const at = text.indexOf(separator);
+  return at < 0 ? [text, ""] : [text.slice(0, at), text.slice(at + separator.length)];
+}
+
+export function decode(encoded: string): string {
+  if (!encoded.includes("%")) return encoded;
+  try {
+    // Neither XML nor PostgreSQL can hold a NUL.
+    if (!encoded.includes("%00")) return decodeURIComponent(encoded);
+  } catch {}
+  throw new PlimsollError("InvalidURI");
+}
+
+export function parseQuery(query: string): Pairs {
+  if (!query) return [];
+  const pairs = query
+    .replaceAll("+", " ")
+    .split("&")
+    .filter(Boolean)
+    .map((pair) => splitOnce(pair, "="));
+  return pairs.map(([name, value]) => [decode(name), decode(value)]);
+}
+
+export function checkKey(key: string): void {
+  if (Buffer.byteLength(key) > MAX_KEY_BYTES) throw new PlimsollError("KeyTooLongError");
+}
+
+export function parseInteger(name: string, text: string, min: number, max: number): number {
+  const value = Number(text);
+  if (/^\d+$/.test(text) && value >= min && value <= max) return value;
+  throw new PlimsollError("InvalidArgument", `${name} must be a whole number from ${min} to ${max}, not "${text}".`);
+}

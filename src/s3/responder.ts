@@ -1,0 +1,92 @@
+import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from "node:http";
+import { finished } from "node:stream";
+import type { PlimsollError } from "../base/errors.ts";
+import { randomId } from "../base/ids.ts";
+import { renderElements, type XmlFields } from "../base/xml.ts";
+import type { Reply } from "./call.ts";
+
+const XML_DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n';
+const NAMESPACE = ' xmlns="http://s3.amazonaws.com/doc/2006-03-01/">';
+/** Well inside the minute after which clients give up on a silent server. */
+const HEARTBEAT_MS = 20_000;
+
+const renderResult = (xml: XmlFields) => renderElements(xml).replace(">", NAMESPACE);
+
+/** Writes the one reply to a request. */
+export class Responder {
+  readonly requestId = randomId();
+  #isBeating = false;
+
+  constructor(
+    private readonly message: IncomingMessage,
+    private readonly response: ServerResponse,
+  ) {}
+
+  send(reply: Reply): void {
+    if (this.#isBeating) this.response.end(renderResult(reply.xml ?? {}));
+    else this.response.end(this.#writeHead(reply, reply.xml ? XML_DECLARATION + renderResult(reply.xml) : reply.body));
+  }
+
+  /** The headers wait for the first bytes, so that a store that is down gives a clean 503. */
+  async stream(reply: Reply, chunks: AsyncIterable<Uint8Array>, onSent: (sizeBytes: number) => void): Promise<void> {
+    const { response } = this;
+    for await (const chunk of chunks) {
+      if (!response.headersSent) this.#writeHead(reply, undefined);
+      const isSent = await new Promise<boolean>((resolve) => {
+        const onClose = () => resolve(false);
+        response.once("close", onClose).write(chunk, (error) => {
+          response.off("close", onClose);
+          resolve(!error);
+        });
+      });
+      if (!isSent) return;
+      onSent(chunk.length);
+    }
+    if (!response.headersSent) this.#writeHead(reply, undefined);
+    response.end();
+  }
+
+  /** Keeps a client waiting through long work as S3 does: a 200, then white space, then a result or an error. */
+  async during<Result>(work: Promise<Result>): Promise<Result> {
+    const heartbeat = setInterval(() => {
+      if (!this.#isBeating)
+        this.response
+          .writeHead(200, { "content-type": "application/xml", "x-amz-request-id": this.requestId })
+          .write(XML_DECLARATION);
+      this.#isBeating = true;
+      this.response.write(" ");
+    }, HEARTBEAT_MS);
+    return work.finally(() => clearInterval(heartbeat));
+  }
+
+  /**
+   * Many clients read no reply until they have sent their whole body, and closing on them would turn
+   * the error into a broken pipe, which they retry. So the rest is read and dropped, for up to `drainMs`.
+   */
+  fail({ status, code, message, headers }: PlimsollError, drainMs: number): void {
+    const { response } = this;
+    const xml = renderElements({ Error: { Code: code, Message: message, RequestId: this.requestId } });
+    if (this.#isBeating) return void response.end(xml);
+    if (response.headersSent) return void response.destroy();
+
+    const body = this.#writeHead({ status, headers, xml: {} }, XML_DECLARATION + xml);
+    if (this.message.complete || this.message.method === "HEAD") return void response.end(body);
+    response.write(body);
+    const deadline = setTimeout(() => response.destroy(), drainMs);
+    response.once("close", () => clearTimeout(deadline));
+    finished(this.message.on("data", () => {}).resume(), () => response.end());
+  }
+
+  #writeHead(
+    { status = 200, headers: given, xml }: Reply,
+    body: string | Uint8Array | undefined,
+  ): string | Uint8Array | undefined {
+    const headers: OutgoingHttpHeaders = { "x-amz-request-id": this.requestId };
+    for (const name in given) if (given[name] !== undefined) headers[name] = given[name];
+    if (xml) headers["content-type"] = "application/xml";
+    if (status !== 204 && status !== 304)
+      headers["content-length"] ??= body === undefined ? 0 : Buffer.byteLength(body);
+    this.response.writeHead(status, headers);
+    return body;
+  }
+}
