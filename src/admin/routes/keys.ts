@@ -1,0 +1,45 @@
+import { rfc3339 } from "../../base/clock.ts";
+import { listAccessKeys, tenantNamed } from "../../db/queries/accounts.ts";
+import type { Api } from "../api.ts";
+import { readPage, text } from "../paging.ts";
+import { AccessKey, Credentials, NewAccessKey, PageQuery, pageOf } from "../schemas.ts";
+
+const byKeyId = { place: text, placeOf: (key: { accessKeyId: string }) => key.accessKeyId };
+
+export function keyRoutes(api: Api): void {
+  const { reader } = api.db;
+
+  api.route(
+    "POST /tenants/{tenant}/keys",
+    { summary: "Create or import an S3 key", body: NewAccessKey, reply: Credentials, creates: true },
+    async ({ params, body: { accessKeyId, secretAccessKey }, origin }) => {
+      const { tenantId } = await tenantNamed(reader, params.tenant);
+      return api.keyring.create(
+        tenantId,
+        accessKeyId && secretAccessKey ? { accessKeyId, secretAccessKey } : undefined,
+        origin,
+      );
+    },
+  );
+
+  api.route(
+    "GET /tenants/{tenant}/keys",
+    { summary: "List a tenant's keys", query: PageQuery, reply: pageOf(AccessKey) },
+    async ({ params, query }) => {
+      const { tenantId } = await tenantNamed(reader, params.tenant);
+      const { rows, next } = await readPage(
+        query,
+        (after, limit) => listAccessKeys(reader, tenantId, after ?? "", limit),
+        byKeyId,
+      );
+      return {
+        items: rows.map(({ accessKeyId, createdAtMs }) => ({ accessKeyId, createdAt: rfc3339(createdAtMs) })),
+        next,
+      };
+    },
+  );
+
+  api.route("DELETE /tenants/{tenant}/keys/{accessKeyId}", { summary: "Revoke a key" }, async ({ params, origin }) =>
+    api.keyring.revoke((await tenantNamed(reader, params.tenant)).tenantId, params.accessKeyId, origin),
+  );
+}

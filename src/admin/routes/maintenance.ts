@@ -1,0 +1,57 @@
+import { z } from "@hono/zod-openapi";
+import { rfc3339 } from "../../base/clock.ts";
+import { withTenantNames } from "../../db/queries/accounts.ts";
+import { failingTasks } from "../../db/queries/tasks.ts";
+import type { JobName, Task } from "../../ledger/rows.ts";
+import type { Api } from "../api.ts";
+import { type Paging, readPage, text } from "../paging.ts";
+import { Maintenance, PageQuery, pageOf } from "../schemas.ts";
+
+type Place = [tenantId: string, job: string];
+
+const byTenant: Paging<Task, Place> = { place: z.tuple([text, text]), placeOf: ({ tenantId, job }) => [tenantId, job] };
+
+const render = ({
+  tenantId,
+  job,
+  tenant,
+  failures,
+  dueAtMs,
+  code,
+  updatedAtMs,
+}: Task & { tenant: string }): Maintenance => ({
+  id: `${job}.${tenantId}`,
+  job,
+  tenant,
+  failures,
+  paused: dueAtMs === null,
+  retryAt: dueAtMs === null ? null : rfc3339(dueAtMs),
+  code,
+  updatedAt: rfc3339(updatedAtMs),
+});
+
+export function maintenanceRoutes(api: Api): void {
+  const { reader, committer } = api.db;
+
+  api.route(
+    "GET /maintenance",
+    { summary: "Work that is waiting after a failure, or paused", query: PageQuery, reply: pageOf(Maintenance) },
+    async ({ query }) => {
+      const { rows, next } = await readPage(
+        query,
+        (after, limit) => failingTasks(reader, after ?? ["", ""], limit),
+        byTenant,
+      );
+      return { items: (await withTenantNames(reader, rows)).map(render), next };
+    },
+  );
+
+  api.route(
+    "POST /maintenance/{id}/resume",
+    { summary: "Forget the failures of some work, and try it now" },
+    async ({ params, origin }) => {
+      const [job, tenantId = ""] = params.id.split(".");
+      await committer.submit("resumeTask", tenantId, { job: job as JobName }, origin);
+    },
+  );
+}

@@ -1,0 +1,51 @@
+import { z } from "@hono/zod-openapi";
+import { PlimsollError } from "../../base/errors.ts";
+import { formatDay, parseDay, placeOf, readUsage, usageRow } from "../../billing/usage.ts";
+import { bucketNamed, lastTenantNamed } from "../../db/queries/accounts.ts";
+import { hasUsage, type UsageScope } from "../../db/queries/usage.ts";
+import { dayOf } from "../../ledger/time.ts";
+import type { Api } from "../api.ts";
+import { readPage, text } from "../paging.ts";
+import { pageOf, UsageQuery, UsageRow } from "../schemas.ts";
+
+const DEFAULT_DAYS = 30;
+const byDay = { place: z.tuple([z.int(), text, text, text]), placeOf };
+
+export function usageRoutes(api: Api): void {
+  const { reader } = api.db;
+  const spec = { query: UsageQuery, reply: pageOf(UsageRow) };
+
+  async function usagePage(scope: UsageScope, query: z.infer<typeof UsageQuery>) {
+    const nowMs = await reader.nowMs();
+    const lastDay = query.end ? parseDay(query.end) : dayOf(nowMs);
+    const firstDay = query.start ? parseDay(query.start) : lastDay - DEFAULT_DAYS;
+    if (firstDay > lastDay)
+      throw new PlimsollError("InvalidArgument", `start: ${query.start} is after the end, ${formatDay(lastDay)}.`);
+    const { rows, next } = await readPage(
+      query,
+      (after, limit) => readUsage(reader, { scope, firstDay, lastDay, after, limit }, nowMs),
+      byDay,
+    );
+    return { items: rows.map(usageRow), next };
+  }
+
+  api.route("GET /usage", { summary: "Everyone's daily usage", ...spec }, ({ query }) => usagePage("everyone", query));
+
+  api.route(
+    "GET /tenants/{tenant}/usage",
+    { summary: "A tenant's daily usage, even after its deletion", ...spec },
+    async ({ params, query }) =>
+      usagePage({ tenantId: (await lastTenantNamed(reader, params.tenant)).tenantId }, query),
+  );
+
+  api.route(
+    "GET /buckets/{bucket}/usage",
+    { summary: "The daily usage of every bucket that has had this name", ...spec },
+    async ({ params, query }) => {
+      const scope = { bucketName: params.bucket };
+      // A mistyped name must not read as "nothing to bill".
+      if (!(await hasUsage(reader, scope))) await bucketNamed(reader, params.bucket);
+      return usagePage(scope, query);
+    },
+  );
+}

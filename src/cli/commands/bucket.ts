@@ -1,0 +1,30 @@
+import type { Command } from "commander";
+import { clientOf, type RemoteOptions, remoteCommand } from "../options.ts";
+import { printList, printOne } from "../output.ts";
+
+export function addBucket(program: Command): void {
+  const bucket = program.command("bucket").description("buckets, which tenants can also make over S3");
+
+  remoteCommand(bucket, "create <name>", "create a bucket")
+    .requiredOption("--tenant <name>", "its owner")
+    .action(async (name: string, options: RemoteOptions & { tenant: string }) =>
+      printOne(options.format, await clientOf(options).buckets.create(options.tenant, name)),
+    );
+  remoteCommand(bucket, "list", "list buckets")
+    .option("--tenant <name>", "only this tenant's")
+    .action((options: RemoteOptions & { tenant?: string }) =>
+      printList(options.format, clientOf(options).buckets.list(options.tenant), [
+        "name",
+        "tenant",
+        "id",
+        "versioning",
+        "createdAt",
+      ]),
+    );
+  remoteCommand(bucket, "delete <name>", "delete an empty bucket; its usage rows stay").action(
+    async (name: string, options: RemoteOptions) => {
+      await clientOf(options).buckets.delete(name);
+      await printOne(options.format, { deleted: name });
+    },
+  );
+}

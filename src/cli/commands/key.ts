@@ -1,0 +1,31 @@
+import { type Command, Option } from "commander";
+import { clientOf, type RemoteOptions, remoteCommand } from "../options.ts";
+import { printList, printOne } from "../output.ts";
+
+type KeyOptions = RemoteOptions & { tenant: string; accessKeyId?: string; secretAccessKey?: string };
+
+export function addKey(program: Command): void {
+  const key = program.command("key").description("tenants' S3 access keys");
+  const keyCommand = (signature: string, description: string) =>
+    remoteCommand(key, signature, description).requiredOption("--tenant <name>", "whose key");
+
+  keyCommand("create", "create a key, or import one; the secret is shown only now")
+    .option("--access-key-id <id>", "import this key")
+    .addOption(new Option("--secret-access-key <secret>", "and this secret").env("PLIMSOLL_IMPORT_SECRET"))
+    .action(async (options: KeyOptions) => {
+      const { tenant, accessKeyId, secretAccessKey } = options;
+      if (!accessKeyId !== !secretAccessKey)
+        throw new Error("To import a key, give both --access-key-id and --secret-access-key.");
+      const imported = accessKeyId && secretAccessKey ? { accessKeyId, secretAccessKey } : undefined;
+      await printOne(options.format, await clientOf(options).keys.create(tenant, imported));
+    });
+  keyCommand("list", "list a tenant's keys").action((options: KeyOptions) =>
+    printList(options.format, clientOf(options).keys.list(options.tenant), ["accessKeyId", "createdAt"]),
+  );
+  keyCommand("revoke <accessKeyId>", "revoke a key, on every replica within a second").action(
+    async (accessKeyId: string, options: KeyOptions) => {
+      await clientOf(options).keys.revoke(options.tenant, accessKeyId);
+      await printOne(options.format, { revoked: accessKeyId });
+    },
+  );
+}

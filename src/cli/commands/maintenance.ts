@@ -1,0 +1,46 @@
+import type { Command } from "commander";
+import { AdminError, type PlimsollClient } from "../../client/index.ts";
+import { clientOf, type RemoteOptions, remoteCommand } from "../options.ts";
+import { printList, printOne } from "../output.ts";
+
+export function addMaintenance(program: Command): void {
+  const maintenance = program.command("maintenance").description("background work that has been failing");
+
+  remoteCommand(maintenance, "list", "what is waiting after a failure, or paused, and why").action(
+    (options: RemoteOptions) =>
+      printList(options.format, clientOf(options).maintenance.list(), [
+        "id",
+        "job",
+        "tenant",
+        "failures",
+        "paused",
+        "retryAt",
+        "code",
+        "updatedAt",
+      ]),
+  );
+  remoteCommand(maintenance, "resume [id]", "carry on, once the cause is mended")
+    .option("--all", "everything in the list")
+    .action(async (id: string | undefined, options: RemoteOptions & { all?: true }) => {
+      if (!id === !options.all) throw new Error("Give either an id from `plimsoll maintenance list`, or --all.");
+      const client = clientOf(options);
+      await printOne(options.format, {
+        resumed: id ? await client.maintenance.resume(id).then(() => 1) : await resumeAll(client),
+      });
+    });
+}
+
+async function resumeAll({ maintenance }: PlimsollClient): Promise<number> {
+  let resumed = 0;
+  for await (const { id } of maintenance.list()) {
+    try {
+      await maintenance.resume(id);
+      resumed += 1;
+      if (resumed % 500 === 0) console.error(`Resumed ${resumed} so far.`);
+    } catch (error) {
+      // It has succeeded by itself since it was listed.
+      if (!(error instanceof AdminError && error.code === "NoSuchTask")) throw error;
+    }
+  }
+  return resumed;
+}

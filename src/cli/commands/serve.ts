@@ -1,0 +1,31 @@
+import type { Command } from "commander";
+import { explain } from "../../base/errors.ts";
+import { parseSettings } from "../../base/settings.ts";
+import { withSettings } from "../options.ts";
+
+export function addServe(program: Command): void {
+  withSettings(program.command("serve").description("run the gateway until SIGTERM")).action(async (given) => {
+    const settings = parseSettings(given);
+    // Loaded here, so that the other commands start quickly.
+    const [{ startServer }, { welcome }] = await Promise.all([import("../server.ts"), import("../welcome.ts")]);
+    const server = await startServer(settings);
+    const { s3, admin, generatedToken, log } = server;
+
+    const stopped = new Promise<void>((resolve) => process.on("SIGTERM", resolve).on("SIGINT", resolve));
+    if (settings.tlsCert) {
+      process.on("SIGHUP", () =>
+        Promise.all([s3?.reloadCertificate(), admin.reloadCertificate()]).then(
+          () => log.info("reloaded the TLS certificate"),
+          (error) => log.error({ cause: explain(error) }, "kept the old TLS certificate"),
+        ),
+      );
+    }
+    if (generatedToken)
+      console.log(await welcome(server, generatedToken, settings.publicUrl ?? s3?.url ?? "http://127.0.0.1:9000"));
+    console.log(`Plimsoll is ready. ${s3 ? `S3: ${s3.url}  ` : ""}Admin: ${admin.url}`);
+
+    await stopped;
+    log.info("finishing the requests under way");
+    await server.stop();
+  });
+}

@@ -1,0 +1,92 @@
+import { once } from "node:events";
+import { readFile } from "node:fs/promises";
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
+import { createServer as createTlsServer, type Server as TlsServer } from "node:https";
+import type { AddressInfo } from "node:net";
+import { explain, hasCode } from "../base/errors.ts";
+import { type Address, flagOf, type Settings } from "../base/settings.ts";
+
+const LIMITS = {
+  // An upload may take as long as it likes, so long as it does not fall silent.
+  requestTimeout: 0,
+  headersTimeout: 60_000,
+  // Longer than clients and proxies keep an idle connection, so that it is they who close it.
+  keepAliveTimeout: 125_000,
+};
+const SILENCE_MS = 120_000;
+const BACKLOG = 4096;
+
+type Handler = (message: IncomingMessage, response: ServerResponse, awaitsGoAhead: boolean) => Promise<void>;
+
+export interface Listener {
+  url: string;
+  /** Reads the certificate again, for new connections. */
+  reloadCertificate(): Promise<void>;
+  /** Stops accepting, and resolves when the requests under way have finished. */
+  close(): Promise<void>;
+}
+
+async function readCertificate({ tlsCert, tlsKey }: Settings) {
+  if (!tlsCert || !tlsKey) return undefined;
+  return { cert: await readFile(tlsCert), key: await readFile(tlsKey) };
+}
+
+export async function listen(
+  settings: Settings,
+  setting: "listen" | "adminListen",
+  handle: Handler,
+): Promise<Listener> {
+  let server: Server | TlsServer;
+  try {
+    const certificate = await readCertificate(settings);
+    server = certificate ? createTlsServer({ ...LIMITS, ...certificate }) : createServer(LIMITS);
+  } catch (error) {
+    throw new Error(`Cannot use the TLS certificate and key: ${explain(error)}. Both must be PEM files, and a pair.`);
+  }
+
+  let underWay = 0;
+  let onIdle: (() => void) | undefined;
+  const accept = (awaitsGoAhead: boolean) => async (message: IncomingMessage, response: ServerResponse) => {
+    underWay += 1;
+    if (onIdle) response.shouldKeepAlive = false;
+    await handle(message, response, awaitsGoAhead);
+    if (--underWay === 0) onIdle?.();
+  };
+  server.timeout = SILENCE_MS;
+  server.on("request", accept(false));
+  // Without this, Node tells the client to send before anything has been checked.
+  if (setting === "listen") server.on("checkContinue", accept(true));
+  await bind(server, settings[setting], setting);
+
+  const { address, family, port } = server.address() as AddressInfo;
+  const host = address === "0.0.0.0" || address === "::" ? "127.0.0.1" : family === "IPv6" ? `[${address}]` : address;
+  return {
+    url: `${settings.tlsCert ? "https" : "http"}://${host}:${port}`,
+    async reloadCertificate() {
+      const certificate = await readCertificate(settings);
+      if (certificate) (server as TlsServer).setSecureContext(certificate);
+    },
+    async close() {
+      const closed = new Promise((resolve) => server.close(resolve));
+      // A connection that was busy just then would stay open until its keep-alive ran out.
+      const sweep = setInterval(() => server.closeIdleConnections(), 50);
+      await new Promise<void>((resolve) => {
+        onIdle = resolve;
+        if (underWay === 0) resolve();
+      });
+      const stragglers = setTimeout(() => server.closeAllConnections(), 2000);
+      await closed;
+      clearInterval(sweep);
+      clearTimeout(stragglers);
+    },
+  };
+}
+
+async function bind(server: Server | TlsServer, { host, port }: Address, setting: string): Promise<void> {
+  try {
+    await once(server.listen({ host, port, backlog: BACKLOG }), "listening");
+  } catch (error) {
+    const reason = hasCode(error, "EADDRINUSE") ? "it is in use" : explain(error);
+    throw new Error(`Cannot listen on ${host}:${port}: ${reason}. Choose another address with ${flagOf(setting)}.`);
+  }
+}

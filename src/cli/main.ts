@@ -1,0 +1,35 @@
+#!/usr/bin/env node
+import { createRequire } from "node:module";
+import { Command } from "commander";
+import { codeOf, explain } from "../base/errors.ts";
+import { addAudit } from "./commands/audit.ts";
+import { addBucket } from "./commands/bucket.ts";
+import { addKey } from "./commands/key.ts";
+import { addMaintenance } from "./commands/maintenance.ts";
+import { addQuota } from "./commands/quota.ts";
+import { addServe } from "./commands/serve.ts";
+import { addStats } from "./commands/stats.ts";
+import { addTenant } from "./commands/tenant.ts";
+import { addUsage } from "./commands/usage.ts";
+
+const { version, description } = createRequire(import.meta.url)("../../package.json");
+const program = new Command("plimsoll")
+  .description(description)
+  .version(version)
+  .showHelpAfterError("Add --help for usage.");
+for (const add of [addServe, addTenant, addKey, addBucket, addQuota, addStats, addUsage, addAudit, addMaintenance])
+  add(program);
+
+// As with `| head`, the reader has seen enough.
+process.stdout.on("error", (error) => process.exit(codeOf(error) === "EPIPE" ? 0 : 1));
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  const isUnreachable = error instanceof TypeError && error.message === "fetch failed";
+  const message = isUnreachable
+    ? `Cannot reach the server: ${explain(error.cause)}. Is it running, and is PLIMSOLL_ADMIN_URL right?`
+    : explain(error);
+  console.error(`error: ${message}`);
+  process.exitCode = 1;
+}

@@ -1,0 +1,72 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { flagOf, SETTINGS, variableOf } from "../base/settings.ts";
+import { parseSize } from "../base/sizes.ts";
+import { PlimsollClient } from "../client/index.ts";
+import { type Format, formatOption } from "./output.ts";
+
+export interface RemoteOptions {
+  adminUrl: string;
+  adminToken?: string;
+  format: Format;
+}
+
+/** Adds a command that talks to a running server. */
+export const remoteCommand = (parent: Command, signature: string, description: string): Command =>
+  parent
+    .command(signature)
+    .description(description)
+    .addOption(
+      new Option("--admin-url <url>", "the server's admin listener")
+        .env("PLIMSOLL_ADMIN_URL")
+        .default("http://127.0.0.1:9001"),
+    )
+    .addOption(new Option("--admin-token <token>", "the admin token").env("PLIMSOLL_ADMIN_TOKEN"))
+    .addOption(formatOption());
+
+export function clientOf({ adminUrl, adminToken }: RemoteOptions): PlimsollClient {
+  if (!/^https?:\/\//i.test(adminUrl))
+    throw new Error(`PLIMSOLL_ADMIN_URL must begin with http:// or https://, and "${adminUrl}" does not.`);
+  if (!adminToken?.trim()) {
+    throw new Error(
+      "Set PLIMSOLL_ADMIN_TOKEN to the token that the first start printed. If it is lost, start the server with a new one in that variable.",
+    );
+  }
+  return new PlimsollClient({ url: adminUrl, token: adminToken.trim() });
+}
+
+/** Gives a command every setting of the server, as a flag and as a variable. */
+export function withSettings(command: Command): Command {
+  for (const [name, { about, fallback }] of Object.entries(SETTINGS)) {
+    command.addOption(new Option(`${flagOf(name)} <value>`, about).env(variableOf(name)).default(fallback));
+  }
+  return command;
+}
+
+/** Commander turns a null from a parser into an empty string, so "no limit" travels as a word. */
+export const NO_LIMIT = "none";
+
+const limitParser = (parse: (text: string) => number) => (text: string) => {
+  try {
+    return /^\s*(none|unlimited)\s*$/i.test(text) ? NO_LIMIT : parse(text);
+  } catch (error) {
+    throw new InvalidArgumentError(`${(error as Error).message} "none" removes the limit.`);
+  }
+};
+
+export const sizeLimit = limitParser(parseSize);
+
+export const countLimit = limitParser((text) => {
+  if (!/^\s*(\d{1,15}|\d{1,3}([,_ ]\d{3}){1,4})\s*$/.test(text))
+    throw new RangeError(`"${text}" is not a whole number.`);
+  return Number(text.replace(/\D/g, ""));
+});
+
+export const scopeOptions = (command: Command): Command =>
+  command
+    .option("--tenant <name>", "a tenant")
+    .addOption(new Option("--bucket <name>", "a bucket").conflicts("tenant"));
+
+export interface ScopeOptions extends RemoteOptions {
+  tenant?: string;
+  bucket?: string;
+}

@@ -1,0 +1,80 @@
+// Prints data as a table for people, or as JSON or CSV for programs.
+import { pipeline } from "node:stream/promises";
+import Table from "cli-table3";
+import { Option } from "commander";
+import { stringify } from "csv-stringify";
+import { formatExactSize, formatSize } from "../base/sizes.ts";
+
+export type Format = "table" | "json" | "csv";
+
+/** The fields to show, in order. `a.b` is a field of a field. */
+export type Columns = readonly string[];
+
+/** A longer list is printed as several tables, so that memory stays flat. */
+const ROWS_PER_TABLE = 200;
+
+export const formatOption = () =>
+  new Option("--format <format>", "how to print").choices(["table", "json", "csv"]).default("table");
+
+const fieldOf = (row: unknown, column: string): unknown =>
+  column.split(".").reduce((value, name) => (value as Record<string, unknown> | null)?.[name], row);
+
+function cell(value: unknown, column: string, showSize: (bytes: number) => string): string {
+  if (value === null || value === undefined) return "-";
+  if (typeof value === "number" && /bytes/i.test(column)) return value < 0 ? `-${showSize(-value)}` : showSize(value);
+  // What a tenant chose must not be able to steer the terminal.
+  return (typeof value === "object" ? JSON.stringify(value) : String(value)).replace(/\p{Cc}/gu, "\uFFFD");
+}
+
+function table(head: string[], rows: string[][]): string {
+  const drawn = new Table({ head, style: { head: [], border: [], compact: true } });
+  drawn.push(...rows);
+  return `${drawn}\n`;
+}
+
+async function* asTables(rows: AsyncIterable<object>, columns: Columns): AsyncIterable<string> {
+  let page: string[][] = [];
+  let isEmpty = true;
+  for await (const row of rows) {
+    isEmpty = false;
+    if (page.push(columns.map((column) => cell(fieldOf(row, column), column, formatSize))) < ROWS_PER_TABLE) continue;
+    yield table([...columns], page);
+    page = [];
+  }
+  if (page.length > 0 || isEmpty) yield isEmpty ? "None.\n" : table([...columns], page);
+}
+
+async function* asJsonArray(rows: AsyncIterable<object>): AsyncIterable<string> {
+  let opening = "[\n";
+  for await (const row of rows) {
+    yield `${opening}  ${JSON.stringify(row)}`;
+    opening = ",\n";
+  }
+  yield opening === "[\n" ? "[]\n" : "\n]\n";
+}
+
+const asCsv = (columns: Columns) =>
+  stringify({ header: true, columns: [...columns], escape_formulas: true, cast: { boolean: String } });
+
+/** JSON has every field, CSV has `columns`, and a table has `tableColumns`. */
+export function printList(
+  format: Format,
+  rows: AsyncIterable<object>,
+  columns: Columns,
+  tableColumns = columns,
+): Promise<void> {
+  if (format === "csv") return pipeline(rows, asCsv(columns), process.stdout, { end: false });
+  return pipeline(format === "json" ? asJsonArray(rows) : asTables(rows, tableColumns), process.stdout, { end: false });
+}
+
+export async function printOne(format: Format, row: object): Promise<void> {
+  if (format === "csv") await pipeline([row], asCsv(Object.keys(row)), process.stdout, { end: false });
+  else if (format === "json") console.log(JSON.stringify(row, null, 2));
+  else
+    process.stdout.write(
+      table(
+        [],
+        Object.entries(row).map(([name, value]) => [name, cell(value, name, formatExactSize)]),
+      ),
+    );
+}

@@ -1,0 +1,45 @@
+import { randomId } from "../base/ids.ts";
+import { Signer } from "../base/sigv4.ts";
+import type { Server } from "./server.ts";
+
+const TENANT = "demo";
+const BUCKET = "demo";
+const QUOTA_BYTES = 2 ** 20;
+const URL_LIFE_SECONDS = 86_400;
+
+/** Makes a first tenant with a key and a small bucket, and returns what to tell the person at the terminal. */
+export async function welcome(
+  { db: { committer }, keyring, admin }: Server,
+  adminToken: string,
+  s3Url: string,
+): Promise<string> {
+  const [tenantId, bucketId] = [randomId(), randomId()];
+  const origin = { actor: "first-start" };
+  await committer.submit("createTenant", tenantId, { name: TENANT }, origin);
+  await committer.submit("createBucket", tenantId, { bucketId, name: BUCKET }, origin);
+  await committer.submit(
+    "setBucketQuota",
+    tenantId,
+    { bucketId, verb: "Put", limits: { maxBytes: QUOTA_BYTES } },
+    origin,
+  );
+  const key = await keyring.create(tenantId, undefined, origin);
+  const upload = { method: "PUT", origin: s3Url, path: `/${BUCKET}/hello.txt`, expiresInSeconds: URL_LIFE_SECONDS };
+  const plimsoll = process.env.npm_lifecycle_event ? "npx plimsoll" : "plimsoll";
+
+  return `
+This is the first start. It made an admin token, and a tenant "${TENANT}" with a key and a bucket of 1 MiB.
+The secrets are shown only now. Keep them, and paste these lines into another terminal:
+
+export PLIMSOLL_ADMIN_URL=${admin.url} PLIMSOLL_ADMIN_TOKEN=${adminToken}
+export AWS_ENDPOINT_URL=${s3Url} AWS_REGION=us-east-1
+export AWS_ACCESS_KEY_ID=${key.accessKeyId} AWS_SECRET_ACCESS_KEY=${key.secretAccessKey}
+UPLOAD='${new Signer(key, "us-east-1").presign(upload, Date.now())}'
+
+Upload a small file, then one that the quota refuses, and read the counters:
+
+echo hello | curl -sS -X PUT --data-binary @- -w 'HTTP %{http_code}\\n' "$UPLOAD"
+head -c 2000000 /dev/zero | curl -sS -X PUT --data-binary @- -w '\\nHTTP %{http_code}\\n' "$UPLOAD"
+${plimsoll} stats --bucket ${BUCKET}
+`;
+}

@@ -1,0 +1,48 @@
+import type { Role, Settings } from "../base/settings.ts";
+import type { BlobStore } from "../blobs/store.ts";
+import type { Session, Statement } from "../db/database.ts";
+import type { CommandName, InputOf } from "../ledger/ledger.ts";
+import type { JobName } from "../ledger/rows.ts";
+import type { Outflow } from "../objects/outflow.ts";
+
+export interface Services {
+  reader: Session;
+  store: BlobStore;
+  outflow: Outflow;
+  settings: Settings;
+}
+
+/** One turn of a job for one tenant. Its writes are refused once this process has lost the job's lease. */
+export interface Turn extends Services {
+  tenantId: string;
+  nowMs: number;
+  /** Where the last turn stopped, or empty. */
+  cursor: string;
+  submit<Name extends CommandName>(name: Name, input: InputOf<Name>): Promise<unknown>;
+  execute(statement: Statement): Promise<unknown[]>;
+}
+
+/** More to do at once; or done, perhaps until a later time; or a whole pass that left failures behind. */
+export type Progress = { cursor: string } | { nextAtMs: number | null } | { failedWith: string | undefined };
+
+export interface Job {
+  name: JobName;
+  role: Role;
+  /** How many tenants take a turn together. */
+  concurrency: number;
+  /** Does one bounded batch. If it throws, the same batch is tried again after a backoff. */
+  run(turn: Turn): Promise<Progress>;
+}
+
+/** Expires those of some rows, sorted by deadline, that are due, and says when to look again. */
+export async function expireDue<Row>(
+  turn: Turn,
+  rows: Row[],
+  deadlineOf: (row: Row) => number,
+  expire: (row: Row) => Promise<unknown>,
+): Promise<Progress> {
+  const due = rows.filter((row) => deadlineOf(row) <= turn.nowMs);
+  await Promise.all(due.map(expire));
+  if (due.length > 0) return { cursor: "" };
+  return { nextAtMs: rows[0] ? deadlineOf(rows[0]) : null };
+}

@@ -1,0 +1,8 @@
+import type { Job } from "./job.ts";
+import { garbage, stuckGarbageRetry } from "./jobs/garbage.ts";
+import { reservationExpiry } from "./jobs/reservation-expiry.ts";
+import { retention } from "./jobs/retention.ts";
+import { uploadExpiry } from "./jobs/upload-expiry.ts";
+import { usageRollup } from "./jobs/usage-rollup.ts";
+
+export const JOBS: Job[] = [reservationExpiry, uploadExpiry, garbage, stuckGarbageRetry, usageRollup, retention];

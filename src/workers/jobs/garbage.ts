@@ -1,0 +1,75 @@
+import { blobKey } from "../../blobs/store.ts";
+import { tenantById } from "../../db/queries/accounts.ts";
+import { garbageByDue, stuckGarbage } from "../../db/queries/leftovers.ts";
+import { urgentBytes } from "../../ledger/garbage.ts";
+import type { Garbage } from "../../ledger/rows.ts";
+import type { Job, Turn } from "../job.ts";
+
+const READER_RECHECK_MS = 5000;
+/** Each may have 10,000 parts, and they are split in one transaction. */
+const SPLITS_PER_TURN = 8;
+
+/** Deletes released blobs, once their readers are done or sooner if their tenant's backlog is filling. */
+export const garbage: Job = {
+  name: "garbage",
+  role: "gateway",
+  concurrency: 8,
+  async run(turn) {
+    const { reader, tenantId, nowMs, outflow } = turn;
+    const queue = await garbageByDue(reader, tenantId, turn.store.deleteBatch);
+    const tenant = await tenantById(reader, tenantId);
+    let wantedBytes = tenant ? urgentBytes(tenant) : 0;
+
+    const doomed: Garbage[] = [];
+    const stillRead: Garbage[] = [];
+    for (const record of queue) {
+      const isUrgent = wantedBytes > 0 && record.state === "waiting";
+      if (isUrgent) wantedBytes -= record.sizeBytes;
+      else if (record.dueAtMs > nowMs) continue;
+      (isUrgent || !outflow.isHeld(record.contentId) ? doomed : stillRead).push(record);
+    }
+    if (doomed.length + stillRead.length === 0) return { nextAtMs: queue[0]?.dueAtMs ?? null };
+
+    const multipart = doomed.filter((record) => record.layout === "parts").slice(0, SPLITS_PER_TURN);
+    await Promise.all([
+      ...stillRead.map((record) => turn.submit("postponeGarbage", { ...record, byMs: READER_RECHECK_MS })),
+      ...multipart.map((record) => turn.submit("splitGarbage", record)),
+    ]);
+    await deleteBlobs(
+      turn,
+      doomed.filter((record) => record.layout === "blob"),
+    );
+    // What trickles in meanwhile waits for the next wake, and shares a request to the store.
+    const hasMore = queue.length === turn.store.deleteBatch || multipart.length > 0;
+    return hasMore ? { cursor: "" } : { nextAtMs: nowMs };
+  },
+};
+
+/** Tries again the blobs that the store refused. A pass goes through them all, and fails if any is left. */
+export const stuckGarbageRetry: Job = {
+  name: "stuck-garbage",
+  role: "gateway",
+  concurrency: 8,
+  async run(turn) {
+    const { reader, tenantId, store } = turn;
+    const records = await stuckGarbage(reader, tenantId, turn.cursor, store.deleteBatch);
+    const [code] = await deleteBlobs(turn, records);
+    const last = records[store.deleteBatch - 1];
+    if (last) return { cursor: last.contentId };
+    return (await stuckGarbage(reader, tenantId, "", 1)).length > 0 ? { failedWith: code } : { nextAtMs: null };
+  },
+};
+
+/** Returns the store's reasons for those that it refused. */
+async function deleteBlobs(turn: Turn, records: Garbage[]): Promise<string[]> {
+  if (records.length === 0) return [];
+  const keyOf = (record: Garbage) => blobKey(record.tenantId, record.contentId);
+  const refused = await turn.store.delete(records.map(keyOf));
+  await Promise.all(
+    records.map((record) => {
+      const code = refused.get(keyOf(record));
+      return code ? turn.submit("setGarbageAside", { ...record, code }) : turn.submit("confirmDeletion", record);
+    }),
+  );
+  return [...refused.values()];
+}

@@ -1,0 +1,24 @@
+import { type AgeingTable, deleteOldest, hasRows } from "../../db/queries/retention.ts";
+import { DAY_MS, dayOf } from "../../ledger/time.ts";
+import type { Job } from "../job.ts";
+
+/** Deletes audit rows, events, usage rows and Idempotency-Key receipts that have passed their age. */
+export const retention: Job = {
+  name: "retention",
+  role: "usage-rollup",
+  concurrency: 16,
+  async run({ reader, tenantId, nowMs, settings, execute }) {
+    const now = new Date(nowMs);
+    const cutoffs: [AgeingTable, number][] = [
+      ["audit", nowMs - settings.auditRetentionDays * DAY_MS],
+      ["events", nowMs - settings.eventRetentionDays * DAY_MS],
+      ["receipts", nowMs - DAY_MS],
+      // A month goes all at once, so that no monthly sum is ever of part of one.
+      ["usage_days", dayOf(Date.UTC(now.getUTCFullYear(), now.getUTCMonth() - settings.usageRetentionMonths))],
+    ];
+    const deleted = await Promise.all(cutoffs.map(([table, cutoff]) => execute(deleteOldest(table, tenantId, cutoff))));
+    if (deleted.some((rows) => rows.length > 0)) return { cursor: "" };
+    const kept = await Promise.all(cutoffs.map(([table]) => hasRows(reader, table, tenantId)));
+    return { nextAtMs: kept.includes(true) ? nowMs + DAY_MS : null };
+  },
+};

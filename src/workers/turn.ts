@@ -1,0 +1,53 @@
+import { codeOf, explain, hasCode } from "../base/errors.ts";
+import type { Log } from "../base/log.ts";
+import type { Committer } from "../db/committer.ts";
+import type { CommandName, InputOf } from "../ledger/ledger.ts";
+import type { Job, Services } from "./job.ts";
+
+export interface Worker {
+  committer: Committer;
+  services: Services;
+  /** The name under which this process holds leases. */
+  holder: string;
+  log: Log;
+}
+
+/** Claims a tenant's task, runs one batch of it, and records how that went. Tells whether more can be done at once. */
+export async function takeTurn(
+  { committer, services, holder, log }: Worker,
+  job: Job,
+  tenantId: string,
+): Promise<boolean> {
+  const fence = { job: job.name, holder };
+  const submit = <Name extends CommandName>(name: Name, input: InputOf<Name>) =>
+    committer.submit(name, tenantId, input, { fence });
+  const task = { job: job.name };
+  const claim = await submit("claimTask", task);
+  const fail = async (code: string, cursor: string | null, cause: string) => {
+    const { paused } = await submit("failTask", { ...task, code, cursor });
+    const outcome = paused
+      ? "is paused: mend the cause, then run `plimsoll maintenance resume --all`"
+      : "failed, and will be tried again";
+    log[paused ? "error" : "warn"]({ job: job.name, tenantId, code, cause }, `maintenance ${outcome}`);
+  };
+
+  try {
+    const progress = await job.run({
+      ...services,
+      tenantId,
+      nowMs: claim.nowMs,
+      cursor: claim.cursor ?? "",
+      submit,
+      execute: (statement) => committer.execute(statement, fence),
+    });
+    if ("cursor" in progress) await submit("continueTask", { ...task, ...progress });
+    else if ("nextAtMs" in progress) await submit("finishTask", { ...task, ...progress });
+    else await fail(progress.failedWith ?? claim.code ?? "Unknown", null, "the store refused some of the work");
+    return "cursor" in progress;
+  } catch (error) {
+    // Neither is this tenant's failure, and neither could be recorded.
+    if (hasCode(error, "LeaseLost") || hasCode(error, "DatabaseUnavailable")) throw error;
+    await fail(codeOf(error), claim.cursor, explain(error));
+    return false;
+  }
+}

@@ -1,0 +1,53 @@
+// Checks that hold of any database at any moment.
+import { expect } from "vitest";
+import { MARK_KEY } from "../../src/blobs/mark.ts";
+import type { BlobStore } from "../../src/blobs/store.ts";
+import { type Session, select } from "../../src/db/database.ts";
+import * as tables from "../../src/db/tables.ts";
+import { countersOf } from "../../src/ledger/accounts.ts";
+
+const sum = <Row>(rows: Row[], of: (row: Row) => number) => rows.reduce((total, row) => total + of(row), 0);
+
+/** Every counter equals the sum of its rows, and every meter the sum of what it bills. Nothing may be writing meanwhile. */
+export async function expectCountersToMatchRows(db: Session): Promise<void> {
+  const all = {
+    objects: await select(db, tables.objects, ""),
+    history: await select(db, tables.history, "where not is_marker"),
+    uploads: await select(db, tables.uploads, ""),
+    reservations: await select(db, tables.reservations, ""),
+    garbage: await select(db, tables.garbage, ""),
+    meters: await select(db, tables.meters, ""),
+  };
+  const parts = await select(db, tables.parts, "");
+  for (const account of [...(await select(db, tables.tenants, "")), ...(await select(db, tables.buckets, ""))]) {
+    const covers = (row: { tenantId: string; bucketId: string }) =>
+      "bucketId" in account ? row.bucketId === account.bucketId : row.tenantId === account.tenantId;
+    const versions = [...all.objects, ...all.history].filter(covers);
+    const uploads = all.uploads.filter(covers);
+    const reservations = all.reservations.filter(covers);
+    expect(countersOf(account), account.name).toEqual({
+      usedBytes: sum(versions, (row) => row.sizeBytes),
+      usedObjects: versions.length,
+      noncurrentBytes: sum(all.history.filter(covers), (row) => row.sizeBytes),
+      partBytes: sum(
+        parts.filter((part) => uploads.some((upload) => upload.uploadId === part.contentId)),
+        (row) => row.sizeBytes,
+      ),
+      reservedBytes: sum(reservations, (row) => row.sizeBytes),
+      reservedObjects: sum(reservations, (row) => row.objects),
+      creditBytes: sum([...reservations, ...uploads], (row) => row.creditBytes),
+      garbageBytes: sum(all.garbage.filter(covers), (row) => row.sizeBytes),
+    });
+    expect(
+      sum(all.meters.filter(covers), (row) => row.levelBytes),
+      account.name,
+    ).toBe(account.usedBytes + account.partBytes);
+  }
+}
+
+/** The keys of all blobs, sorted. */
+export async function blobsIn(store: BlobStore): Promise<string[]> {
+  const keys: string[] = [];
+  for await (const page of store.list()) keys.push(...page.map(({ key }) => key));
+  return keys.filter((key) => key !== MARK_KEY).sort();
+}
