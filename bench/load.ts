@@ -1,0 +1,151 @@
+// Signs requests before the clock starts, sends them over many connections, and checks every reply.
+import { hash, randomBytes, randomUUID } from "node:crypto";
+import { type Credentials, EMPTY_SHA256, encodePath, encodeQuery, Signer } from "../src/base/sigv4.ts";
+import { Connection, type Reply, type Request } from "./connection.ts";
+
+export const BUCKET = "bench";
+export const KiB = 2 ** 10;
+export const MiB = 2 ** 20;
+
+/** An S3 endpoint on loopback that has the bucket. */
+export interface Target {
+  name: string;
+  port: number;
+  credentials: Credentials;
+  /** Waits out the background work that a run has left, so that it is not charged to the next. */
+  settle?(): Promise<void>;
+}
+
+export interface Body {
+  bytes: Buffer;
+  sha256: string;
+  md5: string;
+}
+
+export const bodyOf = (bytes: Buffer): Body => ({ bytes, sha256: hash("sha256", bytes), md5: hash("md5", bytes) });
+
+export interface Call {
+  method: string;
+  key?: string;
+  query?: Record<string, string>;
+  headers?: Record<string, string>;
+  body?: Body | undefined;
+  keepsBody?: boolean;
+}
+
+const signers = new WeakMap<Target, Signer>();
+
+export function sign(target: Target, { method, key, query = {}, headers, body, keepsBody = false }: Call): Request {
+  const signer = signers.get(target) ?? new Signer(target.credentials, "us-east-1");
+  signers.set(target, signer);
+  const parts = {
+    method,
+    path: key ? `/${BUCKET}/${key}` : `/${BUCKET}`,
+    query: Object.entries(query),
+    payloadHash: body?.sha256 ?? EMPTY_SHA256,
+  };
+  const signed = signer.headers(parts, { ...headers, host: `127.0.0.1:${target.port}` }, Date.now());
+  if (method === "PUT" || method === "POST") signed["content-length"] = String(body?.bytes.length ?? 0);
+  const url = [encodePath(parts.path), encodeQuery(parts.query)].filter(Boolean).join("?");
+  const lines = [`${method} ${url} HTTP/1.1`, ...Object.entries(signed).map((header) => header.join(": ")), "", ""];
+  return { head: Buffer.from(lines.join("\r\n")), body: body?.bytes, isHead: method === "HEAD", keepsBody };
+}
+
+const isSuccess = (reply: Reply) => reply.status < 300;
+
+/** Returns the requests answered each second. One wrong reply fails the run. */
+export async function drive(
+  target: Target,
+  requests: Request[],
+  connections: number,
+  isRight: (reply: Reply, index: number) => boolean = isSuccess,
+): Promise<number> {
+  const queue = requests.entries();
+  const beganMs = performance.now();
+  const work = async () => {
+    const connection = new Connection(target.port);
+    try {
+      for (const [index, request] of queue) {
+        const reply = await connection.send(request);
+        if (!isRight(reply, index))
+          throw new Error(`${target.name} gave a wrong reply:\n${reply.head}\n${reply.body.subarray(0, 500)}`);
+      }
+    } finally {
+      connection.close();
+    }
+  };
+  await Promise.all(Array.from({ length: connections }, work));
+  return (requests.length * 1000) / (performance.now() - beganMs);
+}
+
+/** Makes one call, which must succeed, and returns its body. */
+export async function ask(target: Target, call: Call): Promise<string> {
+  let text = "";
+  await drive(target, [sign(target, { ...call, keepsBody: true })], 1, (reply) => {
+    text = reply.body.toString();
+    return isSuccess(reply);
+  });
+  return text;
+}
+
+export type Phase = "PUT" | "HEAD" | "GET" | "LIST" | "DELETE";
+
+export interface Workload {
+  sizeBytes: number;
+  count: number;
+  connections: number;
+  phases: Phase[];
+}
+
+/** Takes new objects, with random keys and bytes, through each phase. Rates are per second; a listing's is of keys. */
+export async function runWorkload(
+  target: Target,
+  { sizeBytes, count, connections, phases }: Workload,
+): Promise<Map<Phase, number>> {
+  const prefix = `${randomUUID().slice(0, 8)}/`;
+  const bodies = Array.from({ length: Math.min(count, Math.ceil((64 * MiB) / sizeBytes)) }, () =>
+    bodyOf(randomBytes(sizeBytes)),
+  );
+  const keys = Array.from({ length: count }, () => prefix + randomUUID());
+  const bodyAt = (index: number) => bodies[index % bodies.length] as Body;
+  const isSampled = (index: number) => index % 50 === 0;
+  const hasEtag = (reply: Reply, index: number) => reply.status === 200 && reply.head.includes(bodyAt(index).md5);
+  const checks = {
+    PUT: hasEtag,
+    HEAD: hasEtag,
+    GET: (reply: Reply, index: number) =>
+      hasEtag(reply, index) &&
+      reply.bodyBytes === sizeBytes &&
+      (!isSampled(index) || reply.body.equals(bodyAt(index).bytes)),
+    DELETE: (reply: Reply) => reply.status === 204,
+  };
+
+  const rates = new Map<Phase, number>();
+  for (const method of phases) {
+    if (method === "LIST") rates.set(method, await listAll(target, prefix, count));
+    else {
+      const requests = keys.map((key, index) =>
+        sign(target, { method, key, body: method === "PUT" ? bodyAt(index) : undefined, keepsBody: isSampled(index) }),
+      );
+      rates.set(method, await drive(target, requests, connections, checks[method]));
+    }
+  }
+  await target.settle?.();
+  return rates;
+}
+
+async function listAll(target: Target, prefix: string, count: number): Promise<number> {
+  const beganMs = performance.now();
+  let listed = 0;
+  for (let after: string | undefined = prefix; after; ) {
+    const page: string = await ask(target, {
+      method: "GET",
+      query: { "list-type": "2", prefix, "start-after": after },
+    });
+    const keys = page.split("<Key>").slice(1);
+    listed += keys.length;
+    after = page.includes("<IsTruncated>true") ? keys.at(-1)?.split("<")[0] : undefined;
+  }
+  if (listed !== count) throw new Error(`${target.name} listed ${listed} keys of ${count}.`);
+  return (count * 1000) / (performance.now() - beganMs);
+}

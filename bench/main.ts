@@ -1,0 +1,46 @@
+// `npm run bench` runs every section, and `npm run bench -- memory store` only those.
+import { availableParallelism, machine } from "node:os";
+import { lacks, type Program } from "../test/support/programs.ts";
+import { embedded } from "./sections/embedded.ts";
+import { features } from "./sections/features.ts";
+import { memory } from "./sections/memory.ts";
+import { postgres } from "./sections/postgres.ts";
+import { store } from "./sections/store.ts";
+import { stopAll } from "./targets.ts";
+
+const SECTION_LIMIT_MS = 10 * 60_000;
+
+const SECTIONS: Record<string, { run(): Promise<void>; needs: Program[] }> = {
+  embedded: { run: embedded, needs: ["radosgw"] },
+  memory: { run: memory, needs: [] },
+  postgres: { run: postgres, needs: ["initdb"] },
+  store: { run: store, needs: ["radosgw"] },
+  features: { run: features, needs: [] },
+};
+
+async function abandon(reason: string): Promise<never> {
+  console.error(reason);
+  await stopAll();
+  process.exit(1);
+}
+
+process.on("SIGINT", () => void abandon("Interrupted."));
+console.log(`Node ${process.version} on ${availableParallelism()} ${machine()} cores`);
+
+for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SECTIONS)) {
+  const section =
+    SECTIONS[name] ??
+    (await abandon(`There is no section "${name}". Choose from ${Object.keys(SECTIONS).join(", ")}.`));
+  console.log(`\n## ${name}`);
+  if (lacks(...section.needs)) {
+    console.log(`\nSkipped: it needs ${section.needs.join(", ")}, which .ci/run installs.`);
+    continue;
+  }
+  const limit = setTimeout(() => void abandon(`${name} did not finish in ten minutes.`), SECTION_LIMIT_MS);
+  try {
+    await section.run();
+  } finally {
+    clearTimeout(limit);
+    await stopAll();
+  }
+}
