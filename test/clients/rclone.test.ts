@@ -1,0 +1,56 @@
+import { randomBytes } from "node:crypto";
+import { rm, utimes } from "node:fs/promises";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { MiB } from "../support/gateway.ts";
+import { findProgram, lacks } from "../support/programs.ts";
+import { digestsOf, programAt, writeTree } from "../support/run.ts";
+import { awkwardFiles, gatewayForClient } from "./support.ts";
+
+describe.skipIf(lacks("rclone"))("rclone", () => {
+  async function setUp(...buckets: string[]) {
+    const gateway = await gatewayForClient(buckets);
+    const rclone = await programAt([findProgram("rclone")!], {
+      RCLONE_CONFIG_REMOTE_TYPE: "s3",
+      RCLONE_CONFIG_REMOTE_PROVIDER: "Other",
+      RCLONE_CONFIG_REMOTE_ENDPOINT: gateway.s3Url,
+      RCLONE_CONFIG_REMOTE_ACCESS_KEY_ID: gateway.credentials.accessKeyId,
+      RCLONE_CONFIG_REMOTE_SECRET_ACCESS_KEY: gateway.credentials.secretAccessKey,
+    });
+    return { ...gateway, rclone };
+  }
+
+  test("syncs and checks a folder with awkward names, follows its changes, and purges it", async () => {
+    const { rclone, admin, expectExactCounters } = await setUp();
+    const files = { ...awkwardFiles(), "tab\tand\nnewline": "x", "back\\slash ": "y", large: randomBytes(9 * MiB) };
+    const folder = await writeTree(join(rclone.home, "up"), files);
+    await rclone("sync", "up", "remote:files");
+    await rclone("check", "up", "remote:files");
+    expect(await expectExactCounters("files")).toBe(Object.keys(files).length);
+
+    await rm(join(folder, "007"));
+    await writeTree(folder, { "two  spaces.txt": "changed" });
+    // A new time alone makes rclone copy the object onto itself.
+    await utimes(join(folder, "large"), 1e9, 1e9);
+    await rclone("sync", "up", "remote:files");
+    await rclone("sync", "remote:files", "down");
+
+    expect(await digestsOf(join(rclone.home, "down"))).toEqual(await digestsOf(folder));
+    expect(await rclone("lsl", "remote:files/large")).toContain("2001-09-09");
+    expect(await expectExactCounters("files")).toBe(Object.keys(files).length - 1);
+
+    await rclone("purge", "remote:files");
+    expect(await admin.stats.tenant("acme")).toMatchObject({ buckets: 0, usedBytes: 0, usedObjects: 0 });
+  });
+
+  test("stores what fits, and says why the rest does not", async () => {
+    const { rclone, admin, expectExactCounters } = await setUp("files");
+    // rclone sends CreateBucket for a bucket that exists, which must not count as one more.
+    await admin.tenantQuota.update("acme", { totalMaxBytes: 2 * MiB, maxBuckets: 1 });
+    await writeTree(join(rclone.home, "up"), { a: randomBytes(MiB), b: randomBytes(MiB), c: randomBytes(MiB) });
+
+    expect(await rclone.fails("copy", "up", "remote:files")).toMatch(/tenant \S*acme\S*: totalMaxBytes is 2 MiB/);
+
+    expect(await expectExactCounters("files")).toBe(2);
+  });
+});
