@@ -1,16 +1,16 @@
 import { hash } from "node:crypto";
 import { type OpenAPIHono, z } from "@hono/zod-openapi";
-import { explain, PlimsollError } from "../base/errors.ts";
 import type { Origin } from "../db/committer.ts";
 import type { Db } from "../db/connect.ts";
 import type { Keyring } from "../identity/keyring.ts";
+import { readBody, readParams, readQuery } from "./input.ts";
 import { Problem } from "./schemas.ts";
 
 export const PREFIX = "/admin/v1";
 
 /** There is one operator: the holder of the admin token. */
 const ACTOR = "admin";
-const NO_QUERY = z.strictObject({});
+const NOTHING = z.strictObject({});
 
 type ParamsOf<Path> = Path extends `${string}{${infer Name}}${infer Rest}` ? Name | ParamsOf<Rest> : never;
 
@@ -49,25 +49,18 @@ export class Api {
     this.#document(method, path, spec, status);
     this.app.on(method, PREFIX + path.replace(/\{(\w+)\}/g, ":$1"), async (context) => {
       const { req } = context;
-      const query = validate(spec.query ?? NO_QUERY, req.query()) as Query;
-      // Whatever its Content-Type: a body that was ignored would read as "no limit".
-      const body = (spec.body && validate(spec.body, parseJson(await req.text(), method))) as Body;
-      const params = Object.fromEntries(
-        Object.entries(req.param()).map(([name, value]) => [name, normalise(String(value))]),
-      );
+      const params = readParams(req) as Record<ParamsOf<Route>, string>;
+      const query = readQuery(req, spec.query ?? NOTHING) as Query;
+      const body = (await readBody(req, spec.body ?? NOTHING)) as Body;
       const key = spec.creates && req.header("idempotency-key");
       const receipt = key
         ? {
             receiptId: hash("sha256", `${ACTOR} ${key}`),
-            fingerprint: hash("sha256", JSON.stringify([req.path, body])),
+            // The key is its salt, since a body may hold a secret.
+            fingerprint: hash("sha256", JSON.stringify([key, req.path, body])),
           }
         : undefined;
-      const reply = await handle({
-        params: params as Record<ParamsOf<Route>, string>,
-        query,
-        body,
-        origin: { actor: ACTOR, receipt },
-      });
+      const reply = await handle({ params, query, body, origin: { actor: ACTOR, receipt } });
       return spec.reply ? context.json(reply as object, status) : context.body(null, 204);
     });
   }
@@ -97,24 +90,4 @@ export class Api {
       },
     });
   }
-}
-
-function normalise(name: string): string {
-  if (name.includes("\0")) throw new PlimsollError("InvalidURI");
-  return name.normalize();
-}
-
-function parseJson(text: string, method: string): unknown {
-  try {
-    return method === "POST" && text === "" ? {} : JSON.parse(text);
-  } catch (error) {
-    throw new PlimsollError("InvalidArgument", `The body is not JSON: ${explain(error)}.`);
-  }
-}
-
-function validate<Value>(schema: z.ZodType<Value>, input: unknown): Value {
-  const { success, data, error } = schema.safeParse(input);
-  if (success) return data;
-  const issues = error.issues.map(({ path, message }) => [...path, message.replace(/\.$/, "")].join(": "));
-  throw new PlimsollError("InvalidArgument", `${issues.join("; ")}.`);
 }

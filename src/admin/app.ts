@@ -1,8 +1,8 @@
 import { STATUS_CODES } from "node:http";
 import { getRequestListener } from "@hono/node-server";
 import { OpenAPIHono } from "@hono/zod-openapi";
-import { bodyLimit } from "hono/body-limit";
 import { explain, PlimsollError } from "../base/errors.ts";
+import { randomId } from "../base/ids.ts";
 import type { Log } from "../base/log.ts";
 import type { Db } from "../db/connect.ts";
 import { readFact } from "../db/queries/deployment.ts";
@@ -19,7 +19,8 @@ import { tenantRoutes } from "./routes/tenants.ts";
 import { usageRoutes } from "./routes/usage.ts";
 import type { Problem } from "./schemas.ts";
 
-const MAX_BODY_BYTES = 64 * 1024;
+const WRONG_TOKEN =
+  "The admin token is wrong. Use the one that the first start printed, or the server's PLIMSOLL_ADMIN_TOKEN.";
 const ROUTES = [
   tenantRoutes,
   keyRoutes,
@@ -48,32 +49,26 @@ export function adminListener(db: Db, keyring: Keyring, adminToken: AdminToken, 
   app.use(`${PREFIX}/*`, (context, next) => {
     const [, token] = /^Bearer +(.+)$/i.exec(context.req.header("authorization") ?? "") ?? [];
     if (!token || !adminToken.matches(token))
-      throw new PlimsollError("Unauthorized", undefined, { headers: { "www-authenticate": "Bearer" } });
+      throw new PlimsollError("Unauthorized", token && WRONG_TOKEN, { headers: { "www-authenticate": "Bearer" } });
     context.header("cache-control", "no-store");
     return next();
   });
-  app.use(
-    bodyLimit({
-      maxSize: MAX_BODY_BYTES,
-      onError: () =>
-        problem(new PlimsollError("MaxMessageLengthExceeded", `A body may have at most ${MAX_BODY_BYTES} bytes.`)),
-    }),
-  );
   const api = new Api(app, db, keyring);
   for (const addRoutes of ROUTES) addRoutes(api);
 
   app.notFound(() => problem(new PlimsollError("NotFound")));
   app.onError((thrown, { req }) => {
     const error = PlimsollError.from(thrown);
-    if (error.status >= 500)
-      log.error({ method: req.method, path: req.path, code: error.code, err: error.cause }, explain(error));
-    return problem(error);
+    if (error.status < 500) return problem(error);
+    const requestId = randomId();
+    log.error({ requestId, method: req.method, path: req.path, code: error.code, err: error.cause }, explain(error));
+    return problem(error, `${error.message} The request's id is ${requestId}.`);
   });
   return getRequestListener(app.fetch, { overrideGlobalObjects: false });
 }
 
-function problem({ status, code, message, headers }: PlimsollError): Response {
-  const body: Problem = { title: STATUS_CODES[status] ?? code, status, code, detail: message };
+function problem({ status, code, message, headers }: PlimsollError, detail = message): Response {
+  const body: Problem = { title: STATUS_CODES[status] ?? code, status, code, detail };
   return new Response(JSON.stringify(body), {
     status,
     headers: { ...headers, "content-type": "application/problem+json" },

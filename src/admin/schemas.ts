@@ -5,19 +5,18 @@ import { BUCKET_NAME_RULE, isBucketName } from "../objects/bucket-name.ts";
 const count = z.int().nonnegative();
 const limit = count.nullable().describe("Null is no limit, and zero is zero.");
 const time = z.iso.datetime();
-const label = z
-  .string()
-  .min(1)
-  .max(255)
-  .regex(/^\P{Cc}*$/u, "Control characters are not allowed");
 
-const tenantName = z
-  .string()
-  .regex(
-    /^[\p{L}\p{N}][\p{L}\p{M}\p{N}_.@+$-]{0,127}$/u,
-    "A tenant's name has up to 128 letters, digits and _ . @ + $ -, and begins with a letter or digit",
-  )
-  .normalize();
+/** The pattern is given to the document, which would otherwise take the flag for a part of it. */
+const matching = (pattern: RegExp, rule: string) =>
+  z.string().regex(pattern, rule).openapi({ pattern: pattern.source });
+
+const label = matching(/^[^\p{Cc}\p{Cs}]*$/u, "Control characters are not allowed")
+  .min(1)
+  .max(255);
+const tenantName = matching(
+  /^[\p{L}\p{N}][\p{L}\p{M}\p{N}_.@+$-]{0,127}$/u,
+  "A tenant's name has up to 128 letters, digits and _ . @ + $ -, and begins with a letter or digit",
+).normalize();
 
 export const TenantChange = z
   .strictObject({

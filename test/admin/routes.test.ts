@@ -1,0 +1,200 @@
+import { expect, test } from "vitest";
+import { describeEachDatabase } from "../support/deployment.ts";
+import { collect, s3Client } from "../support/gateway.ts";
+import { expectProblem, startAdmin } from "./support.ts";
+
+describeEachDatabase("the admin API", (dialect) => {
+  test("takes a tenant through its life, and audits each write with its before and after", async () => {
+    const { call, admin } = await startAdmin(dialect);
+    const profile = { name: "acme", externalId: null, email: null };
+    const changed = { ...profile, email: "ops@example.com" };
+    const key = { accessKeyId: "IMPORTED" };
+    const bucket = { name: "photos", tenant: "acme" };
+    const b = (maxBytes: unknown, maxObjects: unknown) => ({ maxBytes, maxObjects, maxBytesPerObject: null });
+    const t = (totalMaxBytes: unknown, maxBuckets: unknown) => ({ totalMaxBytes, totalMaxObjects: null, maxBuckets });
+    const most = Number.MAX_SAFE_INTEGER;
+    // biome-ignore format: a table
+    const writes: [route: string, body: unknown, status: number, action: string, before: unknown, after: unknown][] = [
+      ["POST /tenants",                      { name: "acme" },         201, "CreateTenant",      null,          profile],
+      ["PATCH /tenants/acme",                { email: changed.email }, 200, "UpdateTenant",      profile,       changed],
+      ["POST /tenants/acme/keys",            { ...key, secretAccessKey: "imported-secret" }, 201, "CreateAccessKey", null, key],
+      ["POST /tenants/acme/buckets",         { name: "photos" },       201, "CreateBucket",      null,          bucket],
+      ["PUT /buckets/photos/quota",          { maxBytes: most },       200, "PutBucketQuota",    b(null, null), b(most, null)],
+      ["PATCH /buckets/photos/quota",        { maxObjects: 0 },        200, "PatchBucketQuota",  b(most, null), b(most, 0)],
+      ["PUT /buckets/photos/quota",          { maxObjects: 2 },        200, "PutBucketQuota",    b(most, 0),    b(null, 2)],
+      ["DELETE /buckets/photos/quota",       undefined,                204, "DeleteBucketQuota", b(null, 2),    b(null, null)],
+      ["PUT /tenants/acme/quota",            t(9, 3),                  200, "PutTenantQuota",    t(null, null), t(9, 3)],
+      ["PATCH /tenants/acme/quota",          { totalMaxBytes: null },  200, "PatchTenantQuota",  t(9, 3),       t(null, 3)],
+      ["DELETE /tenants/acme/quota",         undefined,                204, "DeleteTenantQuota", t(null, 3),    t(null, null)],
+      ["DELETE /buckets/photos",             undefined,                204, "DeleteBucket",      bucket,        null],
+      ["DELETE /tenants/acme/keys/IMPORTED", undefined,                204, "DeleteAccessKey",   key,           null],
+      ["DELETE /tenants/acme",               undefined,                204, "DeleteTenant",      changed,       null],
+    ];
+
+    for (const [index, [route, body, status, action, before, after]] of writes.entries()) {
+      expect((await call(route, body)).status, route).toBe(status);
+      const audit = await collect(admin.audit());
+      expect(audit).toHaveLength(index + 1);
+      expect(audit[0]).toEqual({
+        at: expect.stringMatching(/^\d{4}-.*Z$/),
+        actor: "admin",
+        action: `admin:${action}`,
+        resource: action.includes("Bucket") ? "bucket/photos" : "tenant/acme",
+        before,
+        after,
+      });
+      if (route.endsWith("/quota")) expect((await call(route.replace(/\w+/, "GET"))).body).toEqual(after);
+    }
+    expectProblem(await call("GET /tenants/acme"), 404, "NoSuchTenant", "acme");
+  });
+
+  test("refuses what is wrong, says why, and changes nothing", async () => {
+    const { call, admin, tenant } = await startAdmin(dialect);
+    const { s3, credentials } = await tenant("acme", "photos");
+    await tenant("other");
+    await s3.putObject({ Bucket: "photos", Key: "a", Body: "a" });
+    await admin.tenantQuota.update("other", { maxBuckets: 0 });
+    const audit = await collect(admin.audit());
+
+    const invalid: [route: string, body: unknown, naming: string][] = [
+      ["PUT /buckets/photos/quota", { maxbytes: 1 }, "maxbytes"],
+      ["PUT /buckets/photos/quota", { totalMaxBytes: 1 }, "totalMaxBytes"],
+      ...["10GiB", -1, 1.5, 2 ** 53].map((maxBytes): any => ["PUT /buckets/photos/quota", { maxBytes }, "maxBytes"]),
+      ["PUT /buckets/photos/quota", '{"maxBytes": 1e999}', "maxBytes"],
+      ["PUT /buckets/photos/quota", undefined, "not JSON"],
+      ["PUT /buckets/photos/quota", "maxBytes=1", "not JSON"],
+      ["PUT /buckets/photos/quota", [], "object"],
+      ["POST /tenants", {}, "name"],
+      ["POST /tenants", { name: "a/b" }, "name"],
+      ["PATCH /tenants/acme", { email: "nobody" }, "email"],
+      ["PATCH /tenants/acme", { externalId: "a\0b" }, "externalId"],
+      ["PATCH /tenants/acme", { externalId: "\ud800" }, "externalId"],
+      ["POST /tenants/acme/buckets", { name: "Photos" }, "lower-case"],
+      ["POST /tenants/acme/keys", { accessKeyId: "ALONE" }, "secretAccessKey"],
+      ["GET /usage?start=2027-02-30", undefined, "start"],
+      ["GET /usage?start=2027-02-02&end=2027-02-01", undefined, "after the end"],
+      ["GET /usage?end=2027-02-02&end=2027-02-01", undefined, "end"],
+      ["GET /tenants?limit=0", undefined, "limit"],
+      ["GET /audit?cursor=ImEi", undefined, "cursor"],
+    ];
+    for (const [route, body, naming] of invalid) expectProblem(await call(route, body), 400, "InvalidArgument", naming);
+
+    const refused: [route: string, body: unknown, status: number, code: string][] = [
+      ["POST /tenants", { name: "x".repeat(2 ** 20) }, 400, "MaxMessageLengthExceeded"],
+      ["GET /tenants/a%00b", undefined, 400, "InvalidURI"],
+      ["POST /tenants/other/buckets", { name: "more" }, 403, "QuotaExceeded"],
+      ["GET /nothing", undefined, 404, "NotFound"],
+      ["GET /tenants/acne/usage", undefined, 404, "NoSuchTenant"],
+      ["GET /tenants/%FF", undefined, 404, "NoSuchTenant"],
+      ["GET /buckets/fotos/usage", undefined, 404, "NoSuchBucket"],
+      [`DELETE /tenants/other/keys/${credentials.accessKeyId}`, undefined, 404, "NoSuchAccessKey"],
+      ["POST /maintenance/garbage.nobody/resume", undefined, 404, "NoSuchTask"],
+      ["POST /tenants", { name: "acme" }, 409, "TenantAlreadyExists"],
+      ["POST /tenants/other/keys", credentials, 409, "AccessKeyAlreadyExists"],
+      ["POST /tenants/other/buckets", { name: "photos" }, 409, "BucketAlreadyExists"],
+      ["DELETE /buckets/photos", undefined, 409, "BucketNotEmpty"],
+      ["DELETE /tenants/acme", undefined, 409, "TenantNotEmpty"],
+    ];
+    for (const [route, body, status, code] of refused) expectProblem(await call(route, body), status, code);
+
+    expect(await collect(admin.audit())).toEqual(audit);
+  });
+
+  test("every list gives the same items in pages of 1, 2 and 3 as in one", async () => {
+    const { call, tenant, clock } = await startAdmin(dialect);
+    clock.pin(Date.now());
+    for (const name of ["acme", "Zeta", "émile"]) {
+      const buckets = [1, 2, 3].map((number) => `${name.slice(1)}-${number}`);
+      const { s3 } = await tenant(name, ...buckets);
+      for (const Bucket of buckets) await s3.putObject({ Bucket, Key: "a", Body: "a" });
+      await s3.putObject({ Bucket: buckets[0], Key: "b", Body: "b", StorageClass: "STANDARD_IA" });
+    }
+    await call("POST /tenants/acme/keys");
+    const lengths = {
+      "/tenants": 3,
+      "/stats": 3,
+      "/buckets": 9,
+      "/tenants/acme/buckets": 3,
+      "/tenants/acme/buckets/stats": 3,
+      "/tenants/acme/keys": 2,
+      "/usage": 12,
+      "/tenants/acme/usage": 4,
+      "/buckets/cme-1/usage": 2,
+      "/audit": 16,
+    };
+
+    for (const [path, length] of Object.entries(lengths)) {
+      const whole = (await call(`GET ${path}`)).body;
+      expect(whole.items, path).toHaveLength(length);
+      for (const limit of [1, 2, 3]) {
+        const pages = [(await call(`GET ${path}?limit=${limit}`)).body];
+        while (pages.at(-1).next)
+          pages.push((await call(`GET ${path}?limit=${limit}&cursor=${pages.at(-1).next}`)).body);
+        expect(pages.flatMap((page) => page.items)).toEqual(whole.items);
+        expect(pages).toHaveLength(Math.ceil(length / limit));
+      }
+    }
+    expect((await call("GET /usage?start=0001-01-01")).body.items).toHaveLength(12);
+    expect((await call("GET /usage?start=2000-01-01&end=9999-12-31")).body.items).toHaveLength(12);
+  });
+
+  test("the client follows a list past its first page", async () => {
+    const { admin } = await startAdmin(dialect);
+    const names = Array.from({ length: 1001 }, (_, index) => `t${1000 + index}`);
+    const waiting = [...names];
+    const createSome = async () => {
+      while (waiting.length > 0) await admin.tenants.create({ name: waiting.pop()! });
+    };
+    await Promise.all(Array.from({ length: 32 }, createSome));
+
+    expect((await collect(admin.tenants.list())).map(({ name }) => name)).toEqual(names);
+  });
+
+  test("an Idempotency-Key creates once, however many repeats race, and is refused for another request", async () => {
+    const { call, admin } = await startAdmin(dialect);
+    const creations = [
+      ["POST /tenants", { name: "acme" }],
+      ["POST /tenants/acme/buckets", { name: "photos" }],
+      ["POST /tenants/acme/keys", {}],
+    ] as const;
+
+    for (const [route, body] of creations) {
+      const send = () => call(route, body, { "idempotency-key": route });
+      const answers = [...(await Promise.all([send(), send(), send()])), await send()];
+      for (const { status, body } of answers) expect([status, body]).toEqual([201, answers[0]!.body]);
+      const another = await call("POST /tenants", { name: "other" }, { "idempotency-key": route });
+      expectProblem(another, 409, "IdempotencyKeyReused");
+    }
+    expect(await collect(admin.audit())).toHaveLength(creations.length);
+  });
+
+  test("an imported key works at once, and stops when it is revoked or its tenant is deleted", async () => {
+    const { admin, s3Url, tenant } = await startAdmin(dialect);
+    const acme = await tenant("acme");
+    const imported = { accessKeyId: "from.rgw@old", secretAccessKey: "a/b+c=d\\e'f\"g" };
+    const s3 = s3Client(s3Url, imported);
+    const unknown = { name: "InvalidAccessKeyId" };
+    await expect(s3.listBuckets({})).rejects.toMatchObject(unknown);
+
+    expect(await admin.keys.create("acme", imported)).toEqual(imported);
+    expect((await s3.listBuckets({})).Owner).toMatchObject({ ID: acme.id });
+    expect(JSON.stringify(await collect(admin.keys.list("acme")))).not.toContain(acme.credentials.secretAccessKey);
+
+    await admin.keys.revoke("acme", imported.accessKeyId);
+    await expect(s3.listBuckets({})).rejects.toMatchObject(unknown);
+
+    await acme.s3.listBuckets({});
+    await admin.tenants.delete("acme");
+    await expect
+      .poll(() => acme.s3.listBuckets({}).catch((error) => error), { timeout: 30_000 })
+      .toMatchObject(unknown);
+  });
+
+  test("a name is one tenant, however its accents are encoded", async () => {
+    const { admin } = await startAdmin(dialect);
+    const created = await admin.tenants.create({ name: "e\u0301mile" });
+
+    expect(await admin.tenants.get("\u00e9mile")).toEqual(created);
+    expect(await admin.tenants.get("e\u0301mile")).toEqual(created);
+  });
+});
