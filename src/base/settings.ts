@@ -55,6 +55,20 @@ const url =
     return text.replace(/\/$/, "");
   };
 
+/** A signature covers the path, so a proxy cannot take a prefix off it. */
+function origin(text: string): string {
+  const { origin, href } = new URL(url("http", "https")(text));
+  if (href !== `${origin}/`)
+    throw new RangeError("it must have only a host and a port, such as https://s3.example.com");
+  return origin;
+}
+
+/** What an Authorization header can carry. */
+function bearerToken(text: string): string {
+  if (!/^[!-~]+$/.test(text)) throw new RangeError("it must be ASCII, without spaces");
+  return text;
+}
+
 interface Setting<Value> {
   about: string;
   fallback: string | undefined;
@@ -81,10 +95,10 @@ export const SETTINGS = {
   ),
   listen: withDefault("127.0.0.1:9000", address, "address of the S3 listener"),
   adminListen: withDefault("127.0.0.1:9001", address, "address of the admin API and health checks"),
-  publicUrl: optional(url("http", "https"), "where clients reach the S3 listener, for presigned URLs"),
+  publicUrl: optional(origin, "where clients reach the S3 listener, for presigned URLs"),
   tlsCert: optional(String, "PEM certificate chain; with --tls-key, both listeners speak HTTPS"),
   tlsKey: optional(String, "PEM private key"),
-  adminToken: optional(String, "bearer token of the first operator (default: generated at first start)"),
+  adminToken: optional(bearerToken, "bearer token of the first operator (default: generated at first start)"),
   secret: optional(String, "encrypts S3 secrets; the same on all replicas (default: generated at first start)"),
   databaseUrl: optional(url("postgres", "postgresql"), "postgres://… (default: embedded SQLite)"),
   store: optional(String, "a folder, or s3://bucket/prefix (default: disk, in the data folder)"),
@@ -111,16 +125,29 @@ export type Settings = { [Name in SettingName]: ReturnType<(typeof SETTINGS)[Nam
 export const flagOf = (name: string): string => `--${name.replace(/[A-Z]/g, "-$&").toLowerCase()}`;
 export const variableOf = (name: string): string => `PLIMSOLL_${name.replace(/[A-Z]/g, "_$&").toUpperCase()}`;
 
+export const ADMIN_URL = withDefault("http://127.0.0.1:9001", url("http", "https"), "the server's admin listener");
+
 /** An empty value counts as none, as a compose file or a unit passes on an unset variable. */
+export function parseSetting<Value>(name: string, { fallback, parse }: Setting<Value>, given?: string): Value {
+  const text = given?.trim() || fallback;
+  try {
+    return (text === undefined ? undefined : parse(text)) as Value;
+  } catch (error) {
+    throw new RangeError(`${variableOf(name)} (${flagOf(name)}): ${(error as Error).message}.`);
+  }
+}
+
+/** Variables that look like settings and are not. A mistyped PLIMSOLL_DATABASE_URL would quietly mean SQLite. */
+export function unknownVariables(env: NodeJS.ProcessEnv): string[] {
+  const known = [...Object.keys(SETTINGS), "adminUrl", "importSecret"].map(variableOf);
+  return Object.keys(env).filter((name) => /^PLIMSOLL_(?!TEST_)/.test(name) && !known.includes(name));
+}
+
 export function parseSettings(given: Partial<Record<SettingName, string | undefined>>): Settings {
-  const entries = Object.entries(SETTINGS).map(([name, { fallback, parse }]) => {
-    const text = given[name as SettingName]?.trim() || fallback;
-    try {
-      return [name, text === undefined ? undefined : parse(text)];
-    } catch (error) {
-      throw new RangeError(`${variableOf(name)} (${flagOf(name)}): ${(error as Error).message}.`);
-    }
-  });
+  const entries = Object.entries<Setting<unknown>>(SETTINGS).map(([name, setting]) => [
+    name,
+    parseSetting(name, setting, given[name as SettingName]),
+  ]);
   const settings: Settings = Object.fromEntries(entries);
   for (const [one, other] of [
     ["tlsCert", "tlsKey"],

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { flagOf, SETTINGS, variableOf } from "../base/settings.ts";
+import { ADMIN_URL, flagOf, parseSetting, SETTINGS, variableOf } from "../base/settings.ts";
 import { parseSize } from "../base/sizes.ts";
 import { PlimsollClient } from "../client/index.ts";
 import { type Format, formatOption } from "./output.ts";
@@ -10,28 +10,27 @@ export interface RemoteOptions {
   format: Format;
 }
 
+const serverOption = (name: string, value: string, about: string) =>
+  new Option(`${flagOf(name)} ${value}`, about).env(variableOf(name)).helpGroup("Reaching the server:");
+
 /** Adds a command that talks to a running server. */
 export const remoteCommand = (parent: Command, signature: string, description: string): Command =>
   parent
     .command(signature)
     .description(description)
-    .addOption(
-      new Option("--admin-url <url>", "the server's admin listener")
-        .env("PLIMSOLL_ADMIN_URL")
-        .default("http://127.0.0.1:9001"),
-    )
-    .addOption(new Option("--admin-token <token>", "the admin token").env("PLIMSOLL_ADMIN_TOKEN"))
-    .addOption(formatOption());
+    .addOption(formatOption())
+    .addOption(serverOption("adminUrl", "<url>", ADMIN_URL.about).default(ADMIN_URL.fallback))
+    .addOption(serverOption("adminToken", "<token>", "the admin token"));
 
 export function clientOf({ adminUrl, adminToken }: RemoteOptions): PlimsollClient {
-  if (!/^https?:\/\//i.test(adminUrl))
-    throw new Error(`PLIMSOLL_ADMIN_URL must begin with http:// or https://, and "${adminUrl}" does not.`);
-  if (!adminToken?.trim()) {
+  const url = parseSetting("adminUrl", ADMIN_URL, adminUrl);
+  const token = parseSetting("adminToken", SETTINGS.adminToken, adminToken);
+  if (!token) {
     throw new Error(
       "Set PLIMSOLL_ADMIN_TOKEN to the token that the first start printed. If it is lost, start the server with a new one in that variable.",
     );
   }
-  return new PlimsollClient({ url: adminUrl, token: adminToken.trim() });
+  return new PlimsollClient({ url, token });
 }
 
 /** Gives a command every setting of the server, as a flag and as a variable. */

@@ -13,6 +13,8 @@ export type Columns = readonly string[];
 /** A longer list is printed as several tables, so that memory stays flat. */
 const ROWS_PER_TABLE = 200;
 
+const NULL_IS_NO_LIMIT = /^(max|totalMax|available)[A-Z]/;
+
 export const formatOption = () =>
   new Option("--format <format>", "how to print").choices(["table", "json", "csv"]).default("table");
 
@@ -20,7 +22,7 @@ const fieldOf = (row: unknown, column: string): unknown =>
   column.split(".").reduce((value, name) => (value as Record<string, unknown> | null)?.[name], row);
 
 function cell(value: unknown, column: string, showSize: (bytes: number) => string): string {
-  if (value === null || value === undefined) return "-";
+  if (value === null || value === undefined) return NULL_IS_NO_LIMIT.test(column) ? "no limit" : "-";
   if (typeof value === "number" && /bytes/i.test(column)) return value < 0 ? `-${showSize(-value)}` : showSize(value);
   // What a tenant chose must not be able to steer the terminal.
   return (typeof value === "object" ? JSON.stringify(value) : String(value)).replace(/\p{Cc}/gu, "\uFFFD");

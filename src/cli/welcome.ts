@@ -1,3 +1,4 @@
+import { fileURLToPath } from "node:url";
 import { randomId } from "../base/ids.ts";
 import { Signer } from "../base/sigv4.ts";
 import type { Server } from "./server.ts";
@@ -6,6 +7,9 @@ const TENANT = "demo";
 const BUCKET = "demo";
 const QUOTA_BYTES = 2 ** 20;
 const URL_LIFE_SECONDS = 86_400;
+const MAIN = fileURLToPath(new URL("main.js", import.meta.url));
+
+const quoted = (text: string) => `'${text.replaceAll("'", `'\\''`)}'`;
 
 /** Makes a first tenant with a key and a small bucket, and returns what to tell the person at the terminal. */
 export async function welcome(
@@ -25,21 +29,21 @@ export async function welcome(
   );
   const key = await keyring.create(tenantId, undefined, origin);
   const upload = { method: "PUT", origin: s3Url, path: `/${BUCKET}/hello.txt`, expiresInSeconds: URL_LIFE_SECONDS };
-  const plimsoll = process.env.npm_lifecycle_event ? "npx plimsoll" : "plimsoll";
+  // A clone puts no `plimsoll` on the PATH, and outside its folder `npx plimsoll` would ask a registry.
+  const isInstalled = !process.env.npm_lifecycle_event && process.argv[1]?.endsWith("/plimsoll");
+  const definition = isInstalled ? "" : `plimsoll() { ${quoted(process.execPath)} ${quoted(MAIN)} "$@"; }\n`;
 
   return `
 This is the first start. It made an admin token, and a tenant "${TENANT}" with a key and a bucket of 1 MiB.
-The secrets are shown only now. Keep them, and paste these lines into another terminal:
+The secrets are shown only now. Keep them, and paste these lines into another terminal.
+They upload a small file, then one that the quota refuses, and read the counters.
 
 export PLIMSOLL_ADMIN_URL=${admin.url} PLIMSOLL_ADMIN_TOKEN=${adminToken}
 export AWS_ENDPOINT_URL=${s3Url} AWS_REGION=us-east-1
 export AWS_ACCESS_KEY_ID=${key.accessKeyId} AWS_SECRET_ACCESS_KEY=${key.secretAccessKey}
 UPLOAD='${new Signer(key, "us-east-1").presign(upload, Date.now())}'
-
-Upload a small file, then one that the quota refuses, and read the counters:
-
-echo hello | curl -sS -X PUT --data-binary @- -w 'HTTP %{http_code}\\n' "$UPLOAD"
+${definition}echo hello | curl -sS -X PUT --data-binary @- -w 'HTTP %{http_code}\\n' "$UPLOAD"
 head -c 2000000 /dev/zero | curl -sS -X PUT --data-binary @- -w '\\nHTTP %{http_code}\\n' "$UPLOAD"
-${plimsoll} stats --bucket ${BUCKET}
+plimsoll stats --bucket ${BUCKET}
 `;
 }

@@ -46,8 +46,14 @@ export interface UsageFilter {
   end?: string | undefined;
 }
 
-const ofTenant = (name: string) => `/tenants/${encodeURIComponent(name)}`;
-const ofBucket = (name: string) => `/buckets/${encodeURIComponent(name)}`;
+/** A URL drops the segments `.` and `..`, so the usage of the tenant `..` would be everyone's. */
+function segment(name: string): string {
+  if (/^\.{0,2}$/.test(name)) throw new RangeError(`"${name}" is not a name.`);
+  return encodeURIComponent(name);
+}
+
+const ofTenant = (name: string) => `/tenants/${segment(name)}`;
+const ofBucket = (name: string) => `/buckets/${segment(name)}`;
 
 /** The typed client of the admin API. A list is an async iterable, which fetches its pages as it goes. */
 export class PlimsollClient {
@@ -74,7 +80,7 @@ export class PlimsollClient {
       this.#send<api.Credentials>("POST", `${ofTenant(tenant)}/keys`, imported ?? {}, options),
     list: (tenant: string) => this.#list<api.AccessKey>(`${ofTenant(tenant)}/keys`),
     revoke: (tenant: string, accessKeyId: string) =>
-      this.#send<void>("DELETE", `${ofTenant(tenant)}/keys/${encodeURIComponent(accessKeyId)}`),
+      this.#send<void>("DELETE", `${ofTenant(tenant)}/keys/${segment(accessKeyId)}`),
   };
 
   readonly buckets = {
@@ -97,7 +103,7 @@ export class PlimsollClient {
 
   readonly maintenance = {
     list: () => this.#list<api.Maintenance>("/maintenance"),
-    resume: (id: string) => this.#send<void>("POST", `/maintenance/${encodeURIComponent(id)}/resume`),
+    resume: (id: string) => this.#send<void>("POST", `/maintenance/${segment(id)}/resume`),
   };
 
   /** A bucket's rows, or else a tenant's, or else everyone's. */
@@ -147,7 +153,8 @@ export class PlimsollClient {
       body: body && JSON.stringify(body, refuseNonFinite),
     });
     if (response.status === 204) return undefined as Reply;
-    if (!response.headers.get("content-type")?.includes("json")) {
+    const expectedType = response.ok ? "application/json" : "application/problem+json";
+    if (!response.headers.get("content-type")?.startsWith(expectedType)) {
       await response.body?.cancel();
       throw new AdminError(
         response.status,

@@ -40,7 +40,10 @@ export function addQuota(program: Command): void {
       "after",
       "\nGB is 10^9 bytes; GiB and G are 2^30.\nExample: plimsoll quota set --bucket photos --max-bytes 10GiB",
     )
+    .allowExcessArguments()
     .action(async (options: LimitOptions) => {
+      if (set.args.length > 0)
+        throw new Error(`"${set.args[0]}" follows no option. Write a size as 10GB, or in quotes as "10 GB".`);
       const { scope, name, quota } = quotaOf(options);
       const given = LIMITS.filter((limit) => options[limit.name] !== undefined);
       const misplaced = given.find((limit) => limit.scope !== scope);

@@ -1,11 +1,13 @@
 import type { Command } from "commander";
 import { explain } from "../../base/errors.ts";
-import { parseSettings } from "../../base/settings.ts";
+import { parseSettings, unknownVariables } from "../../base/settings.ts";
 import { withSettings } from "../options.ts";
 
 export function addServe(program: Command): void {
   withSettings(program.command("serve").description("run the gateway until SIGTERM")).action(async (given) => {
     const settings = parseSettings(given);
+    for (const name of unknownVariables(process.env))
+      console.error(`warning: ${name} is not a setting, and is ignored. \`plimsoll serve --help\` lists them.`);
     // Loaded here, so that the other commands start quickly.
     const [{ startServer }, { welcome }] = await Promise.all([import("../server.ts"), import("../welcome.ts")]);
     const server = await startServer(settings);
@@ -19,6 +21,9 @@ export function addServe(program: Command): void {
           (error) => log.error({ cause: explain(error) }, "kept the old TLS certificate"),
         ),
       );
+    } else if (!process.stdout.isTTY) {
+      // Away from a terminal it is a service manager's reload, which must not end the server.
+      process.on("SIGHUP", () => log.info("there is no TLS certificate to reload"));
     }
     if (generatedToken)
       console.log(await welcome(server, generatedToken, settings.publicUrl ?? s3?.url ?? "http://127.0.0.1:9000"));

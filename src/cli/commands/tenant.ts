@@ -29,8 +29,11 @@ export function addTenant(program: Command): void {
     printOne(options.format, await clientOf(options).tenants.get(name)),
   );
   withProfile(remoteCommand(tenant, "update <name>", "change a tenant")).action(
-    async (name: string, options: ProfileOptions) =>
-      printOne(options.format, await clientOf(options).tenants.update(name, profileOf(options))),
+    async (name: string, options: ProfileOptions) => {
+      if (options.externalId === undefined && options.email === undefined)
+        throw new Error("Say what to change, with --external-id or --email.");
+      await printOne(options.format, await clientOf(options).tenants.update(name, profileOf(options)));
+    },
   );
   remoteCommand(tenant, "delete <name>", "delete a tenant that has no buckets; its usage rows stay").action(
     async (name: string, options: RemoteOptions) => {
