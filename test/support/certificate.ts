@@ -1,5 +1,6 @@
 import { readFile } from "node:fs/promises";
-import { join } from "node:path";
+import { Agent as HttpsAgent } from "node:https";
+import { basename, join } from "node:path";
 import { Agent, getGlobalDispatcher, setGlobalDispatcher } from "undici";
 import { onTestFinished } from "vitest";
 import { findProgram } from "./programs.ts";
@@ -9,8 +10,9 @@ import { programAt } from "./run.ts";
 export async function newCertificate() {
   const openssl = await programAt([findProgram("openssl")!]);
   const [tlsCert, tlsKey] = [join(openssl.home, "cert.pem"), join(openssl.home, "key.pem")];
-  const request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 -subj /CN=plimsoll-test";
-  await openssl(...request.split(" "), "-addext", "subjectAltName=IP:127.0.0.1", "-out", tlsCert, "-keyout", tlsKey);
+  const request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2";
+  const names = ["-subj", `/CN=${basename(openssl.home)}`, "-addext", "subjectAltName=IP:127.0.0.1"];
+  await openssl(...request.split(" "), ...names, "-out", tlsCert, "-keyout", tlsKey);
   return { tlsCert, tlsKey };
 }
 
@@ -22,5 +24,5 @@ export async function trust({ tlsCert }: Certificate) {
   const before = getGlobalDispatcher();
   setGlobalDispatcher(new Agent({ connect: { ca } }));
   onTestFinished(() => setGlobalDispatcher(before));
-  return { requestHandler: { httpsAgent: { ca } } };
+  return { requestHandler: { httpsAgent: new HttpsAgent({ ca, keepAlive: true }) } };
 }
