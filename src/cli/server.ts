@@ -2,7 +2,6 @@
 import { mkdir } from "node:fs/promises";
 import { adminListener } from "../admin/app.ts";
 import { Clock } from "../base/clock.ts";
-import { randomId } from "../base/ids.ts";
 import { createLog } from "../base/log.ts";
 import { databaseLocation, type Settings, storeLocation } from "../base/settings.ts";
 import { openStore } from "../blobs/open.ts";
@@ -44,7 +43,7 @@ export async function startServer(settings: Settings, clock = new Clock()) {
     const objects = opened(openObjects(db, store, log));
     const services = { reader: db.reader, store, outflow: objects.outflow, settings };
     const jobs = JOBS.filter((job) => settings.workers.includes(job.role));
-    const scheduler = opened(new Scheduler({ committer: db.committer, services, holder: randomId(), log }, jobs));
+    const scheduler = opened(new Scheduler({ committer: db.committer, services, log }, jobs));
 
     const adminToken = new AdminToken(db);
     const admin = opened(await listen(settings, "adminListen", adminListener(db, keyring, adminToken, log)));

@@ -27,31 +27,37 @@ export interface Report {
   dueAtMs: number;
 }
 
+/** An entry can lose a deadlock, and then the race for a name, before it sees the winner. */
+const TRIES_ALONE = 3;
+
 const TABLE_OF_SHEET: Record<keyof Books, unknown> = tables;
 
 const isOrder = (entry: Entry): entry is Order & Entry => "name" in entry;
 
 /** Never throws. An entry that breaks its transaction fails alone. */
-export async function commitBatch(db: Database, policy: Policy, entries: Entry[], isRetry = false): Promise<Report> {
+export async function commitBatch(db: Database, policy: Policy, entries: Entry[], tries = 1): Promise<Report> {
   try {
     return await db.transaction((transaction) => runBatch(db, transaction, policy, entries));
   } catch (error) {
-    const isOutage = hasCode(error, "DatabaseUnavailable");
-    if (isOutage || isRetry) {
-      const cause = explain(isOutage ? (error as Error).cause : error);
-      return {
-        outcomes: entries.map(() => ({ failure: { code: isOutage ? "DatabaseUnavailable" : "InternalError", cause } })),
-        dueAtMs: Infinity,
-      };
-    }
+    if (hasCode(error, "DatabaseUnavailable")) return failAll(entries, "DatabaseUnavailable", (error as Error).cause);
     // It was rolled back. Most likely another replica took a name first, which a second look will see.
-    const reports: Report[] = [];
-    for (const entry of entries) reports.push(await commitBatch(db, policy, [entry], true));
-    return {
-      outcomes: reports.flatMap((report) => report.outcomes),
-      dueAtMs: Math.min(...reports.map((report) => report.dueAtMs)),
-    };
+    if (entries.length > 1) return commitHalves(db, policy, entries);
+    if (tries < TRIES_ALONE) return commitBatch(db, policy, entries, tries + 1);
+    return failAll(entries, "InternalError", error);
   }
+}
+
+/** Finds the entry at fault in few transactions, and keeps the order of all. */
+async function commitHalves(db: Database, policy: Policy, entries: Entry[]): Promise<Report> {
+  const middle = Math.floor(entries.length / 2);
+  const first = await commitBatch(db, policy, entries.slice(0, middle));
+  const second = await commitBatch(db, policy, entries.slice(middle));
+  return { outcomes: [...first.outcomes, ...second.outcomes], dueAtMs: Math.min(first.dueAtMs, second.dueAtMs) };
+}
+
+function failAll(entries: Entry[], code: ErrorCode, error: unknown): Report {
+  const outcome = { failure: { code, cause: explain(error) } };
+  return { outcomes: entries.map(() => outcome), dueAtMs: Infinity };
 }
 
 async function runBatch(db: Database, transaction: Transaction, policy: Policy, entries: Entry[]): Promise<Report> {
@@ -60,11 +66,12 @@ async function runBatch(db: Database, transaction: Transaction, policy: Policy, 
   // Every replica locks in the same order, so none waits for another that waits for it.
   const tenantIds = [...new Set(orders.map((order) => order.tenantId))].sort().map((tenantId) => ({ tenantId }));
   const lock = tables.tenants.by(["tenantId"], db.dialect.forUpdate);
-  const jobs = [...new Set(entries.flatMap(({ fence }) => fence?.job ?? []))].map((job) => ({ job }));
+  // Matching the holder too, a deposed leader locks nothing that its successor needs.
+  const fences = [...new Map(entries.flatMap(({ fence }) => (fence ? [[fence.holder, fence]] : []))).values()];
   const [, nowMs, leases] = await Promise.all([
     transaction.lookUp(lock, tenantIds).then((found) => books.tenants.load(found.flat())),
     transaction.nowMs(),
-    jobs.length > 0 ? transaction.lookUp(tables.leases.by(["job"], db.dialect.forShare), jobs) : [],
+    fences.length > 0 ? transaction.lookUp(tables.leases.by(["job", "holder"], db.dialect.forShare), fences) : [],
     loadBooks(transaction, books, orders),
   ]);
 

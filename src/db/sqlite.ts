@@ -101,6 +101,8 @@ export class Sqlite implements Database, Transaction {
   }
 
   #runEach(sql: string, columns: Column[], rows: unknown[]): void {
+    // Some errors, such as a full disk, roll back by themselves. What was called after one would then commit alone.
+    if (!this.#db.inTransaction) throw unavailable("the transaction was rolled back");
     this.#guard(() => {
       const statement = this.#prepare(sql);
       for (const row of rows) statement.run(valuesOf(columns, row));

@@ -1,9 +1,10 @@
 import { explain } from "../base/errors.ts";
-import { dropLeases, dueTenantIds, earliestDueMs, takeLease } from "../db/queries/tasks.ts";
+import { dueTenantIds, earliestDueMs } from "../db/queries/tasks.ts";
+import type { JobName } from "../ledger/rows.ts";
 import type { Job } from "./job.ts";
+import { Leases } from "./leases.ts";
 import { takeTurn, type Worker } from "./turn.ts";
 
-const LEASE_MS = 30_000;
 const RENEW_EVERY_MS = 10_000;
 /** Work that trickles in is gathered for this long. */
 const MIN_SLEEP_MS = 250;
@@ -15,7 +16,8 @@ const SLEEP_AFTER_ERROR_MS = 2000;
  */
 export class Scheduler {
   readonly #running = new Map<Job, Promise<void>>();
-  #held: Job[] = [];
+  readonly #leases: Leases;
+  #holders = new Map<JobName, string>();
   #renewedAtMs = -Infinity;
   /** The database's time less `performance.now()`, as of the last wake. */
   #clockOffsetMs = 0;
@@ -26,7 +28,9 @@ export class Scheduler {
   constructor(
     private readonly worker: Worker,
     private readonly jobs: Job[],
-  ) {}
+  ) {
+    this.#leases = new Leases({ reader: worker.services.reader, committer: worker.committer });
+  }
 
   async start(): Promise<void> {
     this.worker.committer.onScheduled = (dueAtMs) => this.#wakeIn(dueAtMs - this.#clockOffsetMs - performance.now());
@@ -44,8 +48,7 @@ export class Scheduler {
     clearTimeout(this.#alarm?.timer);
     await this.#waking;
     await Promise.all(this.#running.values());
-    // Another replica can then take over at once. Should this fail, the leases lapse.
-    await dropLeases(this.worker.committer, this.worker.holder).catch(() => {});
+    await this.#leases.release();
   }
 
   #wakeIn(delayMs: number): void {
@@ -73,41 +76,42 @@ export class Scheduler {
   }
 
   async #startDueJobs(): Promise<boolean> {
-    const { committer, holder, services } = this.worker;
-    const nowMs = await services.reader.nowMs();
+    const { reader } = this.worker.services;
+    const nowMs = await reader.nowMs();
     this.#clockOffsetMs = nowMs - performance.now();
     if (Math.abs(nowMs - this.#renewedAtMs) >= RENEW_EVERY_MS) {
-      const taken = await Promise.all(
-        this.jobs.map((job) => takeLease(committer, job.name, holder, nowMs, nowMs + LEASE_MS)),
+      this.#holders = await this.#leases.hold(
+        this.jobs.map((job) => job.name),
+        nowMs,
       );
-      this.#held = this.jobs.filter((_, index) => taken[index]);
       this.#renewedAtMs = nowMs;
     }
     this.#wakeIn(this.#renewedAtMs + RENEW_EVERY_MS - nowMs);
 
     let isBusy = false;
-    for (const job of this.#held) {
-      const dueAtMs = this.#running.has(job) ? nowMs : ((await earliestDueMs(services.reader, job.name)) ?? Infinity);
-      if (dueAtMs > nowMs) this.#wakeIn(dueAtMs - nowMs);
-      else if (!this.#isStopped) {
-        isBusy = true;
-        if (!this.#running.has(job))
-          this.#running.set(
-            job,
-            this.#run(job).finally(() => this.#running.delete(job)),
-          );
+    for (const job of this.jobs) {
+      const holder = this.#holders.get(job.name);
+      if (this.#running.has(job)) isBusy = true;
+      else if (holder) {
+        const dueAtMs = (await earliestDueMs(reader, job.name)) ?? Infinity;
+        if (dueAtMs > nowMs) this.#wakeIn(dueAtMs - nowMs);
+        else if (!this.#isStopped) {
+          isBusy = true;
+          const run = this.#run(job, holder).finally(() => this.#running.delete(job));
+          this.#running.set(job, run);
+        }
       }
     }
     return isBusy;
   }
 
   /** A task that has had its turn goes to the back of the queue, so no tenant holds up the rest. */
-  async #run(job: Job): Promise<void> {
+  async #run(job: Job, holder: string): Promise<void> {
     const { reader } = this.worker.services;
     try {
       for (let hasMore = true; hasMore && !this.#isStopped; ) {
         const tenantIds = await dueTenantIds(reader, job.name, await reader.nowMs(), job.concurrency);
-        const turns = tenantIds.map((tenantId) => takeTurn(this.worker, job, tenantId));
+        const turns = tenantIds.map((tenantId) => takeTurn(this.worker, job, holder, tenantId));
         await Promise.allSettled(turns);
         hasMore = (await Promise.all(turns)).includes(true) || tenantIds.length === job.concurrency;
       }

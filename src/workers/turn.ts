@@ -4,18 +4,20 @@ import type { Committer } from "../db/committer.ts";
 import type { CommandName, InputOf } from "../ledger/ledger.ts";
 import type { Job, Services } from "./job.ts";
 
+/** Troubles of this process or its database, which say nothing of a tenant's work and must not pause it. */
+const INTERRUPTIONS = ["LeaseLost", "DatabaseUnavailable", "SlowDown"];
+
 export interface Worker {
   committer: Committer;
   services: Services;
-  /** The name under which this process holds leases. */
-  holder: string;
   log: Log;
 }
 
 /** Claims a tenant's task, runs one batch of it, and records how that went. Tells whether more can be done at once. */
 export async function takeTurn(
-  { committer, services, holder, log }: Worker,
+  { committer, services, log }: Worker,
   job: Job,
+  holder: string,
   tenantId: string,
 ): Promise<boolean> {
   const fence = { job: job.name, holder };
@@ -45,8 +47,7 @@ export async function takeTurn(
     else await fail(progress.failedWith ?? claim.code ?? "Unknown", null, "the store refused some of the work");
     return "cursor" in progress;
   } catch (error) {
-    // Neither is this tenant's failure, and neither could be recorded.
-    if (hasCode(error, "LeaseLost") || hasCode(error, "DatabaseUnavailable")) throw error;
+    if (INTERRUPTIONS.some((code) => hasCode(error, code))) throw error;
     await fail(codeOf(error), claim.cursor, explain(error));
     return false;
   }

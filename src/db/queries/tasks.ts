@@ -4,7 +4,9 @@ import { type Session, scalar, select } from "../database.ts";
 import * as tables from "../tables.ts";
 
 export const earliestDueMs = (session: Session, job: JobName): Promise<number | null> =>
-  scalar(session, "select min(due_at_ms) from tasks where job = ?", [job]);
+  scalar(session, "select due_at_ms from tasks where job = ? and due_at_ms is not null order by due_at_ms limit 1", [
+    job,
+  ]);
 
 export async function dueTenantIds(session: Session, job: JobName, nowMs: number, limit: number): Promise<string[]> {
   const sql = "select tenant_id from tasks where job = ? and due_at_ms <= ? order by due_at_ms limit ?";
@@ -24,26 +26,22 @@ export const failingTasks = (
 
 export const listLeases = (session: Session) => select(session, tables.leases, "order by job");
 
-/** Takes the lease if it is free or lapsed, and renews it if it is already the holder's. Tells whether it now is. */
+type Lease = Awaited<ReturnType<typeof listLeases>>[number];
+
+/** Takes a lease that is free or has lapsed. Tells whether it was. */
 export async function takeLease(
   committer: Committer,
-  job: JobName,
-  holder: string,
+  { job, holder, expiresAtMs }: Lease,
   nowMs: number,
-  expiresAtMs: number,
 ): Promise<boolean> {
-  // Not one upsert, which would lock the row of a lease that it cannot take, and hold up its holder.
-  const taken = await Promise.all([
-    committer.execute({
-      sql: "update leases set holder = ?, expires_at_ms = ? where job = ? and (holder = ? or expires_at_ms <= ?) returning job",
-      params: [holder, expiresAtMs, job, holder, nowMs],
-    }),
-    committer.execute({
-      sql: "insert into leases (job, holder, expires_at_ms) values (?, ?, ?) on conflict (job) do nothing returning job",
-      params: [job, holder, expiresAtMs],
-    }),
-  ]);
-  return taken.flat().length > 0;
+  const sql = `${tables.leases.upsertSql("values (?, ?, ?)")} where leases.expires_at_ms <= ? returning job`;
+  return (await committer.execute({ sql, params: [job, holder, expiresAtMs, nowMs] })).length > 0;
+}
+
+/** Tells whether the lease was still the holder's. */
+export async function renewLease(committer: Committer, { job, holder, expiresAtMs }: Lease): Promise<boolean> {
+  const sql = "update leases set expires_at_ms = ? where job = ? and holder = ? returning job";
+  return (await committer.execute({ sql, params: [expiresAtMs, job, holder] })).length > 0;
 }
 
 /** One holder's leases or, without one, all of them. */
