@@ -12,7 +12,7 @@ type Need = Needs & { tenantId: string };
 const BUCKET = ["tenantId", "bucketId"] as const;
 const KEY = [...BUCKET, "key"] as const;
 
-const find = {
+export const find = {
   tenantByName: tables.tenants.by(["name"], "and live"),
   tasks: tables.tasks.by(["tenantId"]),
   receipt: tables.receipts.by(["receiptId"]),
@@ -35,7 +35,7 @@ const find = {
 };
 
 /** Depths are powers of two, so that there are few statements to prepare. */
-const NEWEST_VERSIONS = Array.from({ length: 15 }, (_, power) =>
+export const NEWEST_VERSIONS = Array.from({ length: 15 }, (_, power) =>
   tables.history.by([...KEY], `order by position limit ${2 ** power}`),
 );
 

@@ -10,8 +10,8 @@ const CONNECT_TIMEOUT_MS = 5000;
 const STATEMENT_TIMEOUT_MS = 20_000;
 const READ_CONNECTIONS = 6;
 
-/** SQLSTATEs of a server that is gone, full, shutting down, demoted or too slow. */
-const OUTAGE = /^(08|25006|25P03|53|55P03|57|58)/;
+/** SQLSTATEs of a server that is gone, full, shutting down, demoted, too slow, or will not let Plimsoll in. */
+const OUTAGE = /^(08|25006|25P03|28|3D|53|55000|55P03|57|58)/;
 
 const DIALECT: Dialect = {
   // "C" orders text by its UTF-8 bytes, as S3 lists keys.
@@ -40,7 +40,10 @@ const SESSION_SETTINGS = `
   set default_transaction_isolation = 'read committed';`;
 
 const unavailable = (cause: unknown) => new PlimsollError("DatabaseUnavailable", undefined, { cause });
-const isAboutStatement = (error: unknown) => error instanceof pg.DatabaseError && !OUTAGE.test(error.code ?? "");
+/** Passes on an error about the statement itself. Any other is an outage. */
+function rethrow(error: unknown): never {
+  throw error instanceof pg.DatabaseError && !OUTAGE.test(error.code ?? "") ? error : unavailable(error);
+}
 
 /** Numbers a statement's parameters, and names it so that each connection plans it once. */
 const prepared = new LRUCache<string, { name: string; text: string }>({
@@ -66,11 +69,8 @@ class PostgresSession<Client extends pg.Pool | pg.PoolClient> implements Session
   ) {}
 
   async query(sql: string, values: (Value | Value[])[] = []): Promise<Value[][]> {
-    try {
-      return (await this.client.query<Value[]>({ ...prepared.memo(sql), values, rowMode: "array" })).rows;
-    } catch (error) {
-      throw isAboutStatement(error) ? error : unavailable(error);
-    }
+    const statement = { ...prepared.memo(sql), values, rowMode: "array" as const };
+    return (await this.client.query<Value[]>(statement).catch(rethrow)).rows;
   }
 
   async lookUp<Row, Key>({ view, key, tail }: Lookup<Row, Key>, keys: Key[]): Promise<Row[][]> {
@@ -98,14 +98,17 @@ class PostgresTransaction extends PostgresSession<pg.PoolClient> implements Tran
   }
 
   async remove<Row>({ table, primaryKey }: Table<Row>, keys: Partial<Row>[]): Promise<void> {
+    // A plain join that was planned while the table was small would compare every row with every key.
     await this.query(
-      `delete from ${table} using ${unnest(primaryKey)} as wanted (${namesOf(primaryKey)}) where ${matching(table, primaryKey)}`,
+      `delete from ${table} where ctid = any (array(
+         select found.ctid from ${unnest(primaryKey)} as wanted (${namesOf(primaryKey)}), lateral (
+           select ctid from ${table} where ${matching(table, primaryKey)} offset 0) as found))`,
       arraysOf(primaryKey, keys),
     );
   }
 
   async script(sql: string): Promise<void> {
-    await this.client.query(sql);
+    await this.client.query(sql).catch(rethrow);
   }
 }
 

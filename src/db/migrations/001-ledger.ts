@@ -1,5 +1,9 @@
 import type { Dialect } from "../database.ts";
 
+/**
+ * On a nearly empty table every index costs the same, and a plan made then is kept. So an index that could be
+ * mistaken for another has a `where` that holds for all rows, but that only its own queries imply.
+ */
 export function ledger({ types: { text, integer, boolean, decimal, json, bytes }, clustered }: Dialect): string {
   const account = `
     name ${text} not null,
@@ -36,6 +40,7 @@ export function ledger({ types: { text, integer, boolean, decimal, json, bytes }
       last_event_number ${integer} not null, last_feed_number ${integer} not null, last_audit_number ${integer} not null,
       primary key (tenant_id)) ${clustered};
     create unique index tenants_by_name on tenants (name) where live;
+    create index tenants_deleted on tenants (name, created_at_ms) where not live;
 
     create table access_keys (
       ${tenant}, access_key_id ${text} not null, sealed_secret ${text} not null, created_at_ms ${integer} not null,
@@ -48,7 +53,7 @@ export function ledger({ types: { text, integer, boolean, decimal, json, bytes }
       last_position ${integer} not null,
       primary key (tenant_id, bucket_id)) ${clustered};
     create unique index buckets_by_name on buckets (name);
-    create index buckets_by_tenant on buckets (tenant_id, name);
+    create index buckets_by_tenant on buckets (tenant_id, name) where tenant_id is not null and name is not null;
 
     create table objects (${version}, primary key (tenant_id, bucket_id, key)) ${clustered};
 
@@ -66,6 +71,7 @@ export function ledger({ types: { text, integer, boolean, decimal, json, bytes }
       ${atKey}, upload_id ${text} not null, ${description}, ${credit}, checksum_algorithm ${text}, checksum_type ${text},
       part_bytes ${integer} not null, created_at_ms ${integer} not null, active_at_ms ${integer} not null,
       primary key (tenant_id, bucket_id, key, upload_id)) ${clustered};
+    create index uploads_by_idleness on uploads (tenant_id, active_at_ms) where active_at_ms > 0;
 
     create table parts (
       ${tenant}, content_id ${text} not null, part_number ${integer} not null, blob_id ${text} not null,
@@ -76,7 +82,9 @@ export function ledger({ types: { text, integer, boolean, decimal, json, bytes }
       ${inBucket}, ${content}, state ${text} not null, delete_twice ${boolean} not null, due_at_ms ${integer} not null,
       primary key (tenant_id, content_id)) ${clustered};
     create index garbage_by_due on garbage (tenant_id, due_at_ms) where state <> 'stuck';
-    create index garbage_stuck on garbage (tenant_id, content_id) where state = 'stuck';
+    -- With every column, or SQLite would prefer to walk the primary key through all of a tenant's garbage.
+    create index garbage_stuck on garbage (tenant_id, content_id, bucket_id, layout, size_bytes, state, delete_twice, due_at_ms)
+      where state = 'stuck';
 
     create table meters (${meter}, primary key (tenant_id, bucket_id, storage_class)) ${clustered};
 
@@ -84,9 +92,10 @@ export function ledger({ types: { text, integer, boolean, decimal, json, bytes }
 
     create table usage_days (
       ${meter}, feed_number ${integer}, computed_at_ms ${integer} not null,
-      primary key (tenant_id, day, bucket_id, storage_class)) ${clustered};
-    create index usage_days_by_day on usage_days (day, tenant_id, bucket_id, storage_class);
-    create index usage_days_by_bucket on usage_days (bucket_name, day);
+      primary key (tenant_id, day, bucket_id, storage_class));
+    create index usage_days_by_day on usage_days (day, tenant_id, bucket_id, storage_class) where day > 0;
+    create index usage_days_by_bucket on usage_days (bucket_name, day, tenant_id, bucket_id, storage_class)
+      where bucket_name is not null;
     create index usage_days_open on usage_days (tenant_id, bucket_id) where feed_number is null;
 
     create table events (
@@ -98,13 +107,14 @@ export function ledger({ types: { text, integer, boolean, decimal, json, bytes }
       ${tenant}, number ${integer} not null, at_ms ${integer} not null, actor ${text} not null, action ${text} not null,
       resource ${text} not null, before ${json}, after ${json},
       primary key (tenant_id, number)) ${clustered};
-    create index audit_by_time on audit (at_ms, tenant_id, number);
+    create index audit_by_time on audit (at_ms, tenant_id, number) where at_ms > 0;
 
     create table tasks (
       ${tenant}, job ${text} not null, due_at_ms ${integer}, rescheduled_at_ms ${integer}, cursor ${text},
       failures ${integer} not null, code ${text}, updated_at_ms ${integer} not null,
       primary key (tenant_id, job)) ${clustered};
-    create index tasks_by_due on tasks (job, due_at_ms);
+    create index tasks_by_due on tasks (job, due_at_ms) where due_at_ms is not null;
+    create index tasks_failing on tasks (tenant_id, job) where failures > 0;
 
     create table receipts (
       ${tenant}, receipt_id ${text} not null, fingerprint ${text} not null, result ${json}, at_ms ${integer} not null,

@@ -57,7 +57,7 @@ export async function lastTenantNamed(session: Session, name: string): Promise<T
     const [deleted] = await select(
       session,
       tables.tenants,
-      "where name = ? order by live desc, created_at_ms desc limit 1",
+      "where not live and name = ? order by created_at_ms desc limit 1",
       [name],
     );
     return deleted ?? Promise.reject(error);

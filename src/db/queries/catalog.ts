@@ -75,8 +75,9 @@ export class Catalog {
       condition += " and position = ? and version_id = ?";
       params.push(positionOf(versionId) ?? 0, versionId);
     }
+    const newest = versionId === undefined ? "order by position limit 1" : "";
     const from = (table: string) =>
-      `select * from (select ${versionsIn(table, withBytes).list} from ${table} where ${condition} order by position limit 1) as found`;
+      `select * from (select ${versionsIn(table, withBytes).list} from ${table} where ${condition} ${newest}) as found`;
     // One statement, because a version moves between the two tables as newer ones come and go.
     const rows = await this.session.query(`${from("objects")} union all ${from("history")} order by position limit 1`, [
       ...params,

@@ -12,7 +12,10 @@ export const reservationsByExpiry = (session: Session, tenantId: string, limit: 
   select(session, reservationRefs, "where tenant_id = ? order by expires_at_ms limit ?", [tenantId, limit]);
 
 export const uploadsByIdleness = (session: Session, tenantId: string, limit: number) =>
-  select(session, uploadRefs, "where tenant_id = ? order by active_at_ms limit ?", [tenantId, limit]);
+  select(session, uploadRefs, "where tenant_id = ? and active_at_ms > 0 order by active_at_ms limit ?", [
+    tenantId,
+    limit,
+  ]);
 
 export const garbageByDue = (session: Session, tenantId: string, limit: number): Promise<Garbage[]> =>
   select(session, tables.garbage, "where tenant_id = ? and state <> 'stuck' order by due_at_ms limit ?", [

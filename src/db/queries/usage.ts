@@ -8,8 +8,9 @@ export type UsageScope = { tenantId: string } | { bucketName: string } | "everyo
 /** Rows are in the order of these four. */
 export type UsagePlace = [day: number, tenantId: string, bucketId: string, storageClass: string];
 
+/** `day > 0` is what lets a query use the index of everyone's days. */
 const within = (scope: UsageScope): [string, string[]] => {
-  if (scope === "everyone") return ["true", []];
+  if (scope === "everyone") return ["day > 0", []];
   return "tenantId" in scope ? ["tenant_id = ?", [scope.tenantId]] : ["bucket_name = ?", [scope.bucketName]];
 };
 

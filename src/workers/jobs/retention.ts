@@ -1,4 +1,4 @@
-import { type AgeingTable, deleteOldest, hasRows } from "../../db/queries/retention.ts";
+import { type AgeingTable, deleteOldest, oldestDate } from "../../db/queries/retention.ts";
 import { DAY_MS, dayOf } from "../../ledger/time.ts";
 import type { Job } from "../job.ts";
 
@@ -16,9 +16,12 @@ export const retention: Job = {
       // A month goes all at once, so that no monthly sum is ever of part of one.
       ["usage_days", dayOf(Date.UTC(now.getUTCFullYear(), now.getUTCMonth() - settings.usageRetentionMonths))],
     ];
-    const deleted = await Promise.all(cutoffs.map(([table, cutoff]) => execute(deleteOldest(table, tenantId, cutoff))));
+    const oldest = await Promise.all(cutoffs.map(([table]) => oldestDate(reader, table, tenantId)));
+    // A delete holds up the writes in its batch, so none is sent in vain.
+    const overdue = cutoffs.filter(([, cutoff], index) => (oldest[index] ?? Infinity) < cutoff);
+    const deleted = await Promise.all(overdue.map(([table, cutoff]) => execute(deleteOldest(table, tenantId, cutoff))));
     if (deleted.some((rows) => rows.length > 0)) return { cursor: "" };
-    const kept = await Promise.all(cutoffs.map(([table]) => hasRows(reader, table, tenantId)));
-    return { nextAtMs: kept.includes(true) ? nowMs + DAY_MS : null };
+    // Daily, and not at the oldest row's deadline, so that a shortened setting takes effect.
+    return { nextAtMs: oldest.some((date) => date !== null) ? nowMs + DAY_MS : null };
   },
 };

@@ -1,0 +1,172 @@
+// Statements are planned once, perhaps while every table is empty, and must stay right when the tables are large.
+import { hash } from "node:crypto";
+import { expect, onTestFinished, test } from "vitest";
+import { Clock } from "../../src/base/clock.ts";
+import { databaseLocation, parseSettings } from "../../src/base/settings.ts";
+import { type Database, openDatabase, type Session, type Transaction } from "../../src/db/database.ts";
+import { find, NEWEST_VERSIONS } from "../../src/db/load.ts";
+import { migrate } from "../../src/db/migrate.ts";
+import * as accounts from "../../src/db/queries/accounts.ts";
+import { listAudit } from "../../src/db/queries/audit.ts";
+import { Catalog } from "../../src/db/queries/catalog.ts";
+import * as leftovers from "../../src/db/queries/leftovers.ts";
+import { deleteOldest, oldestDate } from "../../src/db/queries/retention.ts";
+import * as scans from "../../src/db/queries/scans.ts";
+import * as tasks from "../../src/db/queries/tasks.ts";
+import * as usage from "../../src/db/queries/usage.ts";
+import * as tables from "../../src/db/tables.ts";
+import { type Dialect, describeEachDatabase, newDeployment } from "../support/deployment.ts";
+
+type Query = (session: Session & Transaction) => Promise<unknown>;
+
+const bucket = { tenantId: "t", bucketId: "b", name: "n", versioning: "Enabled" } as const;
+const stretch = (after) => ({ key: "a", after, beforeKey: "z", limit: 10 });
+const lookUp =
+  (lookup): Query =>
+  (session) =>
+    session.lookUp(lookup, []);
+const purge = (table): Query => {
+  const { sql, params } = deleteOldest(table, "t", 0);
+  return (session) => session.query(sql, params);
+};
+const remove =
+  (table): Query =>
+  (session) =>
+    session.remove(table, []);
+const ofBucket = { bucketName: "n" };
+const place: usage.UsagePlace = [0, "", "", ""];
+
+/** Each query, after the indexes that it must use and no others. A table's name stands for its primary key. */
+const QUERIES: [indexes: string, query: Query][] = [
+  ["tenants", lookUp(tables.tenants.by(["tenantId"]))],
+  ["tenants", (db) => accounts.tenantById(db, "t")],
+  ["tenants_by_name", lookUp(find.tenantByName)],
+  ["tenants_by_name", (db) => accounts.listTenants(db, "", 1)],
+  ["tenants_by_name tenants_deleted", (db) => accounts.lastTenantNamed(db, "n")],
+  ["access_keys", lookUp(find.accessKeys)],
+  ["access_keys_by_id", lookUp(find.accessKey)],
+  ["access_keys_by_id", (db) => accounts.findAccessKey(db, "n")],
+  ["buckets", lookUp(find.bucket)],
+  ["buckets", remove(tables.buckets)],
+  ["buckets_by_name", lookUp(find.bucketByName)],
+  ["buckets_by_name", (db) => accounts.bucketNamed(db, "n")],
+  ["buckets_by_name", (db) => accounts.listBuckets(db, {}, "", 1)],
+  ["buckets_by_tenant", (db) => accounts.listBuckets(db, bucket, "", 1)],
+  ["objects", lookUp(find.object)],
+  ["objects", remove(tables.objects)],
+  ["objects", (db) => scans.scanObjects(db, bucket, stretch(true))],
+  ["bodies", remove(tables.bodies)],
+  ["bodies history objects", (db) => new Catalog(db).version(bucket, "k", undefined, true)],
+  ["history", lookUp(find.version)],
+  ["history", lookUp(NEWEST_VERSIONS[2])],
+  ["history", remove(tables.history)],
+  ["history objects", (db) => new Catalog(db).version(bucket, "k", "v", false)],
+  ["history objects", (db) => scans.scanVersions(db, bucket, stretch(0))],
+  ["history_null_versions", lookUp(find.nullVersion)],
+  ["history_null_versions objects", (db) => new Catalog(db).version(bucket, "k", "null", false)],
+  ["reservations", lookUp(find.reservationsAtKey)],
+  ["reservations", lookUp(find.reservationsInBucket)],
+  ["reservations", remove(tables.reservations)],
+  ["reservations", (db) => leftovers.reservationsByExpiry(db, "t", 1)],
+  ["uploads", lookUp(find.uploadsAtKey)],
+  ["uploads", lookUp(find.uploadsInBucket)],
+  ["uploads", remove(tables.uploads)],
+  ["uploads", (db) => new Catalog(db).upload(bucket, "k", "u")],
+  ["uploads", (db) => scans.scanUploads(db, bucket, stretch(""))],
+  ["uploads_by_idleness", (db) => leftovers.uploadsByIdleness(db, "t", 1)],
+  ["parts", lookUp(find.part)],
+  ["parts", lookUp(find.parts)],
+  ["parts", remove(tables.parts)],
+  ["parts", (db) => new Catalog(db).parts("t", "c")],
+  ["garbage", lookUp(find.garbage)],
+  ["garbage", remove(tables.garbage)],
+  ["garbage_by_due", (db) => leftovers.garbageByDue(db, "t", 1)],
+  ["garbage_stuck", (db) => leftovers.stuckGarbage(db, "t", "", 1)],
+  ["meters", lookUp(find.meters)],
+  ["meters", remove(tables.meters)],
+  ["meters", (db) => usage.meteredBucketIds(db, "t", "", 1)],
+  ["meters", (db) => usage.metersOpenOn(db, bucket, place, 1)],
+  ["meters_by_bucket", (db) => usage.earliestMeterDay(db, ofBucket)],
+  ["usage_days", (db) => usage.endedDays(db, bucket, place, 0, 1)],
+  ["usage_days", (db) => oldestDate(db, "usage_days", "t")],
+  ["usage_days", purge("usage_days")],
+  ["usage_days_by_day", (db) => usage.endedDays(db, "everyone", place, 0, 1)],
+  ["usage_days_by_bucket", (db) => usage.endedDays(db, ofBucket, place, 0, 1)],
+  ["usage_days_open", lookUp(find.openDays)],
+  ["events", purge("events")],
+  ["audit", purge("audit")],
+  ["audit_by_time", (db) => listAudit(db, undefined, 1)],
+  ["receipts", purge("receipts")],
+  ["receipts_by_id", lookUp(find.receipt)],
+  ["tasks", lookUp(find.tasks)],
+  ["tasks", remove(tables.tasks)],
+  ["tasks_by_due", (db) => tasks.earliestDueMs(db, "garbage")],
+  ["tasks_by_due", (db) => tasks.dueTenantIds(db, "garbage", 0, 1)],
+  ["tasks_failing", (db) => tasks.failingTasks(db, ["", ""], 1)],
+];
+
+/** The indexes in a plan, in the words of either database. Reading a whole table counts as one named "all". */
+function indexesIn(plan: string): string {
+  const uses = [
+    /Scan (?:Backward )?using (\w+?)(?:_pkey)? on .*\n *Index Cond/g,
+    /SEARCH (?!newer)(\w+) USING PRIMARY KEY \(/g,
+    /SEARCH \w+ USING (?:COVERING )?INDEX (?:sqlite_autoindex_)?(\w+?)(?:_1)? \(/g,
+  ].flatMap((pattern) => [...plan.matchAll(pattern)].map(([, name]) => name));
+  if (/Seq Scan|Join Filter|SCAN (?!found|branch|oldest)/.test(plan)) uses.push("all");
+  return [...new Set(uses)].sort().join(" ");
+}
+
+/** Runs a query, and returns the plans of the statements that it sent. */
+const PLANNERS: Record<Dialect, (db: Database, query: Query) => Promise<string[]>> = {
+  postgres: (db, query) =>
+    db.transaction(async (transaction) => {
+      const sent: [string, unknown[]][] = [];
+      const send = transaction.query.bind(transaction);
+      transaction.query = (sql, params = []) => {
+        sent.push([sql, params]);
+        return send(sql, params);
+      };
+      await query(transaction).catch((error) => expect(error.status).toBe(404));
+      transaction.query = send;
+      const plan: string[] = [];
+      for (const [sql, params] of sent) {
+        const values = params.length > 0 ? `(${params.map(() => "null")})` : "";
+        plan.push(...(await send(`explain (costs off) execute "${hash("sha1", sql)}" ${values}`)).map(String));
+      }
+      return plan;
+    }),
+  async sqlite(db, query) {
+    const plan: string[] = [];
+    const explain = async (sql, params) => {
+      plan.push(...(await db.query(`explain query plan ${sql}`, params)).map((row) => String(row[3])));
+      return [];
+    };
+    const byKey = (from, key, tail = "") =>
+      explain(
+        `${from} where ${key.map(({ name }) => `${name} = ?`).join(" and ")} ${tail}`,
+        key.map(() => null),
+      );
+    await query({
+      query: explain,
+      lookUp: ({ view, key, tail }) => byKey(`select ${view.list} from ${view.table}`, key, tail),
+      remove: ({ table, primaryKey }) => byKey(`delete from ${table}`, primaryKey),
+    }).catch((error) => expect(error.status).toBe(404));
+    return plan;
+  },
+};
+
+describeEachDatabase("query plans", (dialect) => {
+  // A table that has never been vacuumed is taken to be small; one that has is known to be empty.
+  test.for(["new", "vacuumed"])("each query uses the index meant for it on %s tables", async (state) => {
+    const location = databaseLocation(parseSettings(await newDeployment(dialect)));
+    const db = await openDatabase(location, "migrate", new Clock());
+    onTestFinished(() => db.close());
+    await migrate(db);
+    if (state === "vacuumed") for (const sql of ["vacuum", "analyze"]) await db.query(sql);
+
+    for (const [indexes, query] of QUERIES) {
+      const plan = (await PLANNERS[dialect](db, query)).join("\n");
+      expect.soft(indexesIn(plan), plan).toBe(indexes);
+    }
+  });
+});
