@@ -53,8 +53,29 @@ test("manages a tenant, its keys and its buckets", async () => {
   const audit = await table("audit");
   expect(audit[1]).toContain("admin:DeleteTenant");
   expect(audit.at(-2)).toContain("externalId: cus_1 → none, email: none → ops@example.com");
+});
+
+test("lists failing work, resumes one or all, and audits that", async () => {
+  const clock = new Clock();
+  clock.pin(Date.parse("2030-01-01T00:00:00Z"));
+  const { json, tenant, server } = await setUp(clock);
+  for (const name of ["one", "two", "three"])
+    await server.db.committer.submit("failTask", (await tenant(name)).id, {
+      job: "retention",
+      code: "EIO",
+      cursor: null,
+    });
+
+  const failing = await json("maintenance list");
+  const waiting = { job: "retention", failures: 1, paused: false, code: "EIO", retryAt: "2030-01-01T00:01:00.000Z" };
+  expect(failing).toMatchObject([waiting, waiting, waiting]);
+
+  expect(await json(`maintenance resume ${failing[0].id}`)).toEqual({ resumed: 1 });
+  expect(await json("maintenance resume --all")).toEqual({ resumed: 2 });
   expect(await json("maintenance list")).toEqual([]);
-  expect(await json("maintenance resume --all")).toEqual({ resumed: 0 });
+  const resumed = { before: { failures: 1, code: "EIO" }, after: { failures: 0, code: null } };
+  const audit = (await json("audit")).filter(({ action }: any) => action === "admin:ResumeMaintenance");
+  expect(audit).toMatchObject([resumed, resumed, resumed]);
 });
 
 test("sets some limits, keeps the others, and shows what it understood", async () => {

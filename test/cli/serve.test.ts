@@ -1,5 +1,6 @@
 import { readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
+import pg from "pg";
 import { describe, expect, test } from "vitest";
 import { PlimsollClient } from "../../src/client/index.ts";
 import { describeEachDatabase, newDeployment } from "../support/deployment.ts";
@@ -10,6 +11,15 @@ import { filesIn, programAt } from "../support/run.ts";
 const UNCONFIGURED = { adminToken: undefined, secret: undefined };
 
 const exported = (text: string, variable: string) => new RegExp(`${variable}=(\\S+)`).exec(text)![1]!;
+
+async function dump(databaseUrl: string): Promise<string> {
+  const client = new pg.Client(databaseUrl);
+  await client.connect();
+  const { rows } = await client
+    .query("select schema_to_xml('public', false, false, '') as xml")
+    .finally(() => client.end());
+  return rows[0].xml;
+}
 
 describeEachDatabase("the first start", (dialect) => {
   test.skipIf(lacks("curl"))("prints lines that upload a file and meet a quota, and no later start does", async () => {
@@ -31,11 +41,9 @@ describeEachDatabase("the first start", (dialect) => {
     });
     expect(await (await s3.getObject({ Bucket: "demo", Key: "hello.txt" })).Body!.transformToString()).toBe("hello\n");
   });
-});
 
-describe("plimsoll serve", () => {
-  test("keeps tokens and secrets out of its files and its log", async () => {
-    const given = await newDeployment("sqlite", { ...UNCONFIGURED, logLevel: "debug" });
+  test("keeps tokens and secrets out of the database and the log", async () => {
+    const given = await newDeployment(dialect, { ...UNCONFIGURED, logLevel: "debug" });
     const { adminUrl, s3Url, output, signal } = await spawnGateway(given);
     const token = exported(output.stdout, "PLIMSOLL_ADMIN_TOKEN");
     const admin = new PlimsollClient({ url: adminUrl, token });
@@ -48,14 +56,16 @@ describe("plimsoll serve", () => {
     await signal("SIGTERM");
 
     const files = await Promise.all((await filesIn(given.dataDir!)).map((path) => readFile(path, "latin1")));
-    const written = [output.stderr, ...files].join("\n");
+    const written = [output.stderr, ...files, given.databaseUrl && (await dump(given.databaseUrl))].join("\n");
     expect(output.stderr).toContain("/demo/hello.txt");
     expect(written).toContain(imported.accessKeyId);
     for (const secret of [token, made.secretAccessKey, imported.secretAccessKey, signature])
       expect(written).not.toContain(secret);
     expect((await stat(join(given.dataDir!, "secret"))).mode & 0o777).toBe(0o600);
   });
+});
 
+describe("plimsoll serve", () => {
   test("a configured token takes the place of one that was lost", async () => {
     const given = await newDeployment("sqlite");
     const lost = await startGateway({ ...given, adminToken: undefined });

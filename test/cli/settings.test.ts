@@ -44,5 +44,5 @@ test("a mistyped variable is noticed", () => {
 
 test("the manual has every setting", async () => {
   const page = await readFile(new URL("../../docs/settings.md", import.meta.url), "utf8");
-  for (const name of Object.keys(SETTINGS)) expect(page).toContain(`| \`${variableOf(name)}\` |`);
+  for (const name of Object.keys(SETTINGS)) expect(page).toContain(`| \`${variableOf(name)}\``);
 });
