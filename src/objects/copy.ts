@@ -70,7 +70,7 @@ export class Copier {
   ): Source {
     const contentId = timeOrderedId();
     const deliver = async () => {
-      await this.store.copy(blobKey(tenantId, blobId), blobKey(tenantId, contentId));
+      await this.#copyBlob(tenantId, blobId, contentId, sizeBytes);
       return { etag, checksum };
     };
     return { cause: "copy", layout: "blob", contentId, sizeBytes, deliver };
@@ -83,7 +83,7 @@ export class Copier {
       for (let done = 0; done < pairs.length; done += PARALLEL_COPIES) {
         const copies = pairs
           .slice(done, done + PARALLEL_COPIES)
-          .map(({ from, to }) => this.store.copy(blobKey(tenantId, from.blobId), blobKey(tenantId, to.blobId)));
+          .map(({ from, to }) => this.#copyBlob(tenantId, from.blobId, to.blobId, to.sizeBytes));
         // None may still be writing when a failure releases the reservation.
         await Promise.allSettled(copies);
         await Promise.all(copies);
@@ -91,5 +91,11 @@ export class Copier {
       return { etag, checksum };
     };
     return { cause: "copy", layout: "parts", contentId, sizeBytes, parts: pairs.map(({ to }) => to), deliver };
+  }
+
+  /** A store would copy a blob that was cut short without complaint. */
+  async #copyBlob(tenantId: string, fromId: string, toId: string, sizeBytes: number): Promise<void> {
+    await this.outflow.checkWhole(blobKey(tenantId, fromId), sizeBytes);
+    await this.store.copy(blobKey(tenantId, fromId), blobKey(tenantId, toId));
   }
 }

@@ -1,5 +1,6 @@
 // The one way that bytes go out.
 import type { Readable } from "node:stream";
+import { buffer } from "node:stream/consumers";
 import { LRUCache } from "lru-cache";
 import { PlimsollError } from "../base/errors.ts";
 import { type BlobStore, type ByteRange, blobKey, blobMissing, storeError } from "../blobs/store.ts";
@@ -75,6 +76,12 @@ export class Outflow {
       const key = blobKey(tenantId, segment.blob.blobId);
       yield* exactly(segment.sizeBytes, await this.store.get(key, segment), key);
     }
+  }
+
+  /** Throws unless a blob has its last byte. */
+  async checkWhole(key: string, sizeBytes: number): Promise<void> {
+    if (sizeBytes > 0)
+      await buffer(exactly(1, await this.store.get(key, { startByte: sizeBytes - 1, sizeBytes: 1 }), key));
   }
 }
 

@@ -1,9 +1,10 @@
 // https://docs.aws.amazon.com/AmazonS3/latest/API/sig-v4-authenticating-requests.html
-import { timingSafeEqual } from "node:crypto";
 import { PlimsollError } from "../base/errors.ts";
-import { ALGORITHM, canonicalRequest, type Pairs, type SigningKey, UNSIGNED_PAYLOAD } from "../base/sigv4.ts";
+import { ALGORITHM, canonicalRequest, type Pairs, UNSIGNED_PAYLOAD } from "../base/sigv4.ts";
 import type { Keyring } from "../identity/keyring.ts";
 import { type S3Request, splitOnce } from "./request.ts";
+import { hoistHeaders, isSameSignature, type Signed } from "./signed.ts";
+import { authenticateVersion2, isVersion2Url } from "./sigv2.ts";
 
 const MAX_SKEW_MS = 15 * 60_000;
 const MAX_EXPIRES_SECONDS = 7 * 86_400;
@@ -22,20 +23,9 @@ interface Claim {
   isPresigned: boolean;
 }
 
-/** Who signed a request, and what the signatures of its chunks must chain from. */
-export interface Signed {
-  tenantId: string;
-  key: SigningKey;
-  timestamp: string;
-  signature: string;
-  payloadHash: string;
-}
-
-export const isSameSignature = (expected: string, given: string): boolean =>
-  given.length === expected.length && timingSafeEqual(Buffer.from(expected, "latin1"), Buffer.from(given, "latin1"));
-
 /** Any region is accepted, since clients differ in which they assume. */
 export async function authenticate(request: S3Request, keyring: Keyring, nowMs: number): Promise<Signed> {
+  if (isVersion2Url(request)) return authenticateVersion2(request, keyring, nowMs);
   const claim = request.headers.authorization ? claimInHeaders(request, nowMs) : claimInQuery(request, nowMs);
   const { signature, timestamp, payloadHash, query } = claim;
   const [accessKeyId, scope] = splitOnce(claim.credential, "/");
@@ -57,8 +47,8 @@ export async function authenticate(request: S3Request, keyring: Keyring, nowMs: 
   if (!matches(canonical) && !matches(Buffer.from(canonical, "latin1")))
     throw new PlimsollError("SignatureDoesNotMatch");
 
-  if (claim.isPresigned) hoistHeaders(request);
-  return { tenantId: caller.tenantId, key, timestamp, signature, payloadHash };
+  hoistHeaders(request, isHoisted);
+  return { tenantId: caller.tenantId, payloadHash, seed: { key, timestamp, signature } };
 }
 
 function claimInHeaders(request: S3Request, nowMs: number): Claim {
@@ -77,9 +67,7 @@ function claimInHeaders(request: S3Request, nowMs: number): Claim {
 
 function claimInQuery(request: S3Request, nowMs: number): Claim {
   const algorithm = request.param("X-Amz-Algorithm");
-  if (algorithm === undefined && request.param("AWSAccessKeyId") === undefined) {
-    throw new PlimsollError("AccessDenied", "The request is not signed.");
-  }
+  if (algorithm === undefined) throw new PlimsollError("AccessDenied", "The request is not signed.");
   if (algorithm !== ALGORITHM) throw onlyVersion4();
   const required = (name: string) => {
     const value = request.param(`X-Amz-${name}`);
@@ -135,16 +123,6 @@ function signedHeaders({ headers, message }: S3Request, names: string[]): Pairs 
   return names.map((name) => [name, String((hasRepeats ? message.headersDistinct : headers)[name] ?? "")]);
 }
 
-/** Presigners move x-amz-* headers into the query. */
-function hoistHeaders({ query, headers }: S3Request): void {
-  for (const [name, value] of query) {
-    const header = name.toLowerCase();
-    if (!header.startsWith("x-amz-")) continue;
-    // The JavaScript SDK presigns the CRC32 of an empty body, whatever will be sent.
-    if (header === "x-amz-checksum-crc32" && value === "AAAAAA==") continue;
-    if (!/^[\w!#$%&'*+.^`|~-]+$/.test(header) || /[^\t -~\u0080-\uffff]/.test(value)) {
-      throw new PlimsollError("InvalidArgument", `The parameter ${name} cannot be a header.`);
-    }
-    headers[header] ??= Buffer.from(value).toString("latin1");
-  }
-}
+/** The JavaScript SDK presigns the CRC32 of an empty body, whatever will be sent. */
+const isHoisted = (name: string, value: string) =>
+  name.startsWith("x-amz-") && !(name === "x-amz-checksum-crc32" && value === "AAAAAA==");

@@ -24,6 +24,8 @@ const CHUNKED_FORMS = new Map([
 export function payloadOf(call: Call, checksum: Checksum | null = checksumInHeaders(call.request)): Payload {
   const { request, signed, awaitsGoAhead } = call;
   const hasSignedChunks = CHUNKED_FORMS.get(signed.payloadHash);
+  if (hasSignedChunks && !signed.seed)
+    throw new PlimsollError("InvalidRequest", "Signed chunks need Signature Version 4.");
   const isChunked = hasSignedChunks !== undefined;
   const lengthHeader = isChunked ? "x-amz-decoded-content-length" : "content-length";
   const sizeBytes = request.integerHeader(lengthHeader);
@@ -46,7 +48,7 @@ export function payloadOf(call: Call, checksum: Checksum | null = checksumInHead
   };
 
   async function* decoded(wire: Chunks) {
-    const trailers = yield* new ChunkDecoder(hasSignedChunks ? signed : undefined).decode(wire);
+    const trailers = yield* new ChunkDecoder(hasSignedChunks ? signed.seed : undefined).decode(wire);
     if (trailers.size !== (trailer ? 1 : 0) || (trailer && !trailers.has(trailer))) {
       throw new PlimsollError("IncompleteBody", "The body's trailers are not those that x-amz-trailer names.");
     }

@@ -2,9 +2,9 @@ import { PlimsollError } from "../base/errors.ts";
 import type { XmlFields } from "../base/xml.ts";
 import type { BucketRef } from "../db/queries/catalog.ts";
 import type { Objects } from "../objects/objects.ts";
-import type { Signed } from "./authenticate.ts";
 import type { S3Request } from "./request.ts";
 import type { Responder } from "./responder.ts";
+import type { Signed } from "./signed.ts";
 
 /** An authenticated request, and the means to carry it out. */
 export interface Call {

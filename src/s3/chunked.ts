@@ -4,15 +4,13 @@ import { createHash, type Hash, hash } from "node:crypto";
 import { PlimsollError } from "../base/errors.ts";
 import { ALGORITHM, EMPTY_SHA256 } from "../base/sigv4.ts";
 import type { Chunks } from "../objects/payload.ts";
-import { isSameSignature, type Signed } from "./authenticate.ts";
 import { splitOnce } from "./request.ts";
+import { isSameSignature, type Seed } from "./signed.ts";
 
 const MAX_LINE_BYTES = 256;
 const MAX_TRAILER_LINES = 8;
 const CHUNK_HEADER = /^([0-9a-f]{1,12})(?:;chunk-signature=([0-9a-f]{64}))?$/i;
 const LINE_FEED = 0x0a;
-
-type Seed = Pick<Signed, "key" | "timestamp" | "signature">;
 
 const malformed = (what: string) => new PlimsollError("IncompleteBody", `The aws-chunked body is malformed: ${what}.`);
 

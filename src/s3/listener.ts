@@ -3,11 +3,12 @@ import { explain, PlimsollError } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
 import type { Keyring } from "../identity/keyring.ts";
 import type { Objects } from "../objects/objects.ts";
-import { authenticate, type Signed } from "./authenticate.ts";
+import { authenticate } from "./authenticate.ts";
 import { refuseUnsupportedHeaders } from "./protections.ts";
 import { S3Request } from "./request.ts";
 import { Responder } from "./responder.ts";
 import { operationOf } from "./router.ts";
+import type { Signed } from "./signed.ts";
 
 /** How long a refused body may go on arriving. */
 const TENANT_DRAIN_MS = 10 * 60_000;

@@ -9,6 +9,7 @@ import * as read from "./operations/read.ts";
 import * as write from "./operations/write.ts";
 import { notImplemented } from "./protections.ts";
 import type { S3Request } from "./request.ts";
+import { VERSION_2_PARAMS } from "./sigv2.ts";
 
 /** A route is a method, a target, and the sub-resources of the query in sorted order. */
 const ROUTES = new Map<string, Operation>([
@@ -26,10 +27,10 @@ const ROUTES = new Map<string, Operation>([
   ["GET /bucket?uploads", list.listMultipartUploads],
   ["POST /bucket?delete", deletion.deleteObjects],
 
-  ["GET /bucket/key", read.getObject],
-  ["GET /bucket/key?versionId", read.getObject],
-  ["HEAD /bucket/key", read.getObject],
-  ["HEAD /bucket/key?versionId", read.getObject],
+  ...["", "?versionId", "?partNumber", "?partNumber&versionId"].flatMap((query): [string, Operation][] => [
+    [`GET /bucket/key${query}`, read.getObject],
+    [`HEAD /bucket/key${query}`, read.getObject],
+  ]),
   ["GET /bucket/key?tagging", read.getObjectTagging],
   ["GET /bucket/key?tagging&versionId", read.getObjectTagging],
   ["PUT /bucket/key", write.putObject],
@@ -48,11 +49,12 @@ const ROUTES = new Map<string, Operation>([
 /** Parameters that qualify an operation. Any other is a sub-resource, and so is never taken for a plain PUT or DELETE. */
 const ARGUMENT =
   /^(x-.*|response-.*|prefix|delimiter|encoding-type|fetch-owner|start-after|continuation-token|bucket-region|(.*-)?marker|max-.*)$/i;
+const isSubresource = (name: string) => !ARGUMENT.test(name) && !VERSION_2_PARAMS.has(name);
 
-export function routeOf(request: Pick<S3Request, "method" | "bucketName" | "key" | "query" | "headers">): string {
+function routeOf(request: S3Request): string {
   const method = request.method === "PUT" && "x-amz-copy-source" in request.headers ? "COPY" : request.method;
   const target = request.key ? "/bucket/key" : request.bucketName ? "/bucket" : "/";
-  const subresources = request.query.map(([name]) => name).filter((name) => !ARGUMENT.test(name));
+  const subresources = request.query.map(([name]) => name).filter(isSubresource);
   return subresources.length > 0 ? `${method} ${target}?${subresources.sort().join("&")}` : `${method} ${target}`;
 }
 

@@ -2,7 +2,7 @@
 import { PlimsollError } from "../base/errors.ts";
 import type { BucketRef, StoredVersion } from "../db/queries/catalog.ts";
 import { NULL_VERSION, positionOf } from "../ledger/versions.ts";
-import type { Call } from "./call.ts";
+import type { Call, Headers } from "./call.ts";
 
 export function checkVersionId<Id extends string | undefined>(versionId: Id): Id {
   if (versionId === undefined || versionId === NULL_VERSION || positionOf(versionId) !== undefined) return versionId;
@@ -11,6 +11,11 @@ export function checkVersionId<Id extends string | undefined>(versionId: Id): Id
 
 export const shownVersionId = (bucket: BucketRef, { versionId }: StoredVersion): string | undefined =>
   bucket.versioning === "Unversioned" ? undefined : versionId;
+
+/** A write to a bucket whose versioning is suspended reports no version. */
+export const newVersionHeader = (versionId: string | undefined): Headers => ({
+  "x-amz-version-id": versionId === NULL_VERSION ? undefined : versionId,
+});
 
 export async function findObject(
   { objects }: Call,

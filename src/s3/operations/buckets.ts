@@ -1,5 +1,5 @@
 import { rfc3339 } from "../../base/clock.ts";
-import { PlimsollError } from "../../base/errors.ts";
+import { hasCode, PlimsollError } from "../../base/errors.ts";
 import { randomId } from "../../base/ids.ts";
 import { listBuckets as bucketsOf } from "../../db/queries/accounts.ts";
 import { BUCKET_NAME_RULE, isBucketName } from "../../objects/bucket-name.ts";
@@ -33,7 +33,10 @@ export const listBuckets: Operation = async ({ request, signed, objects }) => {
 export const createBucket: Operation = async ({ request, signed, objects }) => {
   const name = request.bucketName;
   if (!isBucketName(name)) throw new PlimsollError("InvalidBucketName", BUCKET_NAME_RULE);
-  await objects.committer.submit("createBucket", signed.tenantId, { bucketId: randomId(), name });
+  await objects.committer.submit("createBucket", signed.tenantId, { bucketId: randomId(), name }).catch((error) => {
+    // As in us-east-1, where clients count on being able to create their bucket again.
+    if (!hasCode(error, "BucketAlreadyOwnedByYou")) throw error;
+  });
   return { headers: { location: `/${name}` } };
 };
 

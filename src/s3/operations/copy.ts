@@ -7,7 +7,7 @@ import { checksumElement, objectChecksumElements, requestedAlgorithm } from "../
 import { isNotModified, quoted, writeConditions } from "../conditions.ts";
 import { descriptionOf } from "../description.ts";
 import { decode, parseQuery, splitOnce } from "../request.ts";
-import { findObject, shownVersionId } from "../versions.ts";
+import { findObject, newVersionHeader, shownVersionId } from "../versions.ts";
 import { findPartTarget } from "./multipart.ts";
 
 async function findOriginal(call: Call) {
@@ -52,7 +52,7 @@ export const copyObject = onBucket(async (call, bucket) => {
 
   const copy = await responder.during(objects.copier.copyObject(version, target, algorithm));
   return {
-    headers: { ...headers, "x-amz-version-id": copy.versionId },
+    headers: { ...headers, ...newVersionHeader(copy.versionId) },
     xml: {
       CopyObjectResult: {
         ETag: quoted(copy.etag),

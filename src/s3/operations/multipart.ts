@@ -20,9 +20,10 @@ import {
 import { quoted, unquoted, writeConditions } from "../conditions.ts";
 import { descriptionOf } from "../description.ts";
 import { parseInteger } from "../request.ts";
+import { newVersionHeader } from "../versions.ts";
 import { pageSize } from "./list.ts";
 
-const MAX_PARTS = 10_000;
+export const MAX_PARTS = 10_000;
 
 const uploadIdOf = ({ request }: Call) => request.param("uploadId") ?? "";
 
@@ -108,7 +109,7 @@ export const completeMultipartUpload = onBucket(async (call, bucket) => {
     ETag: quoted(etag),
   };
   return {
-    headers: { "x-amz-version-id": versionId },
+    headers: newVersionHeader(versionId),
     xml: { CompleteMultipartUploadResult: { ...result, ...objectChecksumElements(checksum) } },
   };
 });

@@ -1,12 +1,15 @@
 import { PlimsollError } from "../../base/errors.ts";
+import type { ByteRange } from "../../blobs/store.ts";
 import type { BucketRef, StoredVersion } from "../../db/queries/catalog.ts";
+import type { Checksum } from "../../ledger/rows.ts";
 import { inlineBytes } from "../../objects/outflow.ts";
-import { type Headers, onBucket } from "../call.ts";
-import { objectChecksumHeaders } from "../checksums.ts";
+import { type Call, type Headers, onBucket } from "../call.ts";
+import { checksumHeader, objectChecksumHeaders } from "../checksums.ts";
 import { isNotModified, quoted, requestedRange } from "../conditions.ts";
 import { KEPT_HEADERS } from "../description.ts";
 import type { S3Request } from "../request.ts";
 import { findObject, shownVersionId } from "../versions.ts";
+import { MAX_PARTS } from "./multipart.ts";
 
 const OVERRIDE = "response-";
 
@@ -23,14 +26,15 @@ export const getObject = onBucket(async (call, bucket) => {
     return { status: 304, headers };
   }
 
-  const partial = requestedRange(request, version);
+  const { partial, checksum, partsCount } =
+    request.param("partNumber") === undefined ? rangeOf(request, version) : await partOf(call, bucket, version);
   const range = partial ?? { startByte: 0, sizeBytes: version.sizeBytes };
   headers["content-length"] = range.sizeBytes;
+  headers["x-amz-mp-parts-count"] = partsCount;
   if (partial)
     headers["content-range"] = `bytes ${range.startByte}-${range.startByte + range.sizeBytes - 1}/${version.sizeBytes}`;
-  // An SDK would check the whole object's checksum against a range, and fail.
-  else if (request.header("x-amz-checksum-mode") === "ENABLED")
-    Object.assign(headers, objectChecksumHeaders(version.checksum));
+  if (checksum && request.header("x-amz-checksum-mode") === "ENABLED")
+    Object.assign(headers, objectChecksumHeaders(version.checksum), checksumHeader(checksum));
   const status = partial ? 206 : 200;
 
   if (!wantsBody || version.layout === "inline") {
@@ -47,6 +51,36 @@ export const getObject = onBucket(async (call, bucket) => {
   );
   return undefined;
 });
+
+/** What is asked for of an object, and the checksum of just those bytes if there is one: an SDK verifies it. */
+interface Portion {
+  partial: ByteRange | undefined;
+  checksum: Checksum | null;
+  partsCount?: number;
+}
+
+function rangeOf(request: S3Request, version: StoredVersion): Portion {
+  const partial = requestedRange(request, version);
+  return { partial, checksum: partial ? null : version.checksum };
+}
+
+/** Parts are counted from 1, whatever numbers they were uploaded under. Any other object is its own first part. */
+async function partOf({ request, objects }: Call, bucket: BucketRef, version: StoredVersion): Promise<Portion> {
+  if (request.header("range")) throw new PlimsollError("InvalidRequest", "Ask for a Range or a partNumber, not both.");
+  const index = (request.integerParam("partNumber", 1, MAX_PARTS) ?? 1) - 1;
+  const isMultipart = version.layout === "parts";
+  const parts = isMultipart ? await objects.outflow.partsOf(bucket.tenantId, version) : [version];
+  const part = parts[index];
+  if (!part) throw new PlimsollError("InvalidPart", `The object's last part is number ${parts.length}.`);
+  const startByte = parts.slice(0, index).reduce((sum, { sizeBytes }) => sum + sizeBytes, 0);
+  // No Content-Range can describe an empty part.
+  if (part.sizeBytes === 0 && startByte > 0) throw new PlimsollError("InvalidRange", "That part is empty.");
+  return {
+    partial: part.sizeBytes > 0 ? { startByte, sizeBytes: part.sizeBytes } : undefined,
+    checksum: version.checksum && part.checksum,
+    partsCount: isMultipart ? parts.length : undefined,
+  };
+}
 
 function headersOf(request: S3Request, bucket: BucketRef, version: StoredVersion): Headers {
   const headers: Headers = {

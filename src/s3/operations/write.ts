@@ -3,6 +3,7 @@ import { onBucket } from "../call.ts";
 import { objectChecksumHeaders } from "../checksums.ts";
 import { quoted, writeConditions } from "../conditions.ts";
 import { descriptionOf } from "../description.ts";
+import { newVersionHeader } from "../versions.ts";
 
 /** https://docs.aws.amazon.com/AmazonS3/latest/API/API_PutObject.html */
 export const putObject = onBucket(async (call, bucket) => {
@@ -13,5 +14,5 @@ export const putObject = onBucket(async (call, bucket) => {
     target,
     intake.sourceOf(bucket.tenantId, payloadOf(call), "put", "object"),
   );
-  return { headers: { etag: quoted(etag), "x-amz-version-id": versionId, ...objectChecksumHeaders(checksum) } };
+  return { headers: { etag: quoted(etag), ...newVersionHeader(versionId), ...objectChecksumHeaders(checksum) } };
 });

@@ -1,0 +1,93 @@
+// URLs presigned with Signature Version 2, which boto3 makes by default. It signs less of a request than
+// version 4 does, so whatever it leaves out, and that could change what the URL does, is refused.
+import { createHmac } from "node:crypto";
+import { PlimsollError } from "../base/errors.ts";
+import { UNSIGNED_PAYLOAD } from "../base/sigv4.ts";
+import type { Keyring } from "../identity/keyring.ts";
+import { KEPT_HEADERS } from "./description.ts";
+import { type S3Request, splitOnce } from "./request.ts";
+import { hoistHeaders, isSameSignature, type Signed } from "./signed.ts";
+
+const SIGNED_HEADERS = ["content-md5", "content-type"];
+
+/** What presigning adds to a query, besides x-amz-* headers. */
+export const VERSION_2_PARAMS = new Set(["AWSAccessKeyId", "Expires", "Signature", ...SIGNED_HEADERS]);
+
+/** The parameters that version 2 signs, of those that Plimsoll serves. */
+const SIGNED_PARAMS = new Set([
+  "delete",
+  "location",
+  "partNumber",
+  "tagging",
+  "uploadId",
+  "uploads",
+  "versionId",
+  "versioning",
+  "versions",
+  ...[...KEPT_HEADERS].map((name) => `response-${name}`),
+]);
+
+const isSignedHeader = (name: string) => name.startsWith("x-amz-") || SIGNED_HEADERS.includes(name);
+
+export const isVersion2Url = (request: S3Request): boolean =>
+  !request.headers.authorization && request.param("AWSAccessKeyId") !== undefined;
+
+export async function authenticateVersion2(request: S3Request, keyring: Keyring, nowMs: number): Promise<Signed> {
+  const expires = request.param("Expires") ?? "";
+  if (!/^\d+$/.test(expires))
+    throw new PlimsollError("AccessDenied", "The URL needs an Expires, in seconds since 1970.");
+  if (nowMs > Number(expires) * 1000) throw new PlimsollError("AccessDenied", "The URL has expired.");
+  refuseUnsigned(request);
+  // Before the check, so that the values that are checked are those that are used.
+  hoistHeaders(request, isSignedHeader);
+  const caller = await keyring.find(request.param("AWSAccessKeyId") ?? "");
+  if (!caller) throw new PlimsollError("InvalidAccessKeyId");
+
+  const amzHeaders = Object.keys(request.headers).filter((name) => name.startsWith("x-amz-"));
+  const lines = [
+    request.method,
+    ...SIGNED_HEADERS.map((name) => request.header(name) ?? ""),
+    expires,
+    ...amzHeaders.sort().map((name) => `${name}:${request.header(name)}`),
+  ];
+  const matches = (resource: string) => {
+    const hmac = createHmac("sha1", caller.secretAccessKey).update(`${lines.join("\n")}\n`, "latin1");
+    return isSameSignature(hmac.update(resource).digest("base64"), request.param("Signature") ?? "");
+  };
+  if (!resourcesOf(request).some(matches)) {
+    throw new PlimsollError(
+      "SignatureDoesNotMatch",
+      "The signature does not match. Check the secret access key, and send a Content-Type only if it was presigned.",
+    );
+  }
+  return { tenantId: caller.tenantId, payloadHash: request.header("x-amz-content-sha256") ?? UNSIGNED_PAYLOAD };
+}
+
+/** The path is signed as it was sent, except that some clients add a slash to a bucket's. */
+function resourcesOf({ message, query, key }: S3Request): string[] {
+  const [path] = splitOnce(message.url ?? "", "?");
+  const params = query
+    .filter(([name]) => SIGNED_PARAMS.has(name))
+    .sort(([a], [b]) => (a < b ? -1 : Number(a > b)))
+    .map(([name, value]) => (value ? `${name}=${value}` : name));
+  const suffix = params.length > 0 ? `?${params.join("&")}` : "";
+  return key || path.endsWith("/") ? [path + suffix] : [path + suffix, `${path}/${suffix}`];
+}
+
+function refuseUnsigned({ method, query, headers }: S3Request): void {
+  for (const [name, value] of query) {
+    if (VERSION_2_PARAMS.has(name) || name.startsWith("x-amz-")) continue;
+    // Values are signed without escapes, so `a=1&versionId=2` and `a=1%26versionId%3D2` have one signature.
+    const [, ...tails] = value.split("&");
+    const hidesAnother = tails.some((tail) => SIGNED_PARAMS.has(splitOnce(tail, "=")[0]));
+    if (!SIGNED_PARAMS.has(name) || hidesAnother) throw unsigned(`parameter ${name}`);
+  }
+  if (method !== "PUT" && method !== "POST") return;
+  for (const name of KEPT_HEADERS) if (name in headers && !isSignedHeader(name)) throw unsigned(`header ${name}`);
+}
+
+const unsigned = (what: string) =>
+  new PlimsollError(
+    "AccessDenied",
+    `Signature Version 2 does not cover the ${what}. Presign with version 4: in boto3, pass Config(signature_version="s3v4").`,
+  );
