@@ -1,6 +1,7 @@
 // Reads the rows that a batch of orders needs, with one statement for each way of finding them.
 import { atKey, type Books } from "../ledger/books.ts";
 import type { Needs } from "../ledger/command.ts";
+import { creditedKeys } from "../ledger/credit.ts";
 import { needsOf, type Order } from "../ledger/ledger.ts";
 import { positionOf } from "../ledger/versions.ts";
 import type { Session } from "./database.ts";
@@ -76,6 +77,10 @@ export async function loadBooks(session: Session, books: Books, orders: Order[])
   for (const need of needs) wantUnfinished(second, books, need);
   wantHistory(second, books, needs);
   await second.load(session);
+
+  const third = new Round();
+  for (const need of needs) if (need.creditedKeys) wantCredited(third, books, need);
+  await third.load(session);
 }
 
 function wantNamed(round: Round, books: Books, need: Need): void {
@@ -111,6 +116,13 @@ function wantUnfinished(round: Round, books: Books, { tenantId, bucketId = "", k
   if (bucket.openUploads > 0) {
     if (allUnfinished) round.want(books.uploads, find.uploadsInBucket, bucket);
     else if (key !== undefined) round.want(books.uploads, find.uploadsAtKey, { tenantId, bucketId, key });
+  }
+}
+
+function wantCredited(round: Round, books: Books, { tenantId, bucketId = "" }: Need): void {
+  for (const key of creditedKeys(books, bucketId)) {
+    round.want(books.objects, find.object, { tenantId, bucketId, key });
+    round.want(books.history, find.nullVersion, { tenantId, bucketId, key });
   }
 }
 

@@ -10,12 +10,12 @@ function describe({ scope, name, limit, limitValue, asked, held }: Overrun): str
   const opening = `Quota exceeded for ${scope} "${name}": ${limit} is`;
   switch (limit) {
     case "maxBytesPerObject":
-      return `${opening} ${formatExactSize(limitValue)}, and this object has ${formatExactSize(asked)}.`;
+      return `${opening} ${formatExactSize(limitValue)}, and this object has ${formatExactSize(asked)}. Split it, or ask for a higher limit.`;
     case "maxBuckets":
       return `${opening} ${limitValue}, it has ${held.buckets}, and this request adds ${asked}. Delete a bucket, or ask for a higher limit.`;
     case "maxObjects":
     case "totalMaxObjects": {
-      const holders = `${held.usedObjects} are stored (old versions included) and ${held.reservedObjects} are being uploaded`;
+      const holders = `it has ${held.usedObjects} stored (old versions included) and ${held.reservedObjects} being uploaded`;
       return `${opening} ${limitValue}; ${holders}; this request adds ${asked}. Delete some, or ask for a higher limit.`;
     }
     default: {

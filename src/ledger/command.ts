@@ -28,6 +28,8 @@ export interface Needs {
   versionId?: string | undefined;
   /** All the bucket's reservations and uploads. */
   allUnfinished?: true;
+  /** With those, the newest and null versions of each key where one of them was granted credit. */
+  creditedKeys?: true;
   /** The bucket's usage days that are not yet final. */
   openDays?: true;
   /** One part of some content or, without `partNumber`, all of them. */

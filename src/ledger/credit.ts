@@ -1,7 +1,7 @@
 // An upload that will replace something is charged the difference. The rest is its credit, which
 // follows what it is to replace: never more than that holds now, nor than was granted at admission.
 import { post } from "./accounts.ts";
-import { atKey } from "./books.ts";
+import { atKey, type Books } from "./books.ts";
 import type { Txn } from "./command.ts";
 import type { Bucket, Reservation, Upload } from "./rows.ts";
 import { replaceable } from "./versions.ts";
@@ -25,6 +25,12 @@ export const uploadBytes = (txn: Txn, upload: Upload): number =>
 /** Of the multipart uploads to one key, only this one has credit. */
 export const creditHolder = (txn: Txn, bucket: Bucket, key: string): Upload | undefined =>
   uploadsAt(txn, bucket, key).find((upload) => upload.grantedBytes > 0);
+
+/** The keys of a bucket at which something unfinished was granted credit. */
+export function creditedKeys(books: Books, bucketId: string): Set<string> {
+  const unfinished = [...books.reservations.all(), ...books.uploads.all()];
+  return new Set(unfinished.filter((row) => row.bucketId === bucketId && row.grantedBytes > 0).map((row) => row.key));
+}
 
 /** The reservations for the same object, or the same part, as this one, itself included. */
 export const rivalsOf = (txn: Txn, reservation: Reservation): Reservation[] =>

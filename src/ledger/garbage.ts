@@ -5,6 +5,7 @@ import type { Bucket, Content, Garbage, Part, Tenant } from "./rows.ts";
 import { schedule } from "./tasks.ts";
 
 const BACKLOG_FLOOR_BYTES = 2 ** 30;
+const LARGEST_UPLOAD_BYTES = 5 * 2 ** 30;
 
 type Backlog = Pick<Tenant, "garbageBytes" | "creditBytes" | "peakBytes">;
 
@@ -27,9 +28,12 @@ export function notePeak(txn: Txn): void {
   if (urgentBytes(tenant) > 0) schedule(txn, "garbage", txn.nowMs);
 }
 
-/** Copies of one object in flight together are left out: they are what the backlog bounds. */
-export const heldBytes = (tenant: Tenant): number =>
-  tenant.usedBytes + tenant.partBytes + Math.max(0, tenant.reservedBytes - tenant.creditBytes);
+/**
+ * Copies of one object in flight together are left out: they are what the backlog bounds. They look like
+ * new bytes once that object is deleted, so uploads in flight count only up to the size of one.
+ */
+export const heldBytes = ({ usedBytes, partBytes, reservedBytes, creditBytes }: Tenant): number =>
+  usedBytes + partBytes + Math.min(LARGEST_UPLOAD_BYTES, Math.max(0, reservedBytes - creditBytes));
 
 /** Who may still be using released content. */
 export type LastUser = "readers" | "a writer" | "nobody";

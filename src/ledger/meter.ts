@@ -44,8 +44,8 @@ export function project(meter: Meter, day: number, nowMs: number): Meter {
 }
 
 /** A day with no bytes and no activity has no usage row. */
-export const isBlank = (meter: Meter): boolean =>
-  meter.levelBytes === 0 && meter.storedBytesDelta === 0 && meter.writeRequests === 0 && meter.readRequests === 0;
+export const isBlank = ({ levelBytes, storedBytesDelta, writeRequests, readRequests, bytesOut }: Meter): boolean =>
+  !(levelBytes || storedBytesDelta || writeRequests || readRequests || bytesOut);
 
 /** Brings a meter up to the tenant's time, and leaves a usage day behind at each midnight. */
 export function advance(txn: Txn, meter: Meter): void {

@@ -1,7 +1,7 @@
 import { emptyAccount, inBucket, overQuota } from "../accounts.ts";
 import { audit } from "../audit.ts";
 import { command, type Txn } from "../command.ts";
-import { refreshCredit } from "../credit.ts";
+import { creditedKeys, refreshCredit } from "../credit.ts";
 import { applyQuota, type BucketQuota, bucketQuotaOf, type QuotaChange } from "../quotas.ts";
 import { Refusal } from "../refusal.ts";
 import type { Bucket, Versioning } from "../rows.ts";
@@ -60,15 +60,13 @@ export const deleteBucket = command(
   }),
 );
 
+/** Turning versioning on takes all credit away, and suspending it gives back what was granted. */
 export const setVersioning = command(
-  wholeBucket,
+  (input: BucketId) => ({ ...wholeBucket(input), creditedKeys: true }),
   inBucket((txn, bucket, { versioning }: BucketId & { versioning: Exclude<Versioning, "Unversioned"> }) => {
     bucket.versioning = versioning;
     txn.books.buckets.put(bucket);
-    if (versioning === "Enabled") {
-      const unfinished = [...txn.books.reservations.all(), ...txn.books.uploads.all()].filter(within(bucket));
-      for (const key of new Set(unfinished.map((row) => row.key))) refreshCredit(txn, bucket, key);
-    }
+    for (const key of creditedKeys(txn.books, bucket.bucketId)) refreshCredit(txn, bucket, key);
     return null;
   }),
 );

@@ -1,7 +1,15 @@
 import { checkRoom, findBucket, inBucket, post } from "../accounts.ts";
 import { admitPart } from "../admission.ts";
 import { command, type Txn } from "../command.ts";
-import { limitCredit, lostCreditBytes, refreshCredit, rivalsOf, uploadBytes, uploadsAt } from "../credit.ts";
+import {
+  limitCredit,
+  lostCreditBytes,
+  refreshCredit,
+  reservationsAt,
+  rivalsOf,
+  uploadBytes,
+  uploadsAt,
+} from "../credit.ts";
 import { blobOf, discard, notePeak } from "../garbage.ts";
 import { changeLevel, countTraffic } from "../meter.ts";
 import { Refusal } from "../refusal.ts";
@@ -102,7 +110,7 @@ export const commitPart = command(
     const replaced = txn.books.parts.get(uploadId, partNumber);
     const addedBytes = sizeBytes - (replaced?.sizeBytes ?? 0);
     if (creditBytes < grantedBytes || upload.creditBytes < upload.grantedBytes) {
-      const freedBytes = sizeBytes - grantedBytes + lostCreditBytes(rivalsOf(txn, reservation));
+      const freedBytes = sizeBytes - grantedBytes + lostCreditBytes(reservationsAt(txn, bucket, upload.key));
       const refusal = checkRoom(txn, bucket, { bytes: addedBytes, objects: 0, freedBytes });
       if (refusal) return refusal;
     }
@@ -160,14 +168,16 @@ export const completeUpload = command(
       sizeBytes += part.sizeBytes;
     }
     const replaced = replaceable(txn, bucket, key);
+    const addedBytes = sizeBytes - (replaced?.sizeBytes ?? 0);
+    const otherWrites = reservationsAt(txn, bucket, key).filter((reservation) => reservation.uploadId !== uploadId);
     const refusal =
       checkConditions(current, input.conditions) ??
-      // The bytes were charged part by part, and are checked again only if credit has been lost since.
+      // The bytes were charged part by part, and are checked again only if they add more than that.
       checkRoom(txn, bucket, {
-        bytes: upload.creditBytes < upload.grantedBytes ? sizeBytes - (replaced?.sizeBytes ?? 0) : 0,
+        bytes: addedBytes > upload.partBytes - upload.grantedBytes ? addedBytes : 0,
         objects: replaced ? 0 : 1,
         objectBytes: sizeBytes,
-        freedBytes: uploadBytes(txn, upload) - upload.creditBytes,
+        freedBytes: uploadBytes(txn, upload) - upload.creditBytes + lostCreditBytes(otherWrites),
       });
     if (refusal) return refusal;
 

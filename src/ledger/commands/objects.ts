@@ -1,7 +1,7 @@
 import { checkRoom, findBucket, inBucket } from "../accounts.ts";
 import { admitObject } from "../admission.ts";
 import { command, type Txn } from "../command.ts";
-import { lostCreditBytes, refreshCredit, rivalsOf } from "../credit.ts";
+import { lostCreditBytes, refreshCredit, reservationsAt } from "../credit.ts";
 import { notePeak, queueGarbage } from "../garbage.ts";
 import { Refusal } from "../refusal.ts";
 import type { Bucket, Content, Description, Digests, KeyRef, Part } from "../rows.ts";
@@ -104,7 +104,7 @@ export const commitObject = command(
       checkRoom(txn, bucket, {
         bytes: creditBytes < grantedBytes ? sizeBytes - creditBytes : 0,
         objects: (replaced ? 0 : 1) - reservation.objects,
-        freedBytes: sizeBytes - grantedBytes + lostCreditBytes(rivalsOf(txn, reservation)),
+        freedBytes: sizeBytes - grantedBytes + lostCreditBytes(reservationsAt(txn, bucket, input.key)),
       });
     if (refusal) return refusal;
     closeReservation(txn, bucket, reservation);

@@ -27,7 +27,7 @@ export const closeDays = command(
     const { tenant, books } = txn;
     for (const meter of books.meters.in(bucketId)) {
       if (meter.day < dayOf(tenant.clockMs)) advance(txn, meter);
-      if (isBlank(meter) && meter.levelObjects === 0) books.meters.delete(meter);
+      if (isBlank(meter) && meter.objectCountMax === 0) books.meters.delete(meter);
       else schedule(txn, "usage-rollup", nextMidnightMs(tenant.clockMs));
     }
     const ended = books.usageDays.in(bucketId).filter((row) => row.feedNumber === null);

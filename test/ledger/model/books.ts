@@ -1,0 +1,146 @@
+// The steps that the model's commands share. A refusal is thrown as a string, before anything has changed.
+import type { Level, Request } from "./bill.ts";
+import { at, bytesOf, type Place, type Stuff, type Upload, type Version, World, type Write } from "./world.ts";
+
+export const MINUTE_MS = 60_000;
+export const CLASSES = ["STANDARD", "GLACIER"];
+
+export interface Conditions {
+  ifMatch?: string;
+  ifAbsent?: boolean;
+}
+interface Demand {
+  bytes: number;
+  objects?: number;
+  objectBytes?: number;
+  /** Charged now, but not to be counted against this write. */
+  asideBytes?: number;
+}
+
+export const without = <Item>(items: Item[], item: Item | undefined) => items.filter((other) => other !== item);
+export const blob = (blobId: string, sizeBytes: number): Stuff => ({
+  layout: "blob",
+  contentId: blobId,
+  sizeBytes,
+  blobs: [{ blobId, sizeBytes }],
+});
+
+export class NaiveBooks extends World {
+  /** The database's time, and the time of the tenant that gives the command. */
+  nowMs = 0;
+  tenantMs = 0;
+  levels: Level[] = [];
+  requests: Request[] = [];
+
+  /** `reached` collects the situations that have come up. */
+  constructor(readonly reached: Set<string>) {
+    super();
+  }
+
+  need<Found>(found: Found | undefined | false, refusal: string): Found {
+    if (!found) throw refusal;
+    return found;
+  }
+
+  checkConditions(tested: Version | undefined, { ifMatch, ifAbsent }: Conditions = {}) {
+    if (ifAbsent && tested) throw "PreconditionFailed";
+    if (ifMatch && !tested) throw "NoSuchKey";
+    if (ifMatch && ifMatch !== "*" && ifMatch !== tested?.etag) throw "PreconditionFailed";
+  }
+
+  /** The limit that this demand would pass. */
+  passedLimit(place: Place, { bytes, objects = 0, objectBytes = 0, asideBytes = 0 }: Demand): string | undefined {
+    const bucket = this.bucketOf(place);
+    if (objectBytes > (bucket.limits.maxBytesPerObject ?? Infinity)) return "maxBytesPerObject";
+    for (const [account, byteLimit, objectLimit] of [
+      [bucket, "maxBytes", "maxObjects"],
+      [this.tenantOf(place), "totalMaxBytes", "totalMaxObjects"],
+    ] as const) {
+      const has = this.counters(account);
+      const afterBytes = has.usedBytes + has.partBytes + has.reservedBytes - has.creditBytes - asideBytes + bytes;
+      if (bytes > 0 && afterBytes > (account.limits[byteLimit] ?? Infinity)) return byteLimit;
+      if (objects > 0 && has.usedObjects + has.reservedObjects + objects > (account.limits[objectLimit] ?? Infinity))
+        return objectLimit;
+      if (bytes > 0 && afterBytes === account.limits[byteLimit]) this.reached.add("exactly on a limit");
+    }
+    return undefined;
+  }
+
+  checkRoom(place: Place, demand: Demand) {
+    const limit = this.passedLimit(place, demand);
+    if (limit) throw limit;
+  }
+
+  /** Returns whether `holder` had to be aborted, after which the write makes the demand `alone`. */
+  admit(place: Place, demand: Demand, holder: Upload | undefined, alone = demand): boolean {
+    const tenant = this.tenantOf(place);
+    const { garbageBytes, creditBytes } = this.counters(tenant);
+    if (garbageBytes + creditBytes > 2 ** 30 + 2 * tenant.peakBytes) throw "SlowDown";
+    const limit = this.passedLimit(place, demand);
+    if (!limit) return false;
+    if (!holder || this.nowMs - holder.activeAtMs < 5 * MINUTE_MS || this.partsInFlight(holder).length > 0) throw limit;
+    if (this.passedLimit(place, { ...alone, asideBytes: bytesOf(holder.parts) - this.creditOf(holder) })) throw limit;
+    this.reached.add("an idle holder aborted");
+    this.abort(holder);
+    return true;
+  }
+
+  notePeak(place: Place) {
+    const tenant = this.tenantOf(place);
+    tenant.peakBytes = Math.max(tenant.peakBytes, this.heldBytes(tenant));
+  }
+
+  count({ bucketId, storageClass }: { bucketId: string; storageClass: string }, traffic: Partial<Request>) {
+    this.requests.push({ ...traffic, bucketId, storageClass, atMs: this.tenantMs });
+  }
+
+  noteLevels(bucketId: string) {
+    for (const storageClass of CLASSES)
+      this.levels.push({ bucketId, storageClass, atMs: this.tenantMs, ...this.level(bucketId, storageClass) });
+  }
+
+  discard({ tenantId, bucketId }: Place, { layout, contentId, sizeBytes, blobs }: Stuff, deleteTwice = false) {
+    if (layout === "inline") return;
+    this.garbage.push({ tenantId, bucketId, layout, contentId, sizeBytes, blobs, deleteTwice, state: "waiting" });
+  }
+
+  destroy(version: Version | undefined) {
+    this.versions = without(this.versions, version);
+    if (version) this.discard(version, version);
+  }
+
+  push(version: Omit<Version, "isNull">) {
+    const isNull = this.bucketOf(version).versioning !== "Enabled";
+    const replaced = isNull ? this.versions.filter(at(version)).find((other) => other.isNull) : undefined;
+    if (replaced && replaced !== this.versions.findLast(at(version))) this.reached.add("an old null version replaced");
+    this.destroy(replaced);
+    this.versions.push({ ...version, isNull });
+  }
+
+  store(object: Omit<Version, "isNull" | "isMarker"> & { headers: Record<string, string> }, bytesIn: number) {
+    this.push({ ...object, isMarker: false });
+    const kind = object.headers["content-type"] === "image/png" ? "image" : "file";
+    this.count(object, { writeRequests: 1, bytesIn, kind });
+  }
+
+  liveWrite(contentId: string): Write {
+    const write = this.writes.find((other) => other.contentId === contentId && other.expiresAtMs > this.nowMs);
+    return this.need(write, "ReservationExpired");
+  }
+
+  abandon(write: Write, mayStillLand: boolean) {
+    this.writes = without(this.writes, write);
+    this.discard(write, write, mayStillLand);
+  }
+
+  close(upload: Upload) {
+    for (const write of this.partsInFlight(upload)) this.abandon(write, true);
+    this.uploads = without(this.uploads, upload);
+  }
+
+  abort(upload: Upload) {
+    this.close(upload);
+    const { uploadId: contentId, parts: blobs } = upload;
+    this.discard(upload, { layout: "parts", contentId, sizeBytes: bytesOf(blobs), blobs });
+  }
+}

@@ -1,0 +1,26 @@
+// The ledger on a real database, with no server around it.
+import { join } from "node:path";
+import { onTestFinished } from "vitest";
+import { Clock } from "../../src/base/clock.ts";
+import { commitBatch, type Entry, type Outcome } from "../../src/db/batch.ts";
+import { type DatabaseLocation, openDatabase } from "../../src/db/database.ts";
+import { migrate } from "../../src/db/migrate.ts";
+import { type Dialect, newDeployment } from "./deployment.ts";
+
+export async function openLedger(dialect: Dialect) {
+  const { dataDir, databaseUrl } = await newDeployment(dialect);
+  const location: DatabaseLocation =
+    dialect === "sqlite" ? { dialect, path: join(dataDir!, "ledger.db") } : { dialect, url: databaseUrl! };
+  const clock = new Clock();
+  const db = await openDatabase(location, "migrate", clock);
+  onTestFinished(() => db.close());
+  await migrate(db);
+  const commit = async (entries: Entry[]) => (await commitBatch(db, { readerGraceMs: 0 }, entries)).outcomes;
+  return { db, clock, commit };
+}
+
+/** "ok", the limit that refused, or the code of any other refusal or failure. */
+export function verdictOf(outcome: Outcome): string {
+  if ("refusal" in outcome) return outcome.refusal.overrun?.limit ?? outcome.refusal.code;
+  return "failure" in outcome ? outcome.failure.code : "ok";
+}
