@@ -3,7 +3,7 @@ import { copyFile, type FileHandle, link, mkdir, open, opendir, rm, stat, unlink
 import { dirname, join, relative } from "node:path";
 import type { Readable } from "node:stream";
 import { Batcher } from "../base/batcher.ts";
-import { codeOf, hasCode } from "../base/errors.ts";
+import { codeOf, hasCode, type PlimsollError } from "../base/errors.ts";
 import { randomId } from "../base/ids.ts";
 import { type BlobStore, type ByteRange, blobMissing, type StoredBlob, storeError } from "./store.ts";
 
@@ -19,7 +19,7 @@ async function withFile(path: string, flags: string, work: (file: FileHandle) =>
   }
 }
 
-export const syncPath = (path: string): Promise<void> => withFile(path, "r", (file) => file.sync());
+const syncPath = (path: string): Promise<void> => withFile(path, "r", (file) => file.sync());
 
 const unlessCode = (code: string) => (error: unknown) => {
   if (!hasCode(error, code)) throw error;
@@ -50,12 +50,12 @@ export class DiskStore implements BlobStore {
 
   private constructor(
     readonly location: string,
-    private readonly root: Stats,
+    private root: Stats | undefined,
   ) {}
 
+  /** A folder that is not there is made by the first write, so a mistyped path leaves no trace. */
   static async open(folder: string): Promise<DiskStore> {
-    if (await mkdir(folder, { recursive: true, mode: 0o700 })) await syncPath(dirname(folder));
-    return new DiskStore(folder, await stat(folder));
+    return new DiskStore(folder, await stat(folder).catch(() => undefined));
   }
 
   put(key: string, body: Uint8Array | AsyncIterable<Uint8Array>): Promise<void> {
@@ -79,16 +79,14 @@ export class DiskStore implements BlobStore {
       const bounds = range && { start: range.startByte, end: range.startByte + range.sizeBytes - 1 };
       return (await open(join(this.location, key))).createReadStream({ ...bounds, highWaterMark: READ_BYTES });
     } catch (error) {
-      throw hasCode(error, "ENOENT") ? blobMissing(key) : storeError(error);
+      throw await this.#blame(error, key);
     }
   }
 
   copy(fromKey: string, toKey: string): Promise<void> {
     return this.#create(toKey, async (path) => {
       await copyFile(join(this.location, fromKey), path, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE).catch(
-        (error) => {
-          throw hasCode(error, "ENOENT") ? blobMissing(fromKey) : error;
-        },
+        async (error) => Promise.reject(await this.#blame(error, fromKey)),
       );
       await syncPath(path);
     });
@@ -107,10 +105,7 @@ export class DiskStore implements BlobStore {
       await this.#folderSyncs.add(dirname(path));
     };
     try {
-      // On a disk that has been unmounted every file is missing, and none has been deleted.
-      const { dev, ino } = await stat(this.location);
-      if (dev !== this.root.dev || ino !== this.root.ino)
-        throw new Error(`${this.location} is no longer the same folder`);
+      await this.#rootExists();
       await Promise.all(keys.map(deleteOne));
       return refused;
     } catch (error) {
@@ -121,6 +116,7 @@ export class DiskStore implements BlobStore {
   async *list(): AsyncIterable<StoredBlob[]> {
     let paths: string[] = [];
     try {
+      if (!(await this.#rootExists())) return;
       for await (const path of filesUnder(this.location)) {
         if (paths.push(path) < LIST_PAGE) continue;
         yield await this.#measure(paths);
@@ -133,6 +129,23 @@ export class DiskStore implements BlobStore {
   }
 
   async close(): Promise<void> {}
+
+  /**
+   * Fails if the folder is no longer the one first seen. On a disk that has been unmounted every file
+   * seems to be missing or deleted, and a new one would be hidden when the disk came back.
+   */
+  async #rootExists(): Promise<boolean> {
+    const found = (await stat(this.location).catch(unlessCode("ENOENT"))) ?? undefined;
+    this.root ??= found;
+    if (found?.dev !== this.root?.dev || found?.ino !== this.root?.ino)
+      throw new Error(`${this.location} is no longer the same folder: mount its disk again, or restart Plimsoll`);
+    return found !== undefined;
+  }
+
+  /** Whether a read failed for want of its blob, or of the store. */
+  async #blame(error: unknown, key: string): Promise<PlimsollError> {
+    return hasCode(error, "ENOENT") ? this.#rootExists().then(() => blobMissing(key), storeError) : storeError(error);
+  }
 
   async #measure(paths: string[]): Promise<StoredBlob[]> {
     const found = await Promise.all(
@@ -158,9 +171,19 @@ export class DiskStore implements BlobStore {
   }
 
   async #makeFolder(folder: string): Promise<void> {
+    if (!(await this.#rootExists())) {
+      await makeFolders(this.location);
+      await this.#rootExists();
+    }
     await mkdir(folder, 0o700).catch(unlessCode("EEXIST"));
     await this.#folderSyncs.add(this.location);
   }
+}
+
+/** Makes a folder and its missing parents, durably. */
+async function makeFolders(folder: string): Promise<void> {
+  const outermost = (await mkdir(folder, { recursive: true, mode: 0o700 })) ?? folder;
+  for (let made = folder; made.startsWith(outermost); made = dirname(made)) await syncPath(dirname(made));
 }
 
 async function* filesUnder(folder: string): AsyncIterable<string> {

@@ -29,7 +29,7 @@ export interface S3Access {
 }
 
 export interface S3Call {
-  method: "GET" | "PUT" | "POST" | "DELETE" | "OPTIONS";
+  method: "GET" | "PUT" | "POST" | "DELETE";
   key?: string;
   query?: Pairs;
   headers?: Record<string, string>;
@@ -46,7 +46,18 @@ export class S3Fault extends Error {
   ) {
     super(`the store answered ${status} ${code}${detail && `: ${detail}`}`);
   }
+
+  get isBusy(): boolean {
+    return this.status >= 500 || this.status === 429;
+  }
 }
+
+/** The code for an answer that no S3 store would give. */
+export const UNEXPECTED = "UnexpectedReply";
+
+export const unexpectedReply = (status: number, detail: string) => storeError(new S3Fault(status, UNEXPECTED, detail));
+
+const ignore = () => {};
 
 export const faultOf = (error: unknown): S3Fault | undefined =>
   error instanceof Error && error.cause instanceof S3Fault ? error.cause : undefined;
@@ -85,13 +96,13 @@ export class S3Client {
     }
   }
 
-  async sendForXml(call: S3Call): Promise<XmlNode> {
+  /** Only a document named `root` is a success: a copy can fail after its 200, and a proxy can send a page of its own. */
+  async sendForXml(call: S3Call, root: string): Promise<XmlNode> {
     const { statusCode, body } = await this.send(call);
     try {
       const xml = parseOrUndefined(await body.bytes());
-      // A copy can fail after its 200 has been sent.
-      if (!xml || xml.name === "Error")
-        throw new S3Fault(statusCode, xml?.text("Code") ?? "NotXml", xml?.text("Message"));
+      if (xml?.name !== root)
+        throw new S3Fault(statusCode, xml?.text("Code") ?? UNEXPECTED, xml?.text("Message") ?? `it is no ${root}`);
       return xml;
     } catch (error) {
       throw storeError(error);
@@ -123,6 +134,8 @@ export class S3Client {
       body: body as Uint8Array | undefined,
       headersTimeout: timeoutMs,
     });
+    // A body that is destroyed unread emits an error, which would end the process.
+    reply.body.on("error", ignore);
     if (reply.statusCode < 300) return reply;
 
     const xml = parseOrUndefined(await reply.body.bytes());
@@ -149,9 +162,7 @@ export class S3Client {
 
 /** Whether another try is likely to do better: the store was busy, or closed an idle connection just then. */
 const isPassing = (error: unknown) =>
-  error instanceof S3Fault
-    ? error.status >= 500 || error.status === 429
-    : ["UND_ERR_SOCKET", "ECONNRESET"].includes(codeOf(error));
+  error instanceof S3Fault ? error.isBusy : ["UND_ERR_SOCKET", "ECONNRESET", "EPIPE"].includes(codeOf(error));
 
 /** A proxy in front of the store answers in HTML, or with nothing. */
 function parseOrUndefined(bytes: Uint8Array): XmlNode | undefined {

@@ -1,9 +1,10 @@
 import { hash } from "node:crypto";
+import { unescape as unescapeUrl } from "node:querystring";
 import type { Readable } from "node:stream";
 import { encodePath, type Presigning } from "../base/sigv4.ts";
-import { renderElements } from "../base/xml.ts";
-import { faultOf, type S3Access, S3Client, S3Fault } from "./s3-client.ts";
-import { type BlobStore, type ByteRange, blobMissing, type StoredBlob, storeError } from "./store.ts";
+import { renderElements, type XmlNode } from "../base/xml.ts";
+import { faultOf, type S3Access, S3Client, unexpectedReply } from "./s3-client.ts";
+import { type BlobStore, type ByteRange, blobMissing, type StoredBlob } from "./store.ts";
 
 /** Some stores say nothing until a copy of up to 5 GiB is done. */
 const COPY_TIMEOUT_MS = 15 * 60_000;
@@ -14,7 +15,7 @@ const described = (body: Uint8Array) => ({ "content-md5": hash("md5", body, "bas
 export class S3Store implements BlobStore {
   readonly isLocal = false;
   readonly location: string;
-  readonly client: S3Client;
+  private readonly client: S3Client;
   #deletesSingly = false;
 
   /** `prefix` is empty, or ends with a slash. */
@@ -40,7 +41,7 @@ export class S3Store implements BlobStore {
     } catch (error) {
       const status = faultOf(error)?.status;
       // Backblaze B2 has no conditional writes, and says so.
-      if (status === 501) await this.put(key, body, body.length);
+      if (isNotImplemented(error)) await this.put(key, body, body.length);
       else if (status !== 412 && status !== 409) throw error;
     }
   }
@@ -48,17 +49,17 @@ export class S3Store implements BlobStore {
   async get(key: string, range?: ByteRange): Promise<Readable> {
     const headers = range && { range: `bytes=${range.startByte}-${range.startByte + range.sizeBytes - 1}` };
     const reply = await this.client.send({ method: "GET", key: this.prefix + key, headers }).catch(missingAs(key));
-    if (range && range.startByte > 0 && reply.statusCode !== 206) {
-      await reply.body.dump();
-      throw storeError(new S3Fault(reply.statusCode, "RangeIgnored"));
-    }
-    return reply.body;
+    // A store may answer 200 to a range that covers the whole blob.
+    const isWhole = range?.startByte === 0 && Number(reply.headers["content-length"]) === range.sizeBytes;
+    if (!range || reply.statusCode === 206 || isWhole) return reply.body;
+    reply.body.destroy();
+    throw unexpectedReply(reply.statusCode, "it is not the range that was asked for");
   }
 
   async copy(fromKey: string, toKey: string): Promise<void> {
     const headers = { "x-amz-copy-source": encodePath(`/${this.client.access.bucket}/${this.prefix}${fromKey}`) };
     await this.client
-      .sendForXml({ method: "PUT", key: this.prefix + toKey, headers, timeoutMs: COPY_TIMEOUT_MS })
+      .sendForXml({ method: "PUT", key: this.prefix + toKey, headers, timeoutMs: COPY_TIMEOUT_MS }, "CopyObjectResult")
       .catch(missingAs(fromKey));
   }
 
@@ -67,7 +68,7 @@ export class S3Store implements BlobStore {
       try {
         return await this.#deleteTogether(keys);
       } catch (error) {
-        if (faultOf(error)?.code !== "NotImplemented") throw error;
+        if (!isNotImplemented(error)) throw error;
         this.#deletesSingly = true;
       }
     }
@@ -87,20 +88,18 @@ export class S3Store implements BlobStore {
         prefix: this.prefix,
         ...(token && { "continuation-token": token }),
       });
-      const page = await this.client.sendForXml({ method: "GET", query });
-      if (page.name !== "ListBucketResult") throw storeError(new S3Fault(200, "NotAListing"));
+      const page = await this.client.sendForXml({ method: "GET", query }, "ListBucketResult");
       const decode =
-        page.text("EncodingType") === "url" ? (key: string) => decodeURIComponent(key.replaceAll("+", " ")) : String;
+        page.text("EncodingType") === "url" ? (key: string) => unescapeUrl(key.replaceAll("+", " ")) : String;
       yield page.all("Contents").map((entry) => ({
-        key: decode(entry.requiredText("Key")).slice(this.prefix.length),
-        sizeBytes: Number(entry.requiredText("Size")),
+        key: this.#withoutPrefix(decode(fieldOf(entry, "Key"))),
+        sizeBytes: Number(fieldOf(entry, "Size")),
       }));
 
       // A page can be short, or empty, and still not be the last.
       if (page.text("IsTruncated") !== "true") return;
       token = page.text("NextContinuationToken");
-      if (!token || tokens.has(token))
-        throw storeError(new S3Fault(200, "BrokenListing", "a page has no new continuation token"));
+      if (!token || tokens.has(token)) throw unexpectedReply(200, "a page of a listing has no new continuation token");
       tokens.add(token);
     }
   }
@@ -118,7 +117,15 @@ export class S3Store implements BlobStore {
     body: Uint8Array | AsyncIterable<Uint8Array>,
     headers: Record<string, string>,
   ): Promise<void> {
-    await (await this.client.send({ method: "PUT", key: this.prefix + key, headers, body })).body.dump();
+    const reply = await this.client.send({ method: "PUT", key: this.prefix + key, headers, body });
+    await reply.body.dump();
+    // A proxy's maintenance page can come with a 200, and has stored nothing.
+    if (!reply.headers.etag) throw unexpectedReply(reply.statusCode, "it has no ETag");
+  }
+
+  #withoutPrefix(key: string): string {
+    if (!key.startsWith(this.prefix)) throw unexpectedReply(200, `it names a key outside ${this.location}`);
+    return key.slice(this.prefix.length);
   }
 
   async #deleteTogether(keys: string[]): Promise<Map<string, string>> {
@@ -126,11 +133,13 @@ export class S3Store implements BlobStore {
       renderElements({ Delete: { Quiet: true, Object: keys.map((key) => ({ Key: this.prefix + key })) } }),
     );
     const headers = { ...described(body), "content-type": "application/xml" };
-    const result = await this.client.sendForXml({ method: "POST", query: [["delete", ""]], headers, body });
-    if (result.name !== "DeleteResult") throw storeError(new S3Fault(200, "NotADeleteResult"));
+    const result = await this.client.sendForXml(
+      { method: "POST", query: [["delete", ""]], headers, body },
+      "DeleteResult",
+    );
     const errors = result
       .all("Error")
-      .map((error) => [error.requiredText("Key").slice(this.prefix.length), error.text("Code") ?? "Unknown"] as const);
+      .map((error) => [this.#withoutPrefix(fieldOf(error, "Key")), error.text("Code") ?? "Unknown"] as const);
     return new Map(errors.filter(([, code]) => code !== "NoSuchKey"));
   }
 
@@ -139,11 +148,20 @@ export class S3Store implements BlobStore {
       await (await this.client.send({ method: "DELETE", key: this.prefix + key })).body.dump();
     } catch (error) {
       const fault = faultOf(error);
-      if (!fault || fault.status >= 500 || fault.status === 429) throw error;
+      if (!fault || fault.isBusy) throw error;
       if (fault.code !== "NoSuchKey") refused.set(key, fault.code);
     }
   }
 }
+
+function fieldOf(element: XmlNode, name: string): string {
+  const text = element.text(name);
+  if (text === undefined) throw unexpectedReply(200, `<${element.name}> has no <${name}>`);
+  return text;
+}
+
+const isNotImplemented = (error: unknown) =>
+  faultOf(error)?.status === 501 || faultOf(error)?.code === "NotImplemented";
 
 const missingAs = (key: string) => (error: unknown) =>
   Promise.reject(faultOf(error)?.code === "NoSuchKey" ? blobMissing(key) : error);

@@ -1,51 +1,72 @@
 // A database, a store and a secret belong together. A start with a mismatched set is refused.
 import { randomBytes } from "node:crypto";
-import { mkdir, readFile, writeFile } from "node:fs/promises";
+import { readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { explain, hasCode } from "../base/errors.ts";
 import { randomId } from "../base/ids.ts";
 import { type Settings, storeLocation } from "../base/settings.ts";
-import { syncPath } from "../blobs/disk.ts";
+import { DiskStore } from "../blobs/disk.ts";
 import { findEnclosingMark, MARK_KEY, readMark, writeMark } from "../blobs/mark.ts";
-import type { BlobStore } from "../blobs/store.ts";
+import { type BlobStore, storeError } from "../blobs/store.ts";
 import type { Db } from "../db/connect.ts";
 import type { Session } from "../db/database.ts";
 import { readFact, replaceFact, settleFact } from "../db/queries/deployment.ts";
 import { Vault } from "../identity/vault.ts";
 
-/** Why this store is not this database's, if it is not. A store that neither has claimed may become so. */
-export async function checkStoreOwner(
-  reader: Session,
-  store: BlobStore,
-): Promise<{ isMarked: boolean; objection: string | undefined }> {
-  // In this order, since a replica that is starting too marks the store before it records it.
-  const recorded = await readFact(reader, "store");
-  const mark = await readMark(store);
-  const id = await readFact(reader, "id");
-  let objection: string | undefined;
-  if (mark !== undefined && mark !== id) {
-    objection = `The store ${store.location} belongs to another deployment (${mark}). Point Plimsoll at that deployment's database, or choose another PLIMSOLL_STORE.`;
-  } else if (mark === undefined && recorded !== null) {
-    objection = `This database keeps its objects in ${recorded}, but ${store.location} does not hold its mark, "${MARK_KEY}". Check PLIMSOLL_STORE and its endpoint, and that the disk is mounted.`;
+const SECRET_FILE = "secret";
+
+export class Mismatch extends Error {
+  constructor(
+    readonly reason: string,
+    readonly remedy: string,
+  ) {
+    super(`${reason} ${remedy}`);
   }
-  return { isMarked: mark !== undefined, objection };
+}
+
+/**
+ * Tells whether the store bears this database's mark, or is still free to take it. Any other store is
+ * a `Mismatch`. Without a `reader`, the database is one that has yet to be made.
+ */
+export async function isStoreClaimed(
+  reader: Session | undefined,
+  store: BlobStore,
+  settings: Settings,
+): Promise<boolean> {
+  // In this order, since a replica that is starting too marks the store before it records it.
+  const recorded = reader && (await readFact(reader, "store"));
+  const mark = await readMark(store);
+  if (mark) {
+    if (reader && mark === (await readFact(reader, "id"))) return true;
+    throw new Mismatch(
+      `The store ${store.location} belongs to another deployment (${mark}).`,
+      "Point Plimsoll at that deployment's database, or choose another PLIMSOLL_STORE.",
+    );
+  }
+  if (recorded) {
+    throw new Mismatch(
+      `This database keeps its objects in ${recorded}, but ${store.location} does not hold its mark, "${MARK_KEY}".`,
+      "Check PLIMSOLL_STORE and its endpoint, and that the disk is mounted.",
+    );
+  }
+  const enclosing = await findEnclosingMark(storeLocation(settings));
+  if (!enclosing) return false;
+  throw new Mismatch(
+    `${store.location} lies inside ${enclosing}, which another deployment owns.`,
+    "Choose a PLIMSOLL_STORE outside it.",
+  );
 }
 
 /** A store that has moved, mark and all, is accepted at its new place. */
 export async function claimStore(db: Db, store: BlobStore, settings: Settings): Promise<void> {
   const id = await settleFact(db, "id", randomId() + randomId());
+  const isClaimed = () => isStoreClaimed(db.reader, store, settings);
   try {
-    let { isMarked, objection } = await checkStoreOwner(db.reader, store);
-    if (!objection && !isMarked) {
-      const enclosing = await findEnclosingMark(storeLocation(settings));
-      if (enclosing)
-        throw new Error(
-          `${store.location} lies inside ${enclosing}, which another deployment owns. Choose a prefix outside it.`,
-        );
+    if (!(await isClaimed())) {
       await writeMark(store, id);
-      ({ objection } = await checkStoreOwner(db.reader, store));
+      // To record a store that lacks the mark would refuse every later start.
+      if (!(await isClaimed())) throw storeError(`"${MARK_KEY}" was written, but cannot be read back`);
     }
-    if (objection) throw new Error(objection);
   } catch (error) {
     if (!hasCode(error, "StoreUnavailable")) throw error;
     throw new Error(
@@ -55,22 +76,34 @@ export async function claimStore(db: Db, store: BlobStore, settings: Settings): 
   await replaceFact(db, "store", store.location);
 }
 
-export async function openVault(db: Db, { secret: configured, dataDir }: Settings): Promise<Vault> {
-  const path = join(dataDir, "secret");
-  let secret =
-    configured ??
-    (
-      await readFile(path, "utf8").catch((error) => (hasCode(error, "ENOENT") ? undefined : Promise.reject(error)))
-    )?.trim();
-  if (!secret && (await readFact(db.reader, "secretFingerprint")) === null) {
-    secret = randomBytes(32).toString("hex");
-    await mkdir(dataDir, { recursive: true, mode: 0o700 });
-    await writeFile(path, `${secret}\n`, { mode: 0o600, flush: true });
-    await syncPath(dataDir);
-  }
-  const vault = secret ? new Vault(secret) : undefined;
-  if (vault && (await settleFact(db, "secretFingerprint", vault.fingerprint)) === vault.fingerprint) return vault;
-  throw new Error(
-    `This database's S3 keys were encrypted with another secret. Set PLIMSOLL_SECRET to that of its first start; if none was set then, it is in the file "secret" in that process's data folder.`,
+/** The vault of the configured secret or else of the generated one, if there is either. */
+export async function findVault({ secret, dataDir }: Settings): Promise<Vault | undefined> {
+  const found =
+    secret ??
+    (await readFile(join(dataDir, SECRET_FILE), "utf8").then(
+      (text) => text.trim(),
+      (error) => (hasCode(error, "ENOENT") ? undefined : Promise.reject(error)),
+    ));
+  return found ? new Vault(found) : undefined;
+}
+
+export const wrongSecret = () =>
+  new Mismatch(
+    "This database's S3 keys were encrypted with another secret.",
+    `Set PLIMSOLL_SECRET to that of its first start; if none was set then, it is in the file "${SECRET_FILE}" in that process's data folder.`,
   );
+
+export async function openVault(db: Db, settings: Settings): Promise<Vault> {
+  // In this order, since a replica that shares the data folder writes the secret before its fingerprint.
+  const isFirstStart = (await readFact(db.reader, "secretFingerprint")) === null;
+  const mustGenerate = isFirstStart && !(await findVault(settings));
+  if (mustGenerate) {
+    const folder = await DiskStore.open(settings.dataDir);
+    await folder.putIfAbsent(SECRET_FILE, Buffer.from(`${randomBytes(32).toString("hex")}\n`));
+  }
+  const vault = await findVault(settings);
+  if (vault && (await settleFact(db, "secretFingerprint", vault.fingerprint)) === vault.fingerprint) return vault;
+  // Another replica was first. A secret that opens nothing must not be taken for the real one.
+  if (mustGenerate) await rm(join(settings.dataDir, SECRET_FILE), { force: true });
+  throw wrongSecret();
 }
