@@ -4,6 +4,7 @@ import { Command } from "commander";
 import { codeOf, explain } from "../base/errors.ts";
 import { addAudit } from "./commands/audit.ts";
 import { addBucket } from "./commands/bucket.ts";
+import { addDoctor } from "./commands/doctor.ts";
 import { addKey } from "./commands/key.ts";
 import { addMaintenance } from "./commands/maintenance.ts";
 import { addQuota } from "./commands/quota.ts";
@@ -17,7 +18,18 @@ const program = new Command("plimsoll")
   .description(description)
   .version(version)
   .showHelpAfterError("Add --help for usage.");
-for (const add of [addServe, addTenant, addKey, addBucket, addQuota, addStats, addUsage, addAudit, addMaintenance])
+for (const add of [
+  addServe,
+  addDoctor,
+  addTenant,
+  addKey,
+  addBucket,
+  addQuota,
+  addStats,
+  addUsage,
+  addAudit,
+  addMaintenance,
+])
   add(program);
 
 // As with `| head`, the reader has seen enough.

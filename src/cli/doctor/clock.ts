@@ -1,0 +1,31 @@
+import { rfc3339 } from "../../base/clock.ts";
+import type { Session } from "../../db/database.ts";
+import { latestLedgerTimeMs } from "../../db/queries/inspection.ts";
+import { MINUTE_MS } from "../../ledger/time.ts";
+import { failure, ok, type Verdict, warning } from "./finding.ts";
+
+const NOTICEABLE_MS = 5000;
+/** Past this, a signed request is refused. */
+const FATAL_MS = 15 * MINUTE_MS;
+const REMEDY = "Keep both clocks in step with NTP. A signature is refused when they are 15 minutes apart.";
+
+/** Judges another host's clock, which read `theirsMs` at some moment between `askedAtMs` and now. */
+export function judgeClock(whose: string, theirsMs: number, askedAtMs: number): Verdict {
+  const aheadMs = askedAtMs - theirsMs;
+  const skewMs = Math.max(aheadMs, theirsMs - Date.now());
+  if (skewMs < NOTICEABLE_MS) return ok(`This machine's clock agrees with ${whose}.`);
+  const detail = `This machine's clock is ${Math.round(skewMs / 1000)} s ${aheadMs > 0 ? "ahead of" : "behind"} ${whose}.`;
+  return (skewMs < FATAL_MS ? warning : failure)(detail, REMEDY);
+}
+
+/** Without a `ledger`, the database has no tables to look at. */
+export async function judgeDatabaseClock(db: Session, ledger: Session | undefined): Promise<Verdict> {
+  const latestMs = ledger && (await latestLedgerTimeMs(ledger));
+  const askedAtMs = Date.now();
+  const nowMs = await db.nowMs();
+  if (!latestMs || latestMs < nowMs + NOTICEABLE_MS) return judgeClock("the database's", nowMs, askedAtMs);
+  return warning(
+    `The database's clock says ${rfc3339(nowMs)}, but the ledger has an entry from ${rfc3339(latestMs)}.`,
+    "Set that clock right. If it is right now, it was once ahead, and some tenants' time stands still until it catches up.",
+  );
+}

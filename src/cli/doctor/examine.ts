@@ -1,0 +1,71 @@
+// The checks of `plimsoll doctor`, in order. One that depends on a check that has failed is left out.
+import { type Settings, type StoreLocation, storeLocation } from "../../base/settings.ts";
+import { readMark } from "../../blobs/mark.ts";
+import { openStore } from "../../blobs/open.ts";
+import type { BlobStore } from "../../blobs/store.ts";
+import { SCHEMA_VERSION } from "../../db/migrate.ts";
+import { isStoreClaimed } from "../ownership.ts";
+import { judgeDatabaseClock } from "./clock.ts";
+import { judgePostgres, judgeSecret, type Visit, visitDatabase } from "./database.ts";
+import { checkSpace, exists, requireWritable } from "./disk.ts";
+import { attempt, type Finding, ok, skipped } from "./finding.ts";
+import { judgeJobs, judgeMaintenance } from "./maintenance.ts";
+import { Probe, remedyFor } from "./store.ts";
+
+/** AWS answers 403 for a missing key to those who may not list the bucket. */
+const TO_READ_THE_MARK = "s3:GetObject, and s3:ListBucket on the bucket, without which a missing key is a 403";
+const TRY_AGAIN = "Check that the database is up, and that this user may read Plimsoll's tables and data folder.";
+
+export async function examine(settings: Settings, corsOrigin: string): Promise<Finding[]> {
+  const location = storeLocation(settings);
+  const store = await openStore(location);
+  const visit = await visitDatabase(settings);
+  const findings: Finding[] = [];
+  try {
+    for await (const finding of databaseChecks(visit, settings)) findings.push(finding);
+    for await (const finding of storeChecks(visit, settings, store, location, corsOrigin)) findings.push(finding);
+    return findings;
+  } finally {
+    await Promise.all([visit.db?.close(), store.close()]);
+  }
+}
+
+async function* databaseChecks({ finding, db, version }: Visit, settings: Settings): AsyncIterable<Finding> {
+  yield finding;
+  if (!settings.databaseUrl) yield checkSpace("database disk", settings.dataDir);
+  if (!db) return;
+  // The tables of another version may not be as these queries expect.
+  const ledger = version === SCHEMA_VERSION ? db : undefined;
+  if (settings.databaseUrl) yield attempt("database settings", TRY_AGAIN, () => judgePostgres(db));
+  yield attempt("database clock", TRY_AGAIN, () => judgeDatabaseClock(db, ledger));
+  if (!ledger) return;
+  yield attempt("secret", TRY_AGAIN, () => judgeSecret(ledger, settings));
+  yield attempt("jobs", TRY_AGAIN, () => judgeJobs(ledger));
+  yield attempt("maintenance", TRY_AGAIN, () => judgeMaintenance(ledger));
+}
+
+async function* storeChecks(
+  { db, version }: Visit,
+  settings: Settings,
+  store: BlobStore,
+  location: StoreLocation,
+  corsOrigin: string,
+): AsyncIterable<Finding> {
+  const owner = await attempt("store owner", remedyFor(store, TO_READ_THE_MARK), async () => {
+    if (version === undefined) {
+      await readMark(store);
+      return skipped(`${store.location} answers, but only the database can tell whose it is.`);
+    }
+    if (await isStoreClaimed(version > 0 ? db : undefined, store, settings))
+      return ok(`${store.location} bears this deployment's mark.`);
+    if (location.kind === "disk") await requireWritable(location.folder);
+    return ok(`The first start will claim ${store.location}.`);
+  });
+  yield owner;
+
+  // Nothing is written to a store that is another's, and no folder is made.
+  const probe = new Probe(store, settings.storeTimeoutSeconds * 1000);
+  if (owner.status !== "failure" && (!store.isLocal || (await exists(store.location)))) yield* probe.tryBlob();
+  if (location.kind === "disk") yield checkSpace("store disk", location.folder);
+  else yield* probe.tryPreflight(corsOrigin);
+}

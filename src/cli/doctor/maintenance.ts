@@ -1,0 +1,33 @@
+import type { Session } from "../../db/database.ts";
+import { countFailingTasks } from "../../db/queries/inspection.ts";
+import { listLeases } from "../../db/queries/tasks.ts";
+import { JOBS } from "../../workers/jobs.ts";
+import { failure, ok, type Verdict, warning } from "./finding.ts";
+
+/** A job that some process runs has a lease that is still being renewed. */
+export async function judgeJobs(ledger: Session): Promise<Verdict> {
+  const nowMs = await ledger.nowMs();
+  const live = (await listLeases(ledger)).filter((lease) => lease.expiresAtMs > nowMs);
+  if (live.length === 0) return warning("No process runs any job.", "Start `plimsoll serve`.");
+  const idle = JOBS.filter((job) => !live.some((lease) => lease.job === job.name));
+  if (idle.length === 0) return ok(`All ${JOBS.length} jobs have a process.`);
+  const roles = [...new Set(idle.map((job) => job.role))];
+  return failure(
+    `No process runs ${idle.map((job) => job.name).join(", ")}.`,
+    `Add ${roles.join(",")} to the --workers of at least one process.`,
+  );
+}
+
+export async function judgeMaintenance(ledger: Session): Promise<Verdict> {
+  const failing = await countFailingTasks(ledger);
+  if (failing.length === 0) return ok("Nothing is paused, or waiting after a failure.");
+  const detail = failing
+    .map(({ job, code, isPaused, tenants }) => {
+      const whom = tenants === 1 ? "1 tenant" : `${tenants} tenants`;
+      return `The job ${job} is ${isPaused ? "paused" : "waiting"} for ${whom}, after ${code}.`;
+    })
+    .join(" ");
+  return failing.some(({ isPaused }) => isPaused)
+    ? failure(detail, "Mend the cause, then run `plimsoll maintenance resume --all`.")
+    : warning(detail, "It will be tried again. `plimsoll maintenance list` says when.");
+}
