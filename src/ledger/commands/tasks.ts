@@ -40,11 +40,10 @@ export const failTask = onTask((txn, task, { code, cursor }: { code: string; cur
   return { paused: task.dueAtMs === null };
 });
 
-/** The code stays on the row: a pass that fails again may not meet the refusal in its last batch. */
 export const resumeTask = onTask((txn, task, _: object) => {
   if (task.failures === 0) return new Refusal("NoSuchTask");
   const { job, failures, code } = task;
-  txn.books.tasks.put({ ...task, dueAtMs: txn.nowMs, failures: 0, updatedAtMs: txn.nowMs });
+  txn.books.tasks.put({ ...task, dueAtMs: txn.nowMs, failures: 0, code: null, updatedAtMs: txn.nowMs });
   audit(
     txn,
     "ResumeMaintenance",
