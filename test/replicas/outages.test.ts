@@ -8,7 +8,7 @@ import { blobsIn, expectCountersToMatchRows } from "../support/books.ts";
 import { type GivenSettings, newDeployment } from "../support/deployment.ts";
 import { collect, KiB, s3Client, spawnGateway, startGateway } from "../support/gateway.ts";
 import { startPostgres } from "../support/postgres.ts";
-import { startPostgresProxy } from "../support/postgres-proxy.ts";
+import { LOSSES, startPostgresProxy } from "../support/postgres-proxy.ts";
 import { PATIENTLY, spawnThree, startPinned, tally } from "../support/replicas.ts";
 
 const Bucket = "files";
@@ -83,7 +83,7 @@ describe.skipIf(!inject("postgresUrl"))("three processes that lose PostgreSQL", 
     );
   });
 
-  test.for(["the COMMIT", "the reply to COMMIT"] as const)("with %s count each write at most once", async (loss) => {
+  test.for(LOSSES)("with %s, count each write at most once", async (loss) => {
     const given = await newDeployment("postgres");
     const proxy = await startPostgresProxy(given.databaseUrl!);
     const replicas = await Promise.all([
@@ -98,6 +98,8 @@ describe.skipIf(!inject("postgresUrl"))("three processes that lose PostgreSQL", 
       { Key: "cut-while-reserving", sizeBytes: LARGE, spared: 0, isLastStep: false },
       { Key: "cut-while-committing", sizeBytes: LARGE, spared: 1, isLastStep: true },
     ];
+    // Each of these leaves the tenant locked until PostgreSQL gives up on the session, so one is enough.
+    if (loss === "the COMMIT and no word of it") steps.splice(0, 2);
 
     for (const { Key, sizeBytes, spared, isLastStep } of steps) {
       const Body = Key.padEnd(sizeBytes);

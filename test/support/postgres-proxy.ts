@@ -7,7 +7,9 @@ import { onTestFinished } from "vitest";
 /** The name under which the gateway prepares it. */
 const COMMIT = hash("sha1", "commit");
 
-export type Loss = "the COMMIT" | "the reply to COMMIT";
+/** In the last, PostgreSQL is not told that the connection has gone, as when a network or a host fails. */
+export const LOSSES = ["the COMMIT", "the reply to COMMIT", "the COMMIT and no word of it"] as const;
+type Loss = (typeof LOSSES)[number];
 
 export async function startPostgresProxy(databaseUrl: string) {
   const url = new URL(databaseUrl);
@@ -16,20 +18,20 @@ export async function startPostgresProxy(databaseUrl: string) {
 
   const server = createServer({ noDelay: true }, (gateway) => {
     const postgres = connect({ port, host: "127.0.0.1", noDelay: true });
+    let loss: Loss | undefined;
     const cut = () => {
       gateway.destroy();
-      postgres.destroy();
+      if (loss !== "the COMMIT and no word of it") postgres.destroy();
     };
     for (const socket of [gateway, postgres]) socket.on("error", cut).on("close", cut);
     let sinceLastCommit = "";
-    let cutsAtReply = false;
-    postgres.on("data", (bytes) => (cutsAtReply ? cut() : gateway.write(bytes)));
+    postgres.on("data", (bytes) => (loss ? cut() : gateway.write(bytes)));
     gateway.on("data", (bytes) => {
       sinceLastCommit += bytes.toString("latin1");
       if (bytes.includes(COMMIT)) {
         if (plot && sinceLastCommit.includes(plot.mention) && plot.spared-- === 0) {
-          if (plot.loss === "the COMMIT") return cut();
-          cutsAtReply = true;
+          loss = plot.loss;
+          if (loss !== "the reply to COMMIT") return cut();
         }
         sinceLastCommit = "";
       }
