@@ -1,4 +1,5 @@
 // As much of S3 as a gateway needs to put, get and delete, whose deletions a test can count, hold up and fail.
+import { hash } from "node:crypto";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
@@ -32,8 +33,9 @@ export async function startMoodyStore() {
   }
 
   const server = createServer(async (request, response) => {
-    const [status, body] = await answer(request.method!, request.url!.replace("/store/", ""), await buffer(request));
-    response.writeHead(status).end(body);
+    const sent = await buffer(request);
+    const [status, body] = await answer(request.method!, request.url!.replace("/store/", ""), sent);
+    response.writeHead(status, { etag: `"${hash("md5", sent)}"` }).end(body);
   });
   server.keepAliveTimeout = 0;
   await once(server.listen(0, "127.0.0.1"), "listening");
