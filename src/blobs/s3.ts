@@ -3,8 +3,8 @@ import { unescape as unescapeUrl } from "node:querystring";
 import type { Readable } from "node:stream";
 import { encodePath, type Presigning } from "../base/sigv4.ts";
 import { renderElements, type XmlNode } from "../base/xml.ts";
-import { faultOf, type S3Access, S3Client, unexpectedReply } from "./s3-client.ts";
-import { type BlobStore, type ByteRange, blobMissing, type StoredBlob } from "./store.ts";
+import { faultOf, type S3Access, S3Client, type S3Fault, unexpectedReply } from "./s3-client.ts";
+import { type BlobStore, type ByteRange, blobMissing, type StoredBlob, storeError } from "./store.ts";
 
 /** Some stores say nothing until a copy of up to 5 GiB is done. */
 const COPY_TIMEOUT_MS = 15 * 60_000;
@@ -74,7 +74,7 @@ export class S3Store implements BlobStore {
     }
     const refused = new Map<string, string>();
     for (let done = 0; done < keys.length; done += this.deleteBatch) {
-      await Promise.all(keys.slice(done, done + this.deleteBatch).map((key) => this.#deleteOne(key, refused)));
+      await this.#deleteEach(keys.slice(done, done + this.deleteBatch), refused);
     }
     return refused;
   }
@@ -143,14 +143,21 @@ export class S3Store implements BlobStore {
     return new Map(errors.filter(([, code]) => code !== "NoSuchKey"));
   }
 
-  async #deleteOne(key: string, refused: Map<string, string>): Promise<void> {
-    try {
-      await (await this.client.send({ method: "DELETE", key: this.prefix + key })).body.dump();
-    } catch (error) {
-      const fault = faultOf(error);
-      if (!fault || fault.isBusy) throw error;
-      if (fault.code !== "NoSuchKey") refused.set(key, fault.code);
-    }
+  /** A 5xx for some keys is about those keys, and must not hold up the rest. For all, it is about the store. */
+  async #deleteEach(keys: string[], refused: Map<string, string>): Promise<void> {
+    const busy: S3Fault[] = [];
+    const deleteOne = async (key: string) => {
+      try {
+        await (await this.client.send({ method: "DELETE", key: this.prefix + key })).body.dump();
+      } catch (error) {
+        const fault = faultOf(error);
+        if (!fault) throw error;
+        if (fault.isBusy) busy.push(fault);
+        if (fault.code !== "NoSuchKey") refused.set(key, fault.code);
+      }
+    };
+    await Promise.all(keys.map(deleteOne));
+    if (keys.length > 1 && busy.length === keys.length) throw storeError(busy[0]);
   }
 }
 
@@ -163,5 +170,6 @@ function fieldOf(element: XmlNode, name: string): string {
 const isNotImplemented = (error: unknown) =>
   faultOf(error)?.status === 501 || faultOf(error)?.code === "NotImplemented";
 
+/** A range lies past the end of a blob that has been cut short. */
 const missingAs = (key: string) => (error: unknown) =>
-  Promise.reject(faultOf(error)?.code === "NoSuchKey" ? blobMissing(key) : error);
+  Promise.reject(["NoSuchKey", "InvalidRange"].includes(faultOf(error)?.code ?? "") ? blobMissing(key) : error);

@@ -59,20 +59,29 @@ describe.skipIf(lacks("radosgw"))("on Ceph RGW", () => {
 
   describe("under a prefix", () => testStoreContract(async () => storeOf((await newBucket()).settings)));
 
-  test.for([4 * KiB, 9 * MiB])("a PUT, GET or copy of %i bytes is one request, and the rest none", async (size) => {
+  test.for([4 * KiB, 9 * MiB])("a PUT or GET of %i bytes is one request, and a HEAD or LIST none", async (size) => {
     const { s3, read, requestsOf } = await setUp();
     const Body = randomBytes(size);
 
     expect(await requestsOf(() => s3.putObject({ ...OBJECT, Body }))).toEqual(["PUT"]);
     expect(await requestsOf(() => read("k"))).toEqual(["GET"]);
     expect(await requestsOf(() => read("k", "bytes=5-9"))).toEqual(["GET"]);
-    expect(await requestsOf(() => s3.copyObject({ Bucket: "one", Key: "c", CopySource: "one/k" }))).toEqual(["COPY"]);
     expect(await requestsOf(() => s3.headObject(OBJECT))).toEqual([]);
     expect(await requestsOf(() => s3.listObjectsV2({ Bucket: "one" }))).toEqual([]);
     expect(await requestsOf(() => s3.putObject({ Bucket: "one", Key: "empty", Body: "", ContentLength: 0 }))).toEqual(
       [],
     );
-    expect(Body.equals(await read("c"))).toBe(true);
+    expect(Body.equals(await read("k"))).toBe(true);
+  });
+
+  test("a copy is made by the store, and only its last byte is read", async () => {
+    const { s3, read, requestsOf, proxy } = await setUp();
+    await s3.putObject({ ...OBJECT, Body: "hello" });
+
+    const copy = () => s3.copyObject({ Bucket: "one", Key: "c", CopySource: "one/k" });
+    expect(await requestsOf(copy)).toEqual(["GET", "COPY"]);
+    expect(proxy.requests[0]!.headers.range).toBe("bytes=4-4");
+    expect(String(await read("c"))).toBe("hello");
   });
 
   test("a multipart object is a blob for each part, which the store copies and deletes", async () => {
@@ -82,7 +91,7 @@ describe.skipIf(lacks("radosgw"))("on Ceph RGW", () => {
     const upload = () => new Upload({ client: s3, params: { ...OBJECT, Body } }).done();
     expect(await requestsOf(upload)).toEqual(["PUT", "PUT", "PUT"]);
     const copy = () => s3.copyObject({ Bucket: "one", Key: "c", CopySource: "one/k" });
-    expect(await requestsOf(copy)).toEqual(["COPY", "COPY", "COPY"]);
+    expect((await requestsOf(copy)).sort()).toEqual(["COPY", "COPY", "COPY", "GET", "GET", "GET"]);
     const acrossParts = await read("k", `bytes=${5 * MiB - 2}-${5 * MiB + 1}`);
     expect(acrossParts).toEqual(Body.subarray(5 * MiB - 2, 5 * MiB + 2));
 

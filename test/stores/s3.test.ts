@@ -42,6 +42,11 @@ describe("a 200 that is no success", () => {
 });
 
 describe("reads", () => {
+  test("a range past the end of a blob finds it missing", async () => {
+    const { store } = await setUp("t/a");
+    await expect(store.get("t/a", { startByte: 10, sizeBytes: 1 })).rejects.toMatchObject({ code: "BlobMissing" });
+  });
+
   test("a store that ignores Range serves only whole blobs", async () => {
     const { store, proxy } = await setUp();
     proxy.fault = answer(200, "0123456789", { "content-length": 10 });
@@ -131,9 +136,17 @@ describe("deletes", () => {
     expect(await store.delete(["t/locked", "t/none"])).toEqual(new Map([["t/locked", "AccessDenied"]]));
     expect(proxy.requests.map(({ method }) => method)).toEqual(["POST", "DELETE", "DELETE", "DELETE"]);
     expect(store.deleteBatch).toBe(32);
+  });
 
-    proxy.fault = answer(503);
-    await expect(store.delete(["t/locked"])).rejects.toMatchObject(UNAVAILABLE);
+  test("singly, a 500 for one key refuses that key, and for all fails the call", async () => {
+    const { store, direct, proxy } = await setUp("t/a", "t/poison");
+    const broken = answer(500, errorXml("InternalError"));
+    proxy.fault = inTurn(answer(501), broken, broken);
+    await expect(store.delete(["t/a", "t/poison"])).rejects.toMatchObject(UNAVAILABLE);
+
+    proxy.fault = when(({ url }) => url!.endsWith("poison"), broken);
+    expect(await store.delete(["t/a", "t/poison"])).toEqual(new Map([["t/poison", "InternalError"]]));
+    expect(await blobsIn(direct)).toEqual(["t/poison"]);
   });
 });
 
