@@ -94,17 +94,19 @@ describe.skipIf(!inject("postgresUrl"))("three processes that lose PostgreSQL", 
     const { s3, credentials } = await replicas[0].tenant("acme", Bucket);
     const witness = s3Client(replicas[1].s3Url, credentials);
     const steps = [
-      { Key: "stored-in-one-step", sizeBytes: SMALL, spared: 0, isLastStep: true },
-      { Key: "cut-while-reserving", sizeBytes: LARGE, spared: 0, isLastStep: false },
-      { Key: "cut-while-committing", sizeBytes: LARGE, spared: 1, isLastStep: true },
+      { Key: "stored-in-one-step", sizeBytes: SMALL, isLastStep: true },
+      { Key: "cut-while-reserving", sizeBytes: LARGE, isLastStep: false },
+      { Key: "cut-while-committing", sizeBytes: LARGE, isLastStep: true },
     ];
     // Each of these leaves the tenant locked until PostgreSQL gives up on the session, so one is enough.
     if (loss === "the COMMIT and no word of it") steps.splice(0, 2);
 
-    for (const { Key, sizeBytes, spared, isLastStep } of steps) {
+    for (const { Key, sizeBytes, isLastStep } of steps) {
       const Body = Key.padEnd(sizeBytes);
-      proxy.lose(loss, Key, spared);
-      await expect(s3.putObject({ Bucket, Key, Body })).rejects.toMatchObject({
+      // Only the transaction that stores an object mentions its content type.
+      const ContentType = `text/x-${Key}`;
+      proxy.lose(loss, isLastStep ? ContentType : Key);
+      await expect(s3.putObject({ Bucket, Key, Body, ContentType })).rejects.toMatchObject({
         name: "DatabaseUnavailable",
         $metadata: { httpStatusCode: 503 },
       });

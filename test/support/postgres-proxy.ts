@@ -14,7 +14,7 @@ type Loss = (typeof LOSSES)[number];
 export async function startPostgresProxy(databaseUrl: string) {
   const url = new URL(databaseUrl);
   const port = Number(url.port);
-  let plot: { loss: Loss; mention: string; spared: number } | undefined;
+  let plot: { loss: Loss; mention: string } | undefined;
 
   const server = createServer({ noDelay: true }, (gateway) => {
     const postgres = connect({ port, host: "127.0.0.1", noDelay: true });
@@ -29,8 +29,9 @@ export async function startPostgresProxy(databaseUrl: string) {
     gateway.on("data", (bytes) => {
       sinceLastCommit += bytes.toString("latin1");
       if (bytes.includes(COMMIT)) {
-        if (plot && sinceLastCommit.includes(plot.mention) && plot.spared-- === 0) {
+        if (plot && sinceLastCommit.includes(plot.mention)) {
           loss = plot.loss;
+          plot = undefined;
           if (loss !== "the reply to COMMIT") return cut();
         }
         sinceLastCommit = "";
@@ -44,9 +45,9 @@ export async function startPostgresProxy(databaseUrl: string) {
 
   return {
     url: url.href,
-    /** Of the transactions that mention some text, spares a number and breaks the next. */
-    lose(loss: Loss, mention: string, spared: number) {
-      plot = { loss, mention, spared };
+    /** Breaks the next transaction that mentions some text. */
+    lose(loss: Loss, mention: string) {
+      plot = { loss, mention };
     },
   };
 }
