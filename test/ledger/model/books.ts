@@ -95,8 +95,12 @@ export class NaiveBooks extends World {
   }
 
   noteLevels(bucketId: string) {
-    for (const storageClass of CLASSES)
-      this.levels.push({ bucketId, storageClass, atMs: this.tenantMs, ...this.level(bucketId, storageClass) });
+    for (const storageClass of CLASSES) {
+      const last = this.levels.findLast((level) => level.bucketId === bucketId && level.storageClass === storageClass);
+      const { bytes, objects } = this.level(bucketId, storageClass);
+      if (bytes !== (last?.bytes ?? 0) || objects !== (last?.objects ?? 0))
+        this.levels.push({ bucketId, storageClass, atMs: this.tenantMs, bytes, objects });
+    }
   }
 
   discard({ tenantId, bucketId }: Place, { layout, contentId, sizeBytes, blobs }: Stuff, deleteTwice = false) {
