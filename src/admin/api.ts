@@ -1,21 +1,43 @@
-import { hash } from "node:crypto";
+import type { HttpBindings } from "@hono/node-server";
 import { type OpenAPIHono, z } from "@hono/zod-openapi";
+import type { Settings } from "../base/settings.ts";
+import type { BlobStore } from "../blobs/store.ts";
 import type { Origin } from "../db/committer.ts";
 import type { Db } from "../db/connect.ts";
+import type { Gate } from "../identity/gate.ts";
 import type { Keyring } from "../identity/keyring.ts";
-import { readBody, readParams, readQuery } from "./input.ts";
-import { Problem } from "./schemas.ts";
+import type { Operator, Tokens } from "../identity/tokens.ts";
+import { receiptOf } from "../json/credentials.ts";
+import { readBody, readParams, readQuery } from "../json/input.ts";
+import type { Offers } from "../json/offers.ts";
+import { Problem } from "../json/problem.ts";
+import type { Objects } from "../objects/objects.ts";
+import { authorise, type Role } from "./access.ts";
 
 export const PREFIX = "/admin/v1";
+export const EVERY_ROLE: Role[] = ["billing", "app"];
 
-/** There is one operator: the holder of the admin token. */
-const ACTOR = "admin";
+export type AdminApp = OpenAPIHono<{ Bindings: HttpBindings; Variables: { operator: Operator } }>;
+
+export interface AdminServices {
+  db: Db;
+  store: BlobStore;
+  objects: Objects;
+  offers: Offers;
+  keyring: Keyring;
+  tokens: Tokens;
+  gate: Gate;
+  settings: Settings;
+}
+
 const NOTHING = z.strictObject({});
 
 type ParamsOf<Path> = Path extends `${string}{${infer Name}}${infer Rest}` ? Name | ParamsOf<Rest> : never;
 
 interface Spec<Query, Body, Reply> {
   summary: string;
+  /** The roles that may call it besides `admin`. */
+  alsoFor?: Role[];
   query?: z.ZodObject & z.ZodType<Query>;
   body?: z.ZodType<Body>;
   /** Without one, the reply is a 204. */
@@ -28,15 +50,15 @@ interface Input<Route, Query, Body> {
   params: Record<ParamsOf<Route>, string>;
   query: Query;
   body: Body;
+  operator: Operator;
   origin: Origin;
 }
 
 /** Declares each route once, for the router, for validation and for the OpenAPI document. */
 export class Api {
   constructor(
-    private readonly app: OpenAPIHono,
-    readonly db: Db,
-    readonly keyring: Keyring,
+    private readonly app: AdminApp,
+    readonly services: AdminServices,
   ) {}
 
   route<Route extends `${"GET" | "POST" | "PUT" | "PATCH" | "DELETE"} /${string}`, Query, Body, Reply = void>(
@@ -46,21 +68,17 @@ export class Api {
   ): void {
     const [method = "", path = ""] = route.split(" ");
     const status = spec.creates ? 201 : 200;
-    this.#document(method, path, spec, status);
+    const roles: Role[] = ["admin", ...(spec.alsoFor ?? [])];
+    this.#document(method, path, spec, status, roles);
     this.app.on(method, PREFIX + path.replace(/\{(\w+)\}/g, ":$1"), async (context) => {
       const { req } = context;
-      const params = readParams(req) as Record<ParamsOf<Route>, string>;
-      const query = readQuery(req, spec.query ?? NOTHING) as Query;
-      const body = (await readBody(req, spec.body ?? NOTHING)) as Body;
-      const key = spec.creates && req.header("idempotency-key");
-      const receipt = key
-        ? {
-            receiptId: hash("sha256", `${ACTOR} ${key}`),
-            // The key is its salt, since a body may hold a secret.
-            fingerprint: hash("sha256", JSON.stringify([key, req.path, body])),
-          }
-        : undefined;
-      const reply = await handle({ params, query, body, origin: { actor: ACTOR, receipt } });
+      const { operator } = context.var;
+      const params = readParams(req);
+      await authorise(this.services.db.reader, operator, roles, params);
+      const query = readQuery(req, (spec.query ?? NOTHING) as z.ZodType<Query>);
+      const body = await readBody(context.env.incoming, (spec.body ?? NOTHING) as z.ZodType<Body>);
+      const origin = { actor: operator.actor, receipt: spec.creates && receiptOf(req, operator.actor, body) };
+      const reply = await handle({ params, query, body, operator, origin } as Input<Route, Query, Body>);
       return spec.reply ? context.json(reply as object, status) : context.body(null, 204);
     });
   }
@@ -70,12 +88,14 @@ export class Api {
     path: string,
     { summary, query, body, reply, creates }: Spec<unknown, unknown, unknown>,
     status: number,
+    roles: Role[],
   ): void {
     const params = Object.fromEntries([...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => [name, z.string()]));
     this.app.openAPIRegistry.registerPath({
       method: method.toLowerCase() as "get",
       path: PREFIX + path,
       summary,
+      "x-roles": roles,
       request: {
         params: z.object(params),
         query,

@@ -1,14 +1,15 @@
 // The admin API's bodies. They validate requests, generate the OpenAPI document, and type the client.
 import { z } from "@hono/zod-openapi";
+import { matching } from "../json/input.ts";
+import { Kind, keyText, objectKey } from "../json/upload-schemas.ts";
 import { BUCKET_NAME_RULE, isBucketName } from "../objects/bucket-name.ts";
+
+export type { Problem } from "../json/problem.ts";
+export type { Grant, IssuedGrant, IssuedSlot, NewGrant, NewSlot, Slot } from "../json/upload-schemas.ts";
 
 const count = z.int().nonnegative();
 const limit = count.nullable().describe("Null is no limit, and zero is zero.");
 const time = z.iso.datetime();
-
-/** The pattern is given to the document, which would otherwise take the flag for a part of it. */
-const matching = (pattern: RegExp, rule: string) =>
-  z.string().regex(pattern, rule).openapi({ pattern: pattern.source });
 
 const label = matching(/^[^\p{Cc}\p{Cs}]*$/u, "Control characters are not allowed")
   .min(1)
@@ -18,10 +19,18 @@ const tenantName = matching(
   "A tenant's name has up to 128 letters, digits and _ . @ + $ -, and begins with a letter or digit",
 ).normalize();
 
+export const planName = z
+  .string()
+  .regex(/^[a-z0-9][a-z0-9_-]{0,62}$/, "A plan's name has up to 63 lower-case letters, digits, _ and -");
+const bucketName = z.string().refine(isBucketName, BUCKET_NAME_RULE);
+
 export const TenantChange = z
   .strictObject({
     externalId: label.nullable(),
     email: z.email({ pattern: z.regexes.unicodeEmail }).pipe(label).nullable(),
+    plan: planName.nullable(),
+    planExpiresAt: z.iso.datetime({ offset: true }).nullable().describe("After this, it is on the fallback plan."),
+    suspended: z.boolean().describe("It can then read and delete, but not write."),
   })
   .partial();
 export const NewTenant = TenantChange.extend({ name: tenantName });
@@ -31,23 +40,44 @@ export const Tenant = z
     name: z.string(),
     externalId: z.string().nullable(),
     email: z.string().nullable(),
+    plan: z.string().nullable(),
+    planExpiresAt: time.nullable(),
+    suspended: z.boolean(),
     createdAt: time,
   })
   .openapi("Tenant");
 
+const KeyScope = z
+  .strictObject({
+    buckets: z.array(bucketName).min(1).max(100),
+    prefixes: z.array(keyText.min(1)).min(1).max(100),
+    actions: z
+      .array(z.enum(["read", "write", "delete"]))
+      .min(1)
+      .max(3),
+  })
+  .partial();
 export const NewAccessKey = z
   .strictObject({
     accessKeyId: z
       .string()
       .regex(/^[\w.@+=-]{3,128}$/, "An access key id has 3 to 128 letters, digits and _ . @ + = -"),
     secretAccessKey: z.string().regex(/^[!-~]{8,256}$/, "A secret has 8 to 256 ASCII characters, without spaces"),
+    ...KeyScope.shape,
   })
   .partial()
   .refine((key) => !key.accessKeyId === !key.secretAccessKey, "Give both accessKeyId and secretAccessKey, or neither");
 export const Credentials = z.object({ accessKeyId: z.string(), secretAccessKey: z.string() }).openapi("Credentials");
-export const AccessKey = z.object({ accessKeyId: z.string(), createdAt: time }).openapi("AccessKey");
+export const AccessKey = z
+  .object({
+    accessKeyId: z.string(),
+    ...KeyScope.shape,
+    createdAt: time,
+    lastUsedAt: time.nullable().describe("To within 15 minutes."),
+  })
+  .openapi("AccessKey");
 
-export const NewBucket = z.strictObject({ name: z.string().refine(isBucketName, BUCKET_NAME_RULE) });
+export const NewBucket = z.strictObject({ name: bucketName });
 export const Bucket = z
   .object({
     id: z.string(),
@@ -62,8 +92,65 @@ export const TenantQuota = z
   .strictObject({ totalMaxBytes: limit, totalMaxObjects: limit, maxBuckets: limit })
   .openapi("TenantQuota");
 export const BucketQuota = z
-  .strictObject({ maxBytes: limit, maxObjects: limit, maxBytesPerObject: limit })
+  .strictObject({
+    maxBytes: limit,
+    maxObjects: limit,
+    maxBytesPerObject: limit,
+    maxBytesByKind: z.partialRecord(Kind, count).nullable().describe("The size of one object of each kind."),
+  })
   .openapi("BucketQuota");
+
+export const PlanTerms = z.strictObject({
+  monthlyWorkUnits: limit.default(null),
+  monthlyEgressBytes: limit.default(null),
+  requestsPerSecond: limit.default(null),
+  tenantQuota: TenantQuota.partial().default({}),
+  bucketQuota: BucketQuota.partial().default({}),
+});
+export const Plan = z.object({ name: z.string(), ...PlanTerms.shape }).openapi("Plan");
+
+export const Budget = z
+  .object({
+    plan: z.string().nullable().describe("The plan now in force."),
+    month: z.string(),
+    limit,
+    used: count,
+    egressLimitBytes: limit,
+    egressUsedBytes: count.describe("Includes what gateways have paid for ahead, and give back within seconds."),
+    resetsAt: time,
+  })
+  .openapi("Budget");
+
+const role = z.enum(["admin", "billing", "app"]);
+export const NewToken = z.strictObject({
+  name: label,
+  role,
+  tenant: tenantName.optional().describe("Limits it to this tenant."),
+});
+export const Token = z
+  .object({ id: z.string(), name: z.string(), role, tenant: z.string().nullable(), createdAt: time })
+  .openapi("Token");
+export const IssuedToken = Token.extend({ token: z.string() }).openapi("IssuedToken");
+
+export const StoredObject = z
+  .object({ key: z.string(), sizeBytes: count, etag: z.string(), storageClass: z.string(), lastModified: time })
+  .openapi("StoredObject");
+export const NewDownload = z.strictObject({
+  key: objectKey,
+  expiresInSeconds: z
+    .int()
+    .min(1)
+    .max(7 * 86_400)
+    .default(900),
+  direct: z.boolean().default(false).describe("Asks for the store's own URL."),
+});
+export const Download = z
+  .object({
+    url: z.string(),
+    expiresAt: time,
+    direct: z.boolean().describe("False where the store cannot serve the object by itself."),
+  })
+  .openapi("Download");
 
 const counters = {
   usedBytes: count,
@@ -126,14 +213,13 @@ export const Maintenance = z
   })
   .openapi("Maintenance");
 
-export const Problem = z
-  .object({ title: z.string(), status: z.int(), code: z.string(), detail: z.string() })
-  .openapi("Problem");
-
 export const PageQuery = z.strictObject({
   cursor: z.string().optional(),
   limit: z.coerce.number().int().min(1).max(1000).default(1000),
 });
+
+export const ObjectsQuery = PageQuery.extend({ prefix: keyText.optional() });
+export const ObjectQuery = z.strictObject({ key: keyText.min(1) });
 
 const day = z.iso.date("Write a day as YYYY-MM-DD").optional();
 export const UsageQuery = PageQuery.extend({
@@ -157,4 +243,13 @@ export type BucketStats = z.infer<typeof BucketStats>;
 export type UsageRow = z.infer<typeof UsageRow>;
 export type AuditRow = z.infer<typeof AuditRow>;
 export type Maintenance = z.infer<typeof Maintenance>;
-export type Problem = z.infer<typeof Problem>;
+export type NewAccessKey = z.input<typeof NewAccessKey>;
+export type PlanTerms = z.input<typeof PlanTerms>;
+export type Plan = z.infer<typeof Plan>;
+export type Budget = z.infer<typeof Budget>;
+export type NewToken = z.input<typeof NewToken>;
+export type Token = z.infer<typeof Token>;
+export type IssuedToken = z.infer<typeof IssuedToken>;
+export type StoredObject = z.infer<typeof StoredObject>;
+export type NewDownload = z.input<typeof NewDownload>;
+export type Download = z.infer<typeof Download>;

@@ -16,3 +16,8 @@ export function randomId(): string {
 
 /** A random id that sorts by its time of making, so that an index of such ids grows at one end. */
 export const timeOrderedId = (): string => Date.now().toString(16).padStart(12, "0") + randomId();
+
+/** An id that begins with its tenant's, so that it alone is enough to find its row. */
+export const ownedId = (tenantId: string): string => tenantId + timeOrderedId();
+
+export const ownerOfId = (id: string): string => id.slice(0, 16);

@@ -33,6 +33,11 @@ function positiveInteger(text: string): number {
   return Number(text);
 }
 
+export function wholeNumber(text: string): number {
+  if (!/^(\d{1,15}|\d{1,3}([,_ ]\d{3}){1,4})$/.test(text)) throw new RangeError(`"${text}" is not a whole number`);
+  return Number(text.replace(/\D/g, ""));
+}
+
 const oneOf =
   <Choice extends string>(...choices: Choice[]) =>
   (text: string): Choice => {
@@ -108,6 +113,13 @@ export const SETTINGS = {
   storeSecretAccessKey: optional(String, "the store's secret key"),
   storeTimeoutSeconds: withDefault("30", positiveInteger, "how long the store may be silent before a request fails"),
   workers: withDefault("all", roles, `roles of this process: ${ROLES.join(",")}`),
+  fallbackPlan: withDefault("free", String, "the plan of a tenant whose own has expired"),
+  serviceAllowance: optional(wholeNumber, "work units a month for all tenants together (default: no limit)"),
+  authFailuresPerSecond: withDefault("50", positiveInteger, "failed authentications allowed from one address"),
+  clientAddressHeader: optional(
+    (text) => text.toLowerCase(),
+    "the header in which your proxy names the client, such as X-Real-IP",
+  ),
   auditRetentionDays: withDefault("30", positiveInteger, "how long audit rows are kept"),
   eventRetentionDays: withDefault("35", positiveInteger, "how long events are kept"),
   usageRetentionMonths: withDefault("25", positiveInteger, "how long usage rows are kept"),

@@ -96,10 +96,14 @@ export class Signer {
   }
 
   /** A URL that lets its holder make this one request, with exactly these headers, until it expires. */
-  presign({ method, origin, path, expiresInSeconds, headers: given }: Presigning, atMs: number): string {
+  presign(
+    { method, origin, path, expiresInSeconds, headers: given, query: extra = [] }: Presigning,
+    atMs: number,
+  ): string {
     const { timestamp, key, credential } = this.#at(atMs);
     const headers = sorted({ ...given, host: new URL(origin).host });
     const query = Object.entries({
+      ...Object.fromEntries(extra),
       "X-Amz-Algorithm": ALGORITHM,
       "X-Amz-Credential": credential,
       "X-Amz-Date": timestamp,
@@ -124,6 +128,7 @@ export interface Presigning {
   origin: string;
   path: string;
   expiresInSeconds: number;
+  query?: Pairs | undefined;
   headers?: Record<string, string> | undefined;
 }
 

@@ -29,7 +29,7 @@ export interface S3Access {
 }
 
 export interface S3Call {
-  method: "GET" | "PUT" | "POST" | "DELETE";
+  method: "GET" | "HEAD" | "PUT" | "POST" | "DELETE";
   key?: string;
   query?: Pairs;
   headers?: Record<string, string>;
@@ -109,9 +109,9 @@ export class S3Client {
     }
   }
 
-  async presign(key: string, request: Omit<Presigning, "origin" | "path">): Promise<string> {
+  async presign(key: string, request: Omit<Presigning, "origin" | "path">, atMs = Date.now()): Promise<string> {
     const signer = await this.#currentSigner().catch((error) => Promise.reject(storeError(error)));
-    return signer.presign({ ...request, origin: this.#origin.origin, path: this.#pathOf(key) }, Date.now());
+    return signer.presign({ ...request, origin: this.#origin.origin, path: this.#pathOf(key) }, atMs);
   }
 
   close(): Promise<void> {

@@ -104,8 +104,21 @@ export class S3Store implements BlobStore {
     }
   }
 
-  presign(key: string, request: Omit<Presigning, "origin" | "path">): Promise<string> {
-    return this.client.presign(this.prefix + key, request);
+  presign(key: string, request: Omit<Presigning, "origin" | "path">, atMs?: number): Promise<string> {
+    return this.client.presign(this.prefix + key, request, atMs);
+  }
+
+  async stat(key: string): Promise<{ sizeBytes: number; etag: string } | undefined> {
+    try {
+      const { headers, body } = await this.client.send({ method: "HEAD", key: this.prefix + key });
+      await body.dump();
+      const [etag, sizeBytes] = [String(headers.etag ?? "").replace(/^W\/|"/g, ""), Number(headers["content-length"])];
+      if (!etag || !Number.isInteger(sizeBytes)) throw unexpectedReply(200, "a HEAD has no ETag or length");
+      return { sizeBytes, etag };
+    } catch (error) {
+      if (faultOf(error)?.status === 404) return undefined;
+      throw error;
+    }
   }
 
   close(): Promise<void> {

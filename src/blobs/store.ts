@@ -36,7 +36,9 @@ export interface BlobStore {
   /** Every blob, a page at a time, in no particular order. */
   list(): AsyncIterable<StoredBlob[]>;
   /** A URL on which a client reaches the blob itself. A local store has none. */
-  presign?(key: string, request: Omit<Presigning, "origin" | "path">): Promise<string>;
+  presign?(key: string, request: Omit<Presigning, "origin" | "path">, atMs?: number): Promise<string>;
+  /** What a client has written through such a URL, if anything. */
+  stat?(key: string): Promise<{ sizeBytes: number; etag: string } | undefined>;
   close(): Promise<void>;
 }
 

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { ADMIN_URL, flagOf, parseSetting, SETTINGS, variableOf } from "../base/settings.ts";
+import { ADMIN_URL, flagOf, parseSetting, SETTINGS, variableOf, wholeNumber } from "../base/settings.ts";
 import { parseSize } from "../base/sizes.ts";
 import { PlimsollClient } from "../client/index.ts";
 import { type Format, formatOption } from "./output.ts";
@@ -48,17 +48,13 @@ const limitParser = (parse: (text: string) => number) => (text: string) => {
   try {
     return /^\s*(none|unlimited)\s*$/i.test(text) ? NO_LIMIT : parse(text);
   } catch (error) {
-    throw new InvalidArgumentError(`${(error as Error).message} "none" removes the limit.`);
+    throw new InvalidArgumentError(`${(error as Error).message.replace(/\.?$/, ".")} "none" removes the limit.`);
   }
 };
 
 export const sizeLimit = limitParser(parseSize);
 
-export const countLimit = limitParser((text) => {
-  if (!/^\s*(\d{1,15}|\d{1,3}([,_ ]\d{3}){1,4})\s*$/.test(text))
-    throw new RangeError(`"${text}" is not a whole number.`);
-  return Number(text.replace(/\D/g, ""));
-});
+export const countLimit = limitParser((text) => wholeNumber(text.trim()));
 
 export const scopeOptions = (command: Command): Command =>
   command

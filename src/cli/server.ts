@@ -6,15 +6,19 @@ import { createLog } from "../base/log.ts";
 import { databaseLocation, type Settings, storeLocation } from "../base/settings.ts";
 import { openStore } from "../blobs/open.ts";
 import { connect } from "../db/connect.ts";
+import { planNamed } from "../db/queries/plans.ts";
 import { dropLeases } from "../db/queries/tasks.ts";
-import { AdminToken } from "../identity/admin-token.ts";
+import { Gate } from "../identity/gate.ts";
 import { Keyring } from "../identity/keyring.ts";
+import { Tokens } from "../identity/tokens.ts";
+import { Offers, UPLOADS_PREFIX } from "../json/offers.ts";
 import { openObjects } from "../objects/objects.ts";
 import { s3Listener } from "../s3/listener.ts";
+import { uploadsListener } from "../uploads/listener.ts";
 import { releaseAllReservations } from "../workers/jobs/reservation-expiry.ts";
 import { JOBS } from "../workers/jobs.ts";
 import { Scheduler } from "../workers/scheduler.ts";
-import { listen } from "./listeners.ts";
+import { type Listener, listen } from "./listeners.ts";
 import { claimStore, openVault } from "./ownership.ts";
 
 export type Server = Awaited<ReturnType<typeof startServer>>;
@@ -34,27 +38,47 @@ export async function startServer(settings: Settings, clock = new Clock()) {
   try {
     const location = storeLocation(settings);
     if (!settings.databaseUrl) await mkdir(settings.dataDir, { recursive: true, mode: 0o700 });
-    const db = opened(await connect(databaseLocation(settings), clock, settings.maxBatch));
+    const db = opened(await connect(databaseLocation(settings), clock, settings));
     const store = opened(await openStore(location));
     await claimStore(db, store, settings);
-    const keyring = new Keyring(db, await openVault(db, settings));
+    const vault = await openVault(db, settings);
+    const keyring = new Keyring(db, vault, clock);
+    await planNamed(db.reader, settings.fallbackPlan).catch((error) => {
+      throw new Error("PLIMSOLL_FALLBACK_PLAN must name a plan that exists", { cause: error });
+    });
     if (db.isAlone) await Promise.all([releaseAllReservations(db, !store.isLocal), dropLeases(db.committer)]);
 
     const objects = opened(openObjects(db, store, log));
-    const services = { reader: db.reader, store, outflow: objects.outflow, settings };
+    const services = { reader: db.reader, store, outflow: objects.outflow, slots: objects.slots, settings };
     const jobs = JOBS.filter((job) => settings.workers.includes(job.role));
     const scheduler = opened(new Scheduler({ committer: db.committer, services, log }, jobs));
 
-    const adminToken = new AdminToken(db);
-    const admin = opened(await listen(settings, "adminListen", adminListener(db, keyring, adminToken, log)));
-    const isGateway = settings.workers.includes("gateway");
-    const s3 = isGateway
-      ? opened(await listen(settings, "listen", s3Listener(objects, keyring, settings.publicUrl, log)))
-      : undefined;
+    const tokens = new Tokens(db, vault);
+    const gate = new Gate(db.reader, settings, clock);
+    let s3: Listener | undefined;
+    const publicUrl = () => settings.publicUrl ?? s3?.url ?? "http://127.0.0.1:9000";
+    const offers = new Offers(db.committer, objects.slots, vault, publicUrl);
+    if (settings.workers.includes("gateway")) {
+      const serveS3 = s3Listener(objects, keyring, gate, settings.publicUrl, log);
+      const serveUploads = uploadsListener({ db, vault, gate, slots: objects.slots, offers }, log);
+      // No bucket's name begins with an underscore.
+      s3 = opened(
+        await listen(settings, "listen", (message, ...rest) =>
+          (message.url?.startsWith(`${UPLOADS_PREFIX}/`) ? serveUploads : serveS3)(message, ...rest),
+        ),
+      );
+    }
+    const admin = opened(
+      await listen(
+        settings,
+        "adminListen",
+        adminListener({ db, store, objects, offers, keyring, tokens, gate, settings }, log),
+      ),
+    );
     // Last of what can fail, because a generated token is shown only by the start that made it.
-    const generatedToken = await adminToken.settle(settings.adminToken);
+    const generatedToken = await tokens.settleFirst(settings.adminToken);
     await scheduler.start();
-    return { s3, admin, generatedToken, db, store, keyring, objects, scheduler, log, stop };
+    return { s3, admin, publicUrl, generatedToken, db, store, keyring, objects, scheduler, log, stop };
   } catch (error) {
     await stop();
     throw error;

@@ -27,7 +27,7 @@ export async function welcome(
     { bucketId, verb: "Put", limits: { maxBytes: QUOTA_BYTES } },
     origin,
   );
-  const key = await keyring.create(tenantId, undefined, origin);
+  const key = await keyring.create(tenantId, undefined, null, origin);
   const upload = { method: "PUT", origin: s3Url, path: `/${BUCKET}/hello.txt`, expiresInSeconds: URL_LIFE_SECONDS };
   // A clone puts no `plimsoll` on the PATH, and outside its folder `npx plimsoll` would ask a registry.
   const isInstalled = !process.env.npm_lifecycle_event && process.argv[1]?.endsWith("/plimsoll");

@@ -6,13 +6,29 @@ export type {
   Bucket,
   BucketQuota,
   BucketStats,
+  Budget,
   Credentials,
+  Download,
+  Grant,
+  IssuedGrant,
+  IssuedSlot,
+  IssuedToken,
   Maintenance,
+  NewAccessKey,
+  NewDownload,
+  NewGrant,
+  NewSlot,
   NewTenant,
+  NewToken,
+  Plan,
+  PlanTerms,
+  Slot,
+  StoredObject,
   Tenant,
   TenantChange,
   TenantQuota,
   TenantStats,
+  Token,
   UsageRow,
 } from "../admin/schemas.ts";
 
@@ -72,12 +88,13 @@ export class PlimsollClient {
     get: (name: string) => this.#send<api.Tenant>("GET", ofTenant(name)),
     update: (name: string, change: api.TenantChange) => this.#send<api.Tenant>("PATCH", ofTenant(name), change),
     delete: (name: string) => this.#send<void>("DELETE", ofTenant(name)),
+    budget: (name: string) => this.#send<api.Budget>("GET", `${ofTenant(name)}/budget`),
   };
 
   readonly keys = {
-    /** With `imported`, that pair becomes the tenant's key. */
-    create: (tenant: string, imported?: api.Credentials, options?: CreateOptions) =>
-      this.#send<api.Credentials>("POST", `${ofTenant(tenant)}/keys`, imported ?? {}, options),
+    /** `key` may limit it to buckets, prefixes and actions, and may give a pair to import. */
+    create: (tenant: string, key: api.NewAccessKey = {}, options?: CreateOptions) =>
+      this.#send<api.Credentials>("POST", `${ofTenant(tenant)}/keys`, key, options),
     list: (tenant: string) => this.#list<api.AccessKey>(`${ofTenant(tenant)}/keys`),
     revoke: (tenant: string, accessKeyId: string) =>
       this.#send<void>("DELETE", `${ofTenant(tenant)}/keys/${segment(accessKeyId)}`),
@@ -89,6 +106,46 @@ export class PlimsollClient {
     list: (tenant?: string) => this.#list<api.Bucket>(`${tenant === undefined ? "" : ofTenant(tenant)}/buckets`),
     get: (name: string) => this.#send<api.Bucket>("GET", ofBucket(name)),
     delete: (name: string) => this.#send<void>("DELETE", ofBucket(name)),
+  };
+
+  readonly slots = {
+    /** Charges the quota now. Send the file to the slot's `url`, with its `method` and `headers`, and then complete it. */
+    create: (bucket: string, slot: api.NewSlot, options?: CreateOptions) =>
+      this.#send<api.IssuedSlot>("POST", `${ofBucket(bucket)}/slots`, slot, options),
+    get: (id: string) => this.#send<api.Slot>("GET", `/slots/${segment(id)}`),
+    complete: (id: string) => this.#send<api.Slot>("POST", `/slots/${segment(id)}/complete`),
+    cancel: (id: string) => this.#send<api.Slot>("DELETE", `/slots/${segment(id)}`),
+  };
+
+  readonly objects = {
+    list: (bucket: string, prefix = "") => this.#list<api.StoredObject>(`${ofBucket(bucket)}/objects`, { prefix }),
+    delete: (bucket: string, key: string) =>
+      this.#send<void>("DELETE", `${ofBucket(bucket)}/objects?${new URLSearchParams({ key })}`),
+    download: (bucket: string, download: api.NewDownload) =>
+      this.#send<api.Download>("POST", `${ofBucket(bucket)}/downloads`, download),
+  };
+
+  readonly grants = {
+    create: (bucket: string, grant: api.NewGrant, options?: CreateOptions) =>
+      this.#send<api.IssuedGrant>("POST", `${ofBucket(bucket)}/grants`, grant, options),
+    list: (bucket: string) => this.#list<api.Grant>(`${ofBucket(bucket)}/grants`),
+    get: (id: string) => this.#send<api.Grant>("GET", `/grants/${segment(id)}`),
+    revoke: (id: string) => this.#send<void>("DELETE", `/grants/${segment(id)}`),
+  };
+
+  readonly plans = {
+    list: () => this.#list<api.Plan>("/plans"),
+    get: (name: string) => this.#send<api.Plan>("GET", `/plans/${segment(name)}`),
+    /** Creates a plan, or replaces all of it. */
+    put: (name: string, terms: api.PlanTerms) => this.#send<api.Plan>("PUT", `/plans/${segment(name)}`, terms),
+    delete: (name: string) => this.#send<void>("DELETE", `/plans/${segment(name)}`),
+  };
+
+  readonly tokens = {
+    create: (token: api.NewToken, options?: CreateOptions) =>
+      this.#send<api.IssuedToken>("POST", "/tokens", token, options),
+    list: () => this.#list<api.Token>("/tokens"),
+    revoke: (id: string) => this.#send<void>("DELETE", `/tokens/${segment(id)}`),
   };
 
   readonly tenantQuota = this.#quota<api.TenantQuota>(ofTenant);

@@ -7,6 +7,7 @@ import { Refusal } from "../ledger/refusal.ts";
 import type { JobName } from "../ledger/rows.ts";
 import type { Database, Statement, Transaction } from "./database.ts";
 import { loadBooks } from "./load.ts";
+import { lockAllowance } from "./lock-allowance.ts";
 import type { Table } from "./table.ts";
 import * as tables from "./tables.ts";
 
@@ -72,8 +73,10 @@ async function runBatch(db: Database, transaction: Transaction, policy: Policy, 
     transaction.lookUp(lock, tenantIds).then((found) => books.tenants.load(found.flat())),
     transaction.nowMs(),
     fences.length > 0 ? transaction.lookUp(tables.leases.by(["job", "holder"], db.dialect.forShare), fences) : [],
-    loadBooks(transaction, books, orders),
+    loadBooks(transaction, books, orders, policy.fallbackPlan),
   ]);
+  if (policy.serviceAllowance)
+    await lockAllowance(transaction, db.dialect, books, orders, policy.serviceAllowance, nowMs);
 
   const holds = ({ job, holder }: Fence) =>
     leases.flat().some((lease) => lease.job === job && lease.holder === holder && lease.expiresAtMs > nowMs);

@@ -1,5 +1,6 @@
 import type { Clock } from "../base/clock.ts";
 import { explain, hasCode } from "../base/errors.ts";
+import type { Settings } from "../base/settings.ts";
 import { Thread } from "../base/thread.ts";
 import { MINUTE_MS } from "../ledger/time.ts";
 import { Committer } from "./committer.ts";
@@ -22,7 +23,11 @@ export interface Connection extends Db {
 }
 
 /** Migrates the database, and connects to it. */
-export async function connect(location: DatabaseLocation, clock: Clock, maxBatch: number): Promise<Connection> {
+export async function connect(
+  location: DatabaseLocation,
+  clock: Clock,
+  { maxBatch, fallbackPlan, serviceAllowance }: Pick<Settings, "maxBatch" | "fallbackPlan" | "serviceAllowance">,
+): Promise<Connection> {
   const isAlone = location.dialect === "sqlite";
   const unlock = isAlone ? (await import("./sqlite.ts")).lockExclusively(location.path) : () => {};
   let reader: Database;
@@ -36,7 +41,7 @@ export async function connect(location: DatabaseLocation, clock: Clock, maxBatch
     throw new Error(`Cannot open the database: ${explain((error as Error).cause)}. Check ${setting}.`);
   }
 
-  const policy = { readerGraceMs: isAlone ? 0 : REPLICA_READER_GRACE_MS };
+  const policy = { readerGraceMs: isAlone ? 0 : REPLICA_READER_GRACE_MS, fallbackPlan, serviceAllowance };
   const data: CommitterThreadData = { location, policy, clockMemory: clock.memory };
   const thread = new Thread<CommitterThreadApi>("db/committer-thread.js", data);
   const committer = new Committer((entries) => thread.call("commit", [entries]), maxBatch);

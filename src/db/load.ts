@@ -32,6 +32,12 @@ export const find = {
   uploadsInBucket: tables.uploads.by([...BUCKET]),
   part: tables.parts.by(["tenantId", "contentId", "partNumber"]),
   parts: tables.parts.by(["tenantId", "contentId"]),
+  slot: tables.slots.by(["tenantId", "slotId"]),
+  slotsAtKey: tables.slots.by([...KEY], "and sweep_at_ms is not null"),
+  slotsInBucket: tables.slots.by([...BUCKET], "and sweep_at_ms is not null"),
+  grant: tables.grants.by(["tenantId", "grantId"]),
+  plan: tables.plans.by(["name"]),
+  token: tables.tokens.by(["tokenId"]),
   garbage: tables.garbage.by(["tenantId", "contentId"]),
 };
 
@@ -65,7 +71,7 @@ class Round {
 }
 
 /** The tenants must already be locked, or be about to be by an earlier statement of this session. */
-export async function loadBooks(session: Session, books: Books, orders: Order[]): Promise<void> {
+export async function loadBooks(session: Session, books: Books, orders: Order[], fallbackPlan: string): Promise<void> {
   const first = new Round();
   const needs = orders.map((order): Need => ({ tenantId: order.tenantId, ...needsOf(order) }));
   for (const need of needs) wantNamed(first, books, need);
@@ -76,6 +82,9 @@ export async function loadBooks(session: Session, books: Books, orders: Order[])
   const second = new Round();
   for (const need of needs) wantUnfinished(second, books, need);
   wantHistory(second, books, needs);
+  for (const { plan } of books.tenants.all()) {
+    for (const name of plan === null ? [] : [plan, fallbackPlan]) second.want(books.plans, find.plan, { name }, name);
+  }
   await second.load(session);
 
   const third = new Round();
@@ -103,6 +112,10 @@ function wantNamed(round: Round, books: Books, need: Need): void {
   if (tenantName !== undefined) round.want(books.tenants, find.tenantByName, { name: tenantName });
   if (bucketName !== undefined) round.want(books.buckets, find.bucketByName, { name: bucketName });
   if (accessKeyId !== undefined) round.want(books.accessKeys, find.accessKey, { accessKeyId });
+  if (need.slotId !== undefined) round.want(books.slots, find.slot, { tenantId, slotId: need.slotId }, need.slotId);
+  for (const grantId of need.grantIds ?? []) round.want(books.grants, find.grant, { tenantId, grantId }, grantId);
+  if (need.plan) round.want(books.plans, find.plan, { name: need.plan });
+  if (need.tokenId !== undefined) round.want(books.tokens, find.token, { tokenId: need.tokenId });
   if (need.allAccessKeys) round.want(books.accessKeys, find.accessKeys, need);
 }
 
@@ -112,6 +125,10 @@ function wantUnfinished(round: Round, books: Books, { tenantId, bucketId = "", k
   if (bucket.reservations > 0) {
     if (allUnfinished) round.want(books.reservations, find.reservationsInBucket, bucket);
     else if (key !== undefined) round.want(books.reservations, find.reservationsAtKey, { tenantId, bucketId, key });
+  }
+  if (bucket.openSlots > 0) {
+    if (allUnfinished) round.want(books.slots, find.slotsInBucket, bucket);
+    else if (key !== undefined) round.want(books.slots, find.slotsAtKey, { tenantId, bucketId, key });
   }
   if (bucket.openUploads > 0) {
     if (allUnfinished) round.want(books.uploads, find.uploadsInBucket, bucket);

@@ -1,8 +1,9 @@
 import { type Database, scalar } from "./database.ts";
 import { ledger } from "./migrations/001-ledger.ts";
+import { slotsAndPlans } from "./migrations/002-slots-and-plans.ts";
 
 /** Migration N is at index N − 1. A released one is never edited. */
-const MIGRATIONS = [ledger];
+const MIGRATIONS = [ledger, slotsAndPlans];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;
 

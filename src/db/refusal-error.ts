@@ -1,14 +1,17 @@
+import { rfc3339 } from "../base/clock.ts";
 import { PlimsollError } from "../base/errors.ts";
 import { formatExactSize, formatSize } from "../base/sizes.ts";
-import type { Overrun, Refusal } from "../ledger/refusal.ts";
+import type { Overrun, Overspend, Refusal } from "../ledger/refusal.ts";
+import { startOfMonthMs } from "../ledger/time.ts";
 
 export const refusalError = ({ code, overrun }: Refusal): PlimsollError =>
-  new PlimsollError(code, overrun && describe(overrun));
+  new PlimsollError(code, overrun && ("budget" in overrun ? describeOverspend(overrun) : describe(overrun)));
 
 /** Names the limit, its value, what holds the space, and what was asked. */
 function describe({ scope, name, limit, limitValue, asked, held }: Overrun): string {
   const opening = `Quota exceeded for ${scope} "${name}": ${limit} is`;
-  switch (limit) {
+  switch (limit.split(".")[0]) {
+    case "maxBytesByKind":
     case "maxBytesPerObject":
       return `${opening} ${formatExactSize(limitValue)}, and this object has ${formatExactSize(asked)}. Split it, or ask for a higher limit.`;
     case "maxBuckets":
@@ -32,4 +35,13 @@ function describe({ scope, name, limit, limitValue, asked, held }: Overrun): str
       return `${opening} ${formatExactSize(limitValue)}; ${holders.join(", ") || "nothing is stored"}; this request needs ${formatExactSize(asked)} more. ${advice}.`;
     }
   }
+}
+
+function describeOverspend({ budget, name, month, limitValue, spent, asked }: Overspend): string {
+  const resets = `It resets at ${rfc3339(startOfMonthMs(month + 1))}.`;
+  // Its size is the operator's business.
+  if (budget === "serviceAllowance")
+    return `Quota exceeded for the service: this month's allowance of writes is spent. ${resets}`;
+  const show = budget === "monthlyEgressBytes" ? formatExactSize : String;
+  return `Quota exceeded for tenant "${name}": ${budget} is ${show(limitValue)}; ${show(spent)} spent; this request needs ${show(asked)} more. ${resets}`;
 }

@@ -59,11 +59,18 @@ export const tenants = new Table<rows.Tenant>("tenants", ["tenantId"], {
   live: "boolean",
   externalId: "text",
   email: "text",
+  plan: "text",
+  planExpiresAtMs: "integer",
+  suspended: "boolean",
   createdAtMs: "integer",
   maxBuckets: "integer",
   buckets: "integer",
   peakBytes: "integer",
   clockMs: "integer",
+  month: "integer",
+  workUnits: "integer",
+  prepaidUnits: "integer",
+  egressBytes: "integer",
   lastEventNumber: "integer",
   lastFeedNumber: "integer",
   lastAuditNumber: "integer",
@@ -73,6 +80,8 @@ export const accessKeys = new Table<rows.AccessKey>("access_keys", ["tenantId", 
   tenantId: "text",
   accessKeyId: "text",
   sealedSecret: "text",
+  scope: "json",
+  lastUsedAtMs: "integer",
   createdAtMs: "integer",
 });
 
@@ -81,10 +90,12 @@ export const buckets = new Table<rows.Bucket>("buckets", ["tenantId", "bucketId"
   ...account,
   createdAtMs: "integer",
   maxBytesPerObject: "integer",
+  maxBytesByKind: "json",
   versioning: "text",
   deleteMarkers: "integer",
   reservations: "integer",
   openUploads: "integer",
+  openSlots: "integer",
   lastPosition: "integer",
 });
 
@@ -105,6 +116,7 @@ export const reservations = new Table<rows.Reservation>("reservations", ["tenant
   objects: "integer",
   uploadId: "text",
   partNumber: "integer",
+  isSlot: "boolean",
   expiresAtMs: "integer",
 });
 
@@ -128,6 +140,41 @@ export const parts = new Table<rows.Part>("parts", ["tenantId", "contentId", "pa
   sizeBytes: "integer",
   ...digests,
   modifiedAtMs: "integer",
+});
+
+export const slots = new Table<rows.Slot>("slots", ["tenantId", "slotId"], {
+  ...atKey,
+  slotId: "text",
+  bucketName: "text",
+  declaredBytes: "integer",
+  contentType: "text",
+  isDirect: "boolean",
+  grantIds: "json",
+  position: "integer",
+  state: "text",
+  reason: "text",
+  contentId: "text",
+  createdAtMs: "integer",
+  expiresAtMs: "integer",
+  sweepAtMs: "integer",
+  isStuck: "boolean",
+});
+
+export const grants = new Table<rows.Grant>("grants", ["tenantId", "grantId"], {
+  ...inBucket,
+  grantId: "text",
+  bucketName: "text",
+  ancestorIds: "json",
+  prefix: "text",
+  maxBytes: "integer",
+  maxUploads: "integer",
+  kinds: "json",
+  expiresAtMs: "integer",
+  usedBytes: "integer",
+  usedUploads: "integer",
+  descendants: "integer",
+  revoked: "boolean",
+  createdAtMs: "integer",
 });
 
 export const garbage = new Table<rows.Garbage>("garbage", ["tenantId", "contentId"], {
@@ -191,4 +238,29 @@ export const leases = new Table<{ job: rows.JobName; holder: string; expiresAtMs
   job: "text",
   holder: "text",
   expiresAtMs: "integer",
+});
+
+export const plans = new Table<rows.Plan>("plans", ["name"], {
+  name: "text",
+  monthlyWorkUnits: "integer",
+  monthlyEgressBytes: "integer",
+  requestsPerSecond: "integer",
+  tenantQuota: "json",
+  bucketQuota: "json",
+});
+
+export const allowance = new Table<rows.Partition>("allowance", ["number"], {
+  number: "integer",
+  month: "integer",
+  spentUnits: "integer",
+});
+
+export const tokens = new Table<rows.Token>("tokens", ["tokenId"], {
+  tokenId: "text",
+  name: "text",
+  sha256: "text",
+  role: "text",
+  tenantId: "text",
+  tenantName: "text",
+  createdAtMs: "integer",
 });

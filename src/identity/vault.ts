@@ -1,18 +1,34 @@
-import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from "node:crypto";
+import { createCipheriv, createDecipheriv, createHmac, hkdfSync, randomBytes, timingSafeEqual } from "node:crypto";
 
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
 
-/** Encrypts secrets for the database with AES-256-GCM, under a key drawn from the deployment's secret. */
+export type Signable = "grant" | "slot" | "link";
+
+/** Encrypts secrets for the database with AES-256-GCM, and signs tokens, under keys drawn from the deployment's secret. */
 export class Vault {
   /** Tells whether two processes have the same secret, and nothing else about it. */
   readonly fingerprint: string;
   readonly #key: Buffer;
+  readonly #signingKey: Buffer;
 
   constructor(secret: string) {
     const derive = (purpose: string) => Buffer.from(hkdfSync("sha256", secret, "plimsoll", purpose, 32));
     this.fingerprint = derive("fingerprint").toString("hex");
     this.#key = derive("sealing");
+    this.#signingKey = derive("signing");
+  }
+
+  /** A token that names `id`, and passes as no other kind. */
+  sign(kind: Signable, id: string): string {
+    return `${id}.${createHmac("sha256", this.#signingKey).update(`${kind} ${id}`).digest("hex")}`;
+  }
+
+  /** The id that a genuine token names. */
+  verify(kind: Signable, token: string): string | undefined {
+    const [id = ""] = token.split(".");
+    const [expected, given] = [Buffer.from(this.sign(kind, id)), Buffer.from(token)];
+    return given.length === expected.length && timingSafeEqual(expected, given) ? id : undefined;
   }
 
   /** What is sealed for one `owner` opens for no other. */

@@ -1,6 +1,7 @@
 import type { Txn } from "./command.ts";
+import { bucketLimits, tenantLimits } from "./plans.ts";
 import { type LimitName, Refusal } from "./refusal.ts";
-import type { Account, Bucket, Counters, Tenant } from "./rows.ts";
+import type { Account, Bucket, Counters, Kind, Tenant } from "./rows.ts";
 
 export const countersOf = (account: Partial<Counters>): Counters => ({
   usedBytes: account.usedBytes ?? 0,
@@ -19,8 +20,10 @@ export const emptyAccount = (name: string): Account => ({ ...countersOf({}), nam
 export const chargedBytes = (account: Counters): number =>
   account.usedBytes + account.partBytes + account.reservedBytes - account.creditBytes;
 
-export const availableBytes = (account: Account): number | null =>
-  account.maxBytes === null ? null : Math.max(0, account.maxBytes - chargedBytes(account));
+const chargedObjects = (account: Counters) => account.usedObjects + account.reservedObjects;
+
+export const availableBytes = (account: Counters, maxBytes: number | null): number | null =>
+  maxBytes === null ? null : Math.max(0, maxBytes - chargedBytes(account));
 
 export const findBucket = (txn: Txn, bucketId: string): Bucket | undefined =>
   txn.books.buckets.get(txn.tenant.tenantId, bucketId);
@@ -50,33 +53,33 @@ export function post(txn: Txn, bucket: Bucket | undefined, change: Partial<Count
 export interface Demand {
   bytes: number;
   objects: number;
-  /** The size of the whole object, for the per-object cap. */
-  objectBytes?: number;
+  /** The whole object, for the caps on one. */
+  object?: { sizeBytes: number; kind: Kind };
   /** Bytes now charged that the write would release, or that stand aside for it. */
   freedBytes?: number;
 }
 
 export function checkRoom(txn: Txn, bucket: Bucket, demand: Demand): Refusal | undefined {
-  const { objectBytes = 0 } = demand;
-  if (bucket.maxBytesPerObject !== null && objectBytes > bucket.maxBytesPerObject) {
-    return overQuota(bucket, "maxBytesPerObject", bucket.maxBytesPerObject, objectBytes);
-  }
+  const { tenant, plan } = txn;
+  const limits = bucketLimits(bucket, plan);
+  const { totalMaxBytes, totalMaxObjects } = tenantLimits(tenant, plan);
+  const { object, bytes, objects, freedBytes = 0 } = demand;
+  const check = (
+    account: Tenant | Bucket,
+    limit: LimitName,
+    value: number | null | undefined,
+    held: number,
+    asked: number,
+  ) => (asked > 0 && held + asked > (value ?? Infinity) ? overQuota(account, limit, value ?? 0, asked) : undefined);
   return (
-    checkAccount(bucket, demand, "maxBytes", "maxObjects") ??
-    checkAccount(txn.tenant, demand, "totalMaxBytes", "totalMaxObjects")
+    (object && check(bucket, "maxBytesPerObject", limits.maxBytesPerObject, 0, object.sizeBytes)) ??
+    (object &&
+      check(bucket, `maxBytesByKind.${object.kind}`, limits.maxBytesByKind?.[object.kind], 0, object.sizeBytes)) ??
+    check(bucket, "maxBytes", limits.maxBytes, chargedBytes(bucket) - freedBytes, bytes) ??
+    check(bucket, "maxObjects", limits.maxObjects, chargedObjects(bucket), objects) ??
+    check(tenant, "totalMaxBytes", totalMaxBytes, chargedBytes(tenant) - freedBytes, bytes) ??
+    check(tenant, "totalMaxObjects", totalMaxObjects, chargedObjects(tenant), objects)
   );
-}
-
-function checkAccount(account: Tenant | Bucket, demand: Demand, byteLimit: LimitName, objectLimit: LimitName) {
-  const { maxBytes, maxObjects } = account;
-  const { bytes, objects, freedBytes = 0 } = demand;
-  if (bytes > 0 && maxBytes !== null && chargedBytes(account) - freedBytes + bytes > maxBytes) {
-    return overQuota(account, byteLimit, maxBytes, bytes);
-  }
-  if (objects > 0 && maxObjects !== null && account.usedObjects + account.reservedObjects + objects > maxObjects) {
-    return overQuota(account, objectLimit, maxObjects, objects);
-  }
-  return undefined;
 }
 
 export function overQuota(account: Tenant | Bucket, limit: LimitName, limitValue: number, asked: number): Refusal {

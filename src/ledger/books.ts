@@ -4,6 +4,7 @@ import { Sheet } from "./sheet.ts";
 /** Names the group of rows that concern one key. */
 export const atKey = ({ bucketId, key }: rows.KeyRef): string => `${bucketId}/${key}`;
 
+const ungrouped = () => "";
 const ofTenant = (row: { tenantId: string }) => row.tenantId;
 const ofBucket = (row: { bucketId: string }) => row.bucketId;
 const byContent = (row: { contentId: string }) => row.contentId;
@@ -21,12 +22,17 @@ export class Books {
   readonly reservations = new Sheet<rows.Reservation>(atKey, byContent);
   readonly uploads = new Sheet<rows.Upload>(atKey, (row) => row.uploadId);
   readonly parts = new Sheet<rows.Part>(byContent, (row) => row.partNumber);
+  readonly slots = new Sheet<rows.Slot>(atKey, (row) => row.slotId);
+  readonly grants = new Sheet<rows.Grant>(ofTenant, (row) => row.grantId);
   readonly garbage = new Sheet<rows.Garbage>(ofTenant, byContent);
   readonly meters = new Sheet<rows.Meter>(ofBucket, (row) => row.storageClass);
   readonly usageDays = new Sheet<rows.UsageDay>(ofBucket, (row) => `${row.day}/${row.storageClass}`);
   readonly events = new Sheet<rows.LevelEvent>(ofTenant, (row) => row.number);
   readonly audit = new Sheet<rows.AuditEntry>(ofTenant, (row) => row.number);
   readonly tasks = new Sheet<rows.Task>(ofTenant, (row) => row.job);
+  readonly plans = new Sheet<rows.Plan>(ungrouped, (row) => row.name);
+  readonly allowance = new Sheet<rows.Partition>(ungrouped, (row) => row.number);
+  readonly tokens = new Sheet<rows.Token>(ungrouped, (row) => row.tokenId);
   readonly receipts = new Sheet<rows.Receipt>(
     (row) => row.receiptId,
     (row) => row.receiptId,

@@ -1,10 +1,14 @@
 import type { Books } from "./books.ts";
 import type { Refusal } from "./refusal.ts";
-import type { Tenant } from "./rows.ts";
+import type { Plan, Tenant } from "./rows.ts";
 
 export interface Policy {
   /** How long released content is kept for readers that this process cannot see. */
   readerGraceMs: number;
+  /** The plan of a tenant whose own has expired. */
+  fallbackPlan: string;
+  /** Work units a month for all tenants together. */
+  serviceAllowance: number | undefined;
 }
 
 /** All that a command knows of the world. */
@@ -12,21 +16,23 @@ export interface Txn {
   books: Books;
   policy: Policy;
   tenant: Tenant;
+  /** The tenant's plan that is now in force. */
+  plan: Plan | undefined;
   /** The database's time, for deadlines. What is billed or dated uses `tenant.clockMs`. */
   nowMs: number;
   /** Who gave the command, if that was an operator. */
   actor: string | undefined;
 }
 
-/** Rows that must be in the books before a command is decided. Its tenant and that tenant's tasks always are. */
+/** Rows that must be in the books before a command is decided. Its tenant, with its plan and its tasks, always is. */
 export interface Needs {
   /** The bucket and its meters. */
   bucketId?: string;
-  /** The key's newest and null versions, and its reservations and uploads. */
+  /** The key's newest and null versions, and its reservations, uploads and open slots. */
   key?: string;
   /** A version of that key which will be deleted, and the one that would take its place. */
   versionId?: string | undefined;
-  /** All the bucket's reservations and uploads. */
+  /** All the bucket's reservations, uploads and open slots. */
   allUnfinished?: true;
   /** With those, the newest and null versions of each key where one of them was granted credit. */
   creditedKeys?: true;
@@ -37,6 +43,12 @@ export interface Needs {
   /** The garbage record of this content id. */
   garbage?: string;
   allAccessKeys?: true;
+  slotId?: string;
+  grantIds?: string[];
+  plan?: string | null | undefined;
+  tokenId?: string;
+  /** Enough of the service allowance for one work unit. */
+  work?: true;
   /** Whatever has this name, in any tenant. */
   tenantName?: string;
   bucketName?: string;

@@ -32,6 +32,10 @@ export function creditedKeys(books: Books, bucketId: string): Set<string> {
   return new Set(unfinished.filter((row) => row.bucketId === bucketId && row.grantedBytes > 0).map((row) => row.key));
 }
 
+/** A slot can have it instead: it too lasts. */
+export const slotHasCredit = (txn: Txn, bucket: Bucket, key: string): boolean =>
+  reservationsAt(txn, bucket, key).some(({ isSlot, grantedBytes }) => isSlot && grantedBytes > 0);
+
 /** The reservations for the same object, or the same part, as this one, itself included. */
 export const rivalsOf = (txn: Txn, reservation: Reservation): Reservation[] =>
   txn.books.reservations

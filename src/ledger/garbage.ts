@@ -38,14 +38,20 @@ export const heldBytes = ({ usedBytes, partBytes, reservedBytes, creditBytes }: 
 /** Who may still be using released content. */
 export type LastUser = "readers" | "a writer" | "nobody";
 
-export function discard(txn: Txn, bucket: Bucket, { layout, contentId, sizeBytes }: Content, lastUser: LastUser): void {
+export function discard(
+  txn: Txn,
+  bucket: Bucket,
+  { layout, contentId, sizeBytes }: Content,
+  lastUser: LastUser,
+  notBeforeMs = 0,
+): void {
   const { tenantId, bucketId } = bucket;
   if (layout === "inline") {
     if (sizeBytes > 0) txn.books.bodies.delete({ tenantId, contentId });
     return;
   }
   post(txn, bucket, { garbageBytes: sizeBytes });
-  const dueAtMs = txn.nowMs + (lastUser === "readers" ? txn.policy.readerGraceMs : 0);
+  const dueAtMs = Math.max(notBeforeMs, txn.nowMs + (lastUser === "readers" ? txn.policy.readerGraceMs : 0));
   const deleteTwice = lastUser === "a writer";
   queueGarbage(txn, { tenantId, bucketId, layout, contentId, sizeBytes, state: "waiting", deleteTwice, dueAtMs });
 }

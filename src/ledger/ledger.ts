@@ -3,16 +3,35 @@ import { emptyAccount } from "./accounts.ts";
 import type { Books } from "./books.ts";
 import type { Command, Needs, Policy } from "./command.ts";
 import * as buckets from "./commands/buckets.ts";
+import * as egress from "./commands/egress.ts";
 import * as garbage from "./commands/garbage.ts";
+import * as grants from "./commands/grants.ts";
 import * as multipart from "./commands/multipart.ts";
 import * as objects from "./commands/objects.ts";
+import * as plans from "./commands/plans.ts";
+import * as slots from "./commands/slots.ts";
 import * as tasks from "./commands/tasks.ts";
 import * as tenants from "./commands/tenants.ts";
+import * as tokens from "./commands/tokens.ts";
 import * as usage from "./commands/usage.ts";
+import { planNamesOf } from "./plans.ts";
 import { Refusal } from "./refusal.ts";
 import type { Tenant } from "./rows.ts";
 
-const commands = { ...tenants, ...buckets, ...objects, ...multipart, ...usage, ...garbage, ...tasks };
+const commands = {
+  ...tenants,
+  ...buckets,
+  ...objects,
+  ...multipart,
+  ...slots,
+  ...grants,
+  ...plans,
+  ...egress,
+  ...tokens,
+  ...usage,
+  ...garbage,
+  ...tasks,
+};
 
 export type CommandName = keyof typeof commands;
 export type InputOf<Name extends CommandName> = Parameters<(typeof commands)[Name]["decide"]>[1];
@@ -43,7 +62,8 @@ export function decide(books: Books, order: Order, nowMs: number, policy: Policy
 
   const tenant = books.tenants.get(tenantId, tenantId) ?? blankTenant(tenantId);
   tenant.clockMs = Math.max(tenant.clockMs, nowMs);
-  const result = commandOf(order).decide({ books, policy, tenant, nowMs, actor }, order.input);
+  const [plan] = planNamesOf(tenant, nowMs, policy.fallbackPlan).flatMap((name) => books.plans.get("", name) ?? []);
+  const result = commandOf(order).decide({ books, policy, tenant, plan, nowMs, actor }, order.input);
   if (receipt && !(result instanceof Refusal)) books.receipts.put({ ...receipt, tenantId, result, atMs: nowMs });
   return result;
 }
@@ -55,11 +75,18 @@ const blankTenant = (tenantId: string): Tenant => ({
   live: false,
   externalId: null,
   email: null,
+  plan: null,
+  planExpiresAtMs: null,
+  suspended: false,
   createdAtMs: 0,
   maxBuckets: null,
   buckets: 0,
   peakBytes: 0,
   clockMs: 0,
+  month: 0,
+  workUnits: 0,
+  prepaidUnits: 0,
+  egressBytes: 0,
   lastEventNumber: 0,
   lastFeedNumber: 0,
   lastAuditNumber: 0,

@@ -1,13 +1,14 @@
 // Limits under their public names. Null is no limit.
 import type { Bucket, Tenant } from "./rows.ts";
 
-export type BucketQuota = Pick<Bucket, "maxBytes" | "maxObjects" | "maxBytesPerObject">;
+export type BucketQuota = Pick<Bucket, "maxBytes" | "maxObjects" | "maxBytesPerObject" | "maxBytesByKind">;
 export type TenantQuota = Record<"totalMaxBytes" | "totalMaxObjects" | "maxBuckets", number | null>;
 
-export const bucketQuotaOf = ({ maxBytes, maxObjects, maxBytesPerObject }: Bucket): BucketQuota => ({
+export const bucketQuotaOf = ({ maxBytes, maxObjects, maxBytesPerObject, maxBytesByKind }: Bucket): BucketQuota => ({
   maxBytes,
   maxObjects,
   maxBytesPerObject,
+  maxBytesByKind,
 });
 
 export const tenantQuotaOf = (tenant: Tenant): TenantQuota => ({
@@ -22,10 +23,7 @@ export interface QuotaChange<Quota> {
   limits: Partial<Quota>;
 }
 
-export function applyQuota<Quota extends Record<string, number | null>>(
-  before: Quota,
-  { verb, limits }: QuotaChange<Quota>,
-): Quota {
+export function applyQuota<Quota extends object>(before: Quota, { verb, limits }: QuotaChange<Quota>): Quota {
   const kept = verb === "Patch" ? before : Object.fromEntries(Object.keys(before).map((name) => [name, null]));
   return { ...kept, ...limits } as Quota;
 }

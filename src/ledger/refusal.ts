@@ -1,29 +1,48 @@
-import type { Counters } from "./rows.ts";
+import type { Counters, Kind } from "./rows.ts";
 
 export type RefusalCode =
   | "AccessKeyAlreadyExists"
   | "BucketAlreadyExists"
   | "BucketAlreadyOwnedByYou"
   | "BucketNotEmpty"
+  | "ExpiryInThePast"
+  | "GrantEnded"
+  | "GrantExhausted"
+  | "GrantTooWide"
   | "IdempotencyKeyReused"
   | "InvalidPart"
+  | "KindNotGranted"
   | "LeaseLost"
   | "NoSuchAccessKey"
   | "NoSuchBucket"
+  | "NoSuchGrant"
   | "NoSuchKey"
+  | "NoSuchPlan"
+  | "NoSuchSlot"
   | "NoSuchTask"
   | "NoSuchTenant"
+  | "NoSuchToken"
   | "NoSuchUpload"
+  | "PlanInUse"
   | "PreconditionFailed"
   | "QuotaExceeded"
   | "ReservationExpired"
   | "SlowDown"
   | "TenantAlreadyExists"
   | "TenantNotEmpty"
+  | "TenantSuspended"
+  | "TooManyGrants"
+  | "TooManySlots"
   | "TooManyUploads";
 
 export type LimitName =
-  "maxBytes" | "maxObjects" | "maxBytesPerObject" | "totalMaxBytes" | "totalMaxObjects" | "maxBuckets";
+  | "maxBytes"
+  | "maxObjects"
+  | "maxBytesPerObject"
+  | `maxBytesByKind.${Kind}`
+  | "totalMaxBytes"
+  | "totalMaxObjects"
+  | "maxBuckets";
 
 /** Which limit a write would have passed, and by what. */
 export interface Overrun {
@@ -35,10 +54,20 @@ export interface Overrun {
   held: Counters & { buckets?: number };
 }
 
+/** Which monthly allowance a request would have passed. */
+export interface Overspend {
+  budget: "monthlyWorkUnits" | "monthlyEgressBytes" | "serviceAllowance";
+  name: string;
+  month: number;
+  limitValue: number;
+  spent: number;
+  asked: number;
+}
+
 /** The ledger's "no". It is returned, never thrown, so it cannot disturb the rest of its batch. */
 export class Refusal {
   constructor(
     readonly code: RefusalCode,
-    readonly overrun?: Overrun,
+    readonly overrun?: Overrun | Overspend,
   ) {}
 }

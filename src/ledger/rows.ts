@@ -1,5 +1,7 @@
 // The rows that the ledger keeps. Each belongs to one tenant, and changes only under that tenant's lock.
 
+import type { BucketQuota, TenantQuota } from "./quotas.ts";
+
 interface Owned {
   tenantId: string;
 }
@@ -28,6 +30,9 @@ export interface Tenant extends Account, Owned {
   live: boolean;
   externalId: string | null;
   email: string | null;
+  plan: string | null;
+  planExpiresAtMs: number | null;
+  suspended: boolean;
   createdAtMs: number;
   maxBuckets: number | null;
   buckets: number;
@@ -35,6 +40,13 @@ export interface Tenant extends Account, Owned {
   peakBytes: number;
   /** Its own time, which never runs backwards. */
   clockMs: number;
+  /** Whole UTC months since 1970. The next three count within it. */
+  month: number;
+  workUnits: number;
+  /** Drawn from the service allowance, and not yet spent. */
+  prepaidUnits: number;
+  /** Sent, or paid for ahead by a process, while it had an egress allowance. */
+  egressBytes: number;
   lastEventNumber: number;
   lastFeedNumber: number;
   lastAuditNumber: number;
@@ -46,16 +58,29 @@ export interface Bucket extends Account, Owned {
   bucketId: string;
   createdAtMs: number;
   maxBytesPerObject: number | null;
+  maxBytesByKind: Partial<Record<Kind, number>> | null;
   versioning: Versioning;
   deleteMarkers: number;
   reservations: number;
   openUploads: number;
+  openSlots: number;
   lastPosition: number;
+}
+
+export type KeyAction = "read" | "write" | "delete";
+
+/** A list that is left out limits nothing. */
+export interface KeyScope {
+  buckets?: string[] | undefined;
+  prefixes?: string[] | undefined;
+  actions?: KeyAction[] | undefined;
 }
 
 export interface AccessKey extends Owned {
   accessKeyId: string;
   sealedSecret: string;
+  scope: KeyScope | null;
+  lastUsedAtMs: number | null;
   createdAtMs: number;
 }
 
@@ -121,6 +146,8 @@ export interface Reservation extends Owned, KeyRef, Content, Credit {
   objects: number;
   uploadId: string | null;
   partNumber: number | null;
+  /** A slot's has no lease: it ends with the slot. */
+  isSlot: boolean;
   expiresAtMs: number;
 }
 
@@ -142,10 +169,58 @@ export interface Part extends Owned, Digests {
   modifiedAtMs: number;
 }
 
-/** Released content. `stuck`: the store refused to delete it. `deleted`: gone, and to be deleted once more. */
+export type SlotReason =
+  "wrong-size" | "cancelled" | "expired" | "superseded" | "quota-exceeded" | "grant-revoked" | "bucket-deleted";
+
+export interface Slot extends Owned, KeyRef {
+  slotId: string;
+  bucketName: string;
+  declaredBytes: number;
+  contentType: string;
+  /** Its URL is the store's, and writes a staging blob. */
+  isDirect: boolean;
+  /** The lineage of the grant that asked for it, if one did. */
+  grantIds: string[];
+  /** Where in its bucket's order of writes it was issued. */
+  position: number;
+  state: "pending" | "ready" | "rejected";
+  reason: SlotReason | null;
+  /** What it made, once it is ready. */
+  contentId: string | null;
+  createdAtMs: number;
+  expiresAtMs: number;
+  /** Null once it holds no reservation. */
+  sweepAtMs: number | null;
+  /** The store failed on it. */
+  isStuck: boolean;
+}
+
+export interface Grant extends Owned {
+  grantId: string;
+  bucketId: string;
+  bucketName: string;
+  /** The grants that it was minted from, the first of its family first. */
+  ancestorIds: string[];
+  prefix: string;
+  maxBytes: number | null;
+  maxUploads: number | null;
+  kinds: Kind[];
+  expiresAtMs: number;
+  /** These three include its descendants'. */
+  usedBytes: number;
+  usedUploads: number;
+  descendants: number;
+  revoked: boolean;
+  createdAtMs: number;
+}
+
+/**
+ * Released content. `stuck`: the store refused to delete it. `deleted`: gone, and to be deleted once
+ * more. `tentative`: being written for a slot, and garbage unless that is settled with it.
+ */
 export interface Garbage extends Owned, Content {
   bucketId: string;
-  state: "waiting" | "stuck" | "deleted";
+  state: "waiting" | "stuck" | "deleted" | "tentative";
   /** A write to it may still land. */
   deleteTwice: boolean;
   dueAtMs: number;
@@ -184,7 +259,7 @@ export interface UsageDay extends Meter {
   computedAtMs: number;
 }
 
-export type Cause = "put" | "copy" | "part" | "complete" | "replace" | "delete" | "abort";
+export type Cause = "put" | "copy" | "slot" | "part" | "complete" | "replace" | "delete" | "abort";
 
 export interface LevelEvent extends Owned, KeyRef {
   number: number;
@@ -206,7 +281,14 @@ export interface AuditEntry extends Owned {
 }
 
 export type JobName =
-  "reservation-expiry" | "upload-expiry" | "garbage" | "stuck-garbage" | "usage-rollup" | "retention";
+  | "reservation-expiry"
+  | "upload-expiry"
+  | "slot-sweep"
+  | "stuck-slots"
+  | "garbage"
+  | "stuck-garbage"
+  | "usage-rollup"
+  | "retention";
 
 /** One job's work for one tenant: when it is due, and how it has been going. */
 export interface Task extends Owned {
@@ -227,4 +309,34 @@ export interface Receipt extends Owned {
   fingerprint: string;
   result: unknown;
   atMs: number;
+}
+
+// These last three belong to the service as a whole.
+
+/** Null is no limit. */
+export interface Plan {
+  name: string;
+  monthlyWorkUnits: number | null;
+  monthlyEgressBytes: number | null;
+  requestsPerSecond: number | null;
+  tenantQuota: Partial<TenantQuota>;
+  bucketQuota: Partial<BucketQuota>;
+}
+
+/** One share of the service allowance, and how much of it has been drawn in `month`. */
+export interface Partition {
+  number: number;
+  month: number;
+  spentUnits: number;
+}
+
+/** A bearer token of the admin API. With a `tenantId`, it reaches only that tenant. */
+export interface Token {
+  tokenId: string;
+  name: string;
+  sha256: string;
+  role: "admin" | "billing" | "app";
+  tenantId: string | null;
+  tenantName: string | null;
+  createdAtMs: number;
 }

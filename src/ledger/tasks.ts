@@ -35,3 +35,10 @@ export function recordFailure(txn: Txn, task: Task, code: string): void {
   task.updatedAtMs = txn.nowMs;
   txn.books.tasks.put(task);
 }
+
+/** Tells the job that retries set-aside items that one has failed. A pass of its own counts as one failure, when it ends. */
+export function noteSetAside(txn: Txn, job: JobName, code: string, wasAside: boolean): void {
+  const task = (wasAside && findTask(txn, job)) || schedule(txn, job, txn.nowMs);
+  if (wasAside) txn.books.tasks.put({ ...task, code });
+  else if (task.failures === 0) recordFailure(txn, task, code);
+}

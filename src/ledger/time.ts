@@ -6,3 +6,11 @@ export const DAY_MS = 24 * HOUR_MS;
 export const dayOf = (atMs: number): number => Math.floor(atMs / DAY_MS);
 
 export const nextMidnightMs = (atMs: number): number => (dayOf(atMs) + 1) * DAY_MS;
+
+/** Whole UTC months since 1970. */
+export function monthOf(atMs: number): number {
+  const date = new Date(atMs);
+  return (date.getUTCFullYear() - 1970) * 12 + date.getUTCMonth();
+}
+
+export const startOfMonthMs = (month: number): number => Date.UTC(1970, month);

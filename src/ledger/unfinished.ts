@@ -6,7 +6,7 @@ import { partsInFlight } from "./credit.ts";
 import { discard, type LastUser } from "./garbage.ts";
 import { changeLevel } from "./meter.ts";
 import { Refusal } from "./refusal.ts";
-import type { Bucket, Cause, KeyRef, Reservation, Upload } from "./rows.ts";
+import type { Bucket, Cause, Content, KeyRef, Reservation, Upload } from "./rows.ts";
 import { schedule } from "./tasks.ts";
 import { DAY_MS, MINUTE_MS } from "./time.ts";
 
@@ -31,17 +31,28 @@ export function liveReservation(txn: Txn, ref: ReservationRef): Reservation | Re
 export function openReservation(
   txn: Txn,
   bucket: Bucket,
-  terms: Omit<Reservation, "tenantId" | "creditBytes" | "expiresAtMs">,
+  terms: KeyRef &
+    Content &
+    Pick<Reservation, "grantedBytes" | "objects"> &
+    Partial<Pick<Reservation, "uploadId" | "partNumber" | "isSlot">>,
 ): void {
   const expiresAtMs = txn.nowMs + RESERVATION_LEASE_MS;
-  txn.books.reservations.put({ ...terms, tenantId: bucket.tenantId, creditBytes: terms.grantedBytes, expiresAtMs });
+  txn.books.reservations.put({
+    uploadId: null,
+    partNumber: null,
+    isSlot: false,
+    ...terms,
+    tenantId: bucket.tenantId,
+    creditBytes: terms.grantedBytes,
+    expiresAtMs,
+  });
   bucket.reservations += 1;
   post(txn, bucket, {
     reservedBytes: terms.sizeBytes,
     reservedObjects: terms.objects,
     creditBytes: terms.grantedBytes,
   });
-  schedule(txn, "reservation-expiry", expiresAtMs);
+  if (!terms.isSlot) schedule(txn, "reservation-expiry", expiresAtMs);
 }
 
 /** The caller gives its content another owner. */

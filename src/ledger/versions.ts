@@ -76,7 +76,7 @@ export function addObject(txn: Txn, bucket: Bucket, key: string, object: NewObje
   txn.books.objects.put(version);
   post(txn, bucket, { usedBytes: version.sizeBytes, usedObjects: 1 });
   changeLevel(txn, bucket, version, cause, version.sizeBytes, 1);
-  const traffic = { writeRequests: 1, bytesIn: cause === "put" ? version.sizeBytes : 0 };
+  const traffic = { writeRequests: 1, bytesIn: cause === "put" || cause === "slot" ? version.sizeBytes : 0 };
   countTraffic(txn, bucket, version.storageClass, traffic, kindOf(version.headers["content-type"]));
   return version;
 }

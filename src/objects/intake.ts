@@ -89,6 +89,7 @@ export class Intake {
       layout,
       contentId,
       sizeBytes,
+      contentType: headers["content-type"],
       parts,
     });
     return this.#holding({ tenantId, bucketId, key, contentId }, source, (delivered) =>

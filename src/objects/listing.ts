@@ -2,7 +2,7 @@
 import type { Stretch } from "../db/queries/scans.ts";
 
 /** Sorts after every key, since a key has at most 1,024 bytes. So `prefix + BEYOND` follows all that begins with `prefix`. */
-const BEYOND = "\u{10FFFF}".repeat(257);
+export const BEYOND = "\u{10FFFF}".repeat(257);
 const MIN_SCAN_ROWS = 4;
 
 export interface Listing<Row, Tiebreak> {

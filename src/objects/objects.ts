@@ -3,9 +3,11 @@ import type { BlobStore } from "../blobs/store.ts";
 import type { Db } from "../db/connect.ts";
 import { Catalog } from "../db/queries/catalog.ts";
 import { Copier } from "./copy.ts";
+import { Egress } from "./egress.ts";
 import { Intake } from "./intake.ts";
 import { Outflow } from "./outflow.ts";
 import { ReadMeter } from "./read-meter.ts";
+import { Slots } from "./slots.ts";
 
 /** All that a protocol needs to find objects and to move their bytes. */
 export function openObjects({ reader, committer }: Db, store: BlobStore, log: Log) {
@@ -13,8 +15,20 @@ export function openObjects({ reader, committer }: Db, store: BlobStore, log: Lo
   const intake = new Intake(committer, store);
   const outflow = new Outflow(catalog, store);
   const reads = new ReadMeter(committer, log);
-  const close = async () => void (await Promise.all([reads.close(), intake.close()]));
-  return { catalog, committer, intake, outflow, copier: new Copier(store, intake, outflow), reads, close };
+  const egress = new Egress(committer);
+  const slots = new Slots(committer, store, intake);
+  const close = async () => void (await Promise.all([reads.close(), egress.close(), intake.close()]));
+  return {
+    catalog,
+    committer,
+    intake,
+    outflow,
+    copier: new Copier(store, intake, outflow),
+    slots,
+    reads,
+    egress,
+    close,
+  };
 }
 
 export type Objects = ReturnType<typeof openObjects>;

@@ -1,9 +1,8 @@
 // https://docs.aws.amazon.com/AmazonS3/latest/API/sig-v4-authenticating-requests.html
 import { PlimsollError } from "../base/errors.ts";
 import { ALGORITHM, canonicalRequest, type Pairs, UNSIGNED_PAYLOAD } from "../base/sigv4.ts";
-import type { Keyring } from "../identity/keyring.ts";
 import { type S3Request, splitOnce } from "./request.ts";
-import { hoistHeaders, isSameSignature, type Signed } from "./signed.ts";
+import { type FindCaller, hoistHeaders, isSameSignature, type Signed } from "./signed.ts";
 import { authenticateVersion2, isVersion2Url } from "./sigv2.ts";
 
 const MAX_SKEW_MS = 15 * 60_000;
@@ -24,8 +23,8 @@ interface Claim {
 }
 
 /** Any region is accepted, since clients differ in which they assume. */
-export async function authenticate(request: S3Request, keyring: Keyring, nowMs: number): Promise<Signed> {
-  if (isVersion2Url(request)) return authenticateVersion2(request, keyring, nowMs);
+export async function authenticate(request: S3Request, findCaller: FindCaller, nowMs: number): Promise<Signed> {
+  if (isVersion2Url(request)) return authenticateVersion2(request, findCaller, nowMs);
   const claim = request.headers.authorization ? claimInHeaders(request, nowMs) : claimInQuery(request, nowMs);
   const { signature, timestamp, payloadHash, query } = claim;
   const [accessKeyId, scope] = splitOnce(claim.credential, "/");
@@ -37,7 +36,7 @@ export async function authenticate(request: S3Request, keyring: Keyring, nowMs: 
     );
   }
   const headers = signedHeaders(request, claim.signedHeaders.split(";"));
-  const caller = await keyring.find(accessKeyId);
+  const caller = await findCaller(accessKeyId);
   if (!caller) throw new PlimsollError("InvalidAccessKeyId");
 
   const key = caller.signingKey(scope);
@@ -48,7 +47,7 @@ export async function authenticate(request: S3Request, keyring: Keyring, nowMs: 
     throw new PlimsollError("SignatureDoesNotMatch");
 
   hoistHeaders(request, isHoisted);
-  return { tenantId: caller.tenantId, payloadHash, seed: { key, timestamp, signature } };
+  return { tenantId: caller.tenantId, caller, payloadHash, seed: { key, timestamp, signature } };
 }
 
 function claimInHeaders(request: S3Request, nowMs: number): Claim {

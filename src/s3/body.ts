@@ -1,15 +1,15 @@
 // Turns a request's body, in whichever of S3's encodings, into a payload.
-import type { IncomingMessage } from "node:http";
 import { PlimsollError } from "../base/errors.ts";
 import { UNSIGNED_PAYLOAD } from "../base/sigv4.ts";
 import { XmlNode } from "../base/xml.ts";
 import type { Checksum } from "../ledger/rows.ts";
+import { MAX_UPLOAD_BYTES } from "../objects/limits.ts";
 import { type Chunks, type Claims, type Payload, readWhole } from "../objects/payload.ts";
+import { chunksOf } from "../objects/request-body.ts";
 import type { Call } from "./call.ts";
 import { algorithmNamed, CHECKSUM_HEADER, checksumInHeaders } from "./checksums.ts";
 import { ChunkDecoder } from "./chunked.ts";
 
-export const MAX_UPLOAD_BYTES = 5 * 2 ** 30;
 /** Above the longest list of 10,000 parts, and of 1,000 keys, that a client sends. */
 const MAX_XML_BYTES = 4 * 2 ** 20;
 
@@ -85,19 +85,4 @@ function claimedSha256(payloadHash: string): string | undefined {
     "InvalidArgument",
     `x-amz-content-sha256 must be a SHA-256 in hex, ${[UNSIGNED_PAYLOAD, ...CHUNKED_FORMS.keys()].join(", ")}.`,
   );
-}
-
-function chunksOf(message: IncomingMessage): Chunks {
-  // A small body has usually arrived with its headers, and needs none of a stream's machinery.
-  if (message.complete && !message.destroyed) return message.readableLength > 0 ? [message.read()] : [];
-  return arriving(message);
-}
-
-async function* arriving(message: IncomingMessage): AsyncGenerator<Uint8Array> {
-  try {
-    // A refusal in mid-body must leave the connection whole, or the client would never see it.
-    yield* message.iterator({ destroyOnReturn: false });
-  } catch (cause) {
-    throw new PlimsollError("IncompleteBody", "The connection was lost before the body ended.", { cause });
-  }
 }

@@ -1,6 +1,7 @@
 import { PlimsollError } from "../base/errors.ts";
 import type { XmlFields } from "../base/xml.ts";
 import type { BucketRef } from "../db/queries/catalog.ts";
+import type { Terms } from "../identity/gate.ts";
 import type { Objects } from "../objects/objects.ts";
 import type { S3Request } from "./request.ts";
 import type { Responder } from "./responder.ts";
@@ -10,6 +11,7 @@ import type { Signed } from "./signed.ts";
 export interface Call {
   request: S3Request;
   signed: Signed;
+  terms: Terms;
   objects: Objects;
   responder: Responder;
   /** Where clients reach this gateway. */
@@ -32,10 +34,9 @@ export interface Reply {
 /** It returns nothing if it has sent its reply itself. */
 export type Operation = (call: Call) => Promise<Reply | undefined>;
 
-/** The one rule of access: a tenant reaches its own buckets, and no others. */
+/** A tenant reaches its own buckets, and no others. */
 export async function ownBucket({ objects, signed }: Call, name: string): Promise<BucketRef> {
-  const bucket = await objects.catalog.bucket({ name });
-  if (!bucket) throw new PlimsollError("NoSuchBucket", `There is no bucket "${name}".`);
+  const bucket = await objects.catalog.bucketNamed(name);
   if (bucket.tenantId !== signed.tenantId)
     throw new PlimsollError("AccessDenied", `The bucket "${name}" belongs to another tenant.`);
   return bucket;

@@ -1,8 +1,7 @@
 import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
 import { PlimsollError } from "../base/errors.ts";
 import type { Pairs } from "../base/sigv4.ts";
-
-const MAX_KEY_BYTES = 1024;
+import { MAX_KEY_BYTES } from "../objects/limits.ts";
 
 /** A request, with its target taken apart and decoded. */
 export class S3Request {

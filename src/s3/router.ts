@@ -7,6 +7,7 @@ import * as list from "./operations/list.ts";
 import * as multipart from "./operations/multipart.ts";
 import * as read from "./operations/read.ts";
 import * as write from "./operations/write.ts";
+import { deletes, deletesMany, lists, looks, reads, writes } from "./permissions.ts";
 import { notImplemented } from "./protections.ts";
 import type { S3Request } from "./request.ts";
 import { VERSION_2_PARAMS } from "./sigv2.ts";
@@ -15,35 +16,36 @@ import { VERSION_2_PARAMS } from "./sigv2.ts";
 const ROUTES = new Map<string, Operation>([
   ["GET /", buckets.listBuckets],
 
-  ["PUT /bucket", buckets.createBucket],
-  ["HEAD /bucket", buckets.headBucket],
-  ["DELETE /bucket", buckets.deleteBucket],
-  ["GET /bucket?location", buckets.getBucketLocation],
-  ["GET /bucket?versioning", buckets.getBucketVersioning],
-  ["PUT /bucket?versioning", buckets.putBucketVersioning],
-  ["GET /bucket", list.listObjects],
-  ["GET /bucket?list-type", list.listObjectsV2],
-  ["GET /bucket?versions", list.listObjectVersions],
-  ["GET /bucket?uploads", list.listMultipartUploads],
-  ["POST /bucket?delete", deletion.deleteObjects],
+  ["PUT /bucket", writes(buckets.createBucket)],
+  ["HEAD /bucket", looks(buckets.headBucket)],
+  ["DELETE /bucket", deletes(buckets.deleteBucket)],
+  ["GET /bucket?location", looks(buckets.getBucketLocation)],
+  ["GET /bucket?versioning", looks(buckets.getBucketVersioning)],
+  // Suspending it lets a write destroy a version.
+  ["PUT /bucket?versioning", writes(deletes(buckets.putBucketVersioning))],
+  ["GET /bucket", lists(list.listObjects)],
+  ["GET /bucket?list-type", lists(list.listObjectsV2)],
+  ["GET /bucket?versions", lists(list.listObjectVersions)],
+  ["GET /bucket?uploads", lists(list.listMultipartUploads)],
+  ["POST /bucket?delete", deletesMany(deletion.deleteObjects)],
 
   ...["", "?versionId", "?partNumber", "?partNumber&versionId"].flatMap((query): [string, Operation][] => [
-    [`GET /bucket/key${query}`, read.getObject],
-    [`HEAD /bucket/key${query}`, read.getObject],
+    [`GET /bucket/key${query}`, reads(read.getObject)],
+    [`HEAD /bucket/key${query}`, reads(read.getObject)],
   ]),
-  ["GET /bucket/key?tagging", read.getObjectTagging],
-  ["GET /bucket/key?tagging&versionId", read.getObjectTagging],
-  ["PUT /bucket/key", write.putObject],
-  ["COPY /bucket/key", copy.copyObject],
-  ["DELETE /bucket/key", deletion.deleteObject],
-  ["DELETE /bucket/key?versionId", deletion.deleteObject],
+  ["GET /bucket/key?tagging", reads(read.getObjectTagging)],
+  ["GET /bucket/key?tagging&versionId", reads(read.getObjectTagging)],
+  ["PUT /bucket/key", writes(write.putObject)],
+  ["COPY /bucket/key", writes(copy.copyObject)],
+  ["DELETE /bucket/key", deletes(deletion.deleteObject)],
+  ["DELETE /bucket/key?versionId", deletes(deletion.deleteObject)],
 
-  ["POST /bucket/key?uploads", multipart.createMultipartUpload],
-  ["PUT /bucket/key?partNumber&uploadId", multipart.uploadPart],
-  ["COPY /bucket/key?partNumber&uploadId", copy.uploadPartCopy],
-  ["GET /bucket/key?uploadId", multipart.listParts],
-  ["POST /bucket/key?uploadId", multipart.completeMultipartUpload],
-  ["DELETE /bucket/key?uploadId", multipart.abortMultipartUpload],
+  ["POST /bucket/key?uploads", writes(multipart.createMultipartUpload)],
+  ["PUT /bucket/key?partNumber&uploadId", writes(multipart.uploadPart)],
+  ["COPY /bucket/key?partNumber&uploadId", writes(copy.uploadPartCopy)],
+  ["GET /bucket/key?uploadId", writes(multipart.listParts)],
+  ["POST /bucket/key?uploadId", writes(multipart.completeMultipartUpload)],
+  ["DELETE /bucket/key?uploadId", writes(multipart.abortMultipartUpload)],
 ]);
 
 /** Parameters that qualify an operation. Any other is a sub-resource, and so is never taken for a plain PUT or DELETE. */

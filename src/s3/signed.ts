@@ -2,6 +2,7 @@
 import { timingSafeEqual } from "node:crypto";
 import { PlimsollError } from "../base/errors.ts";
 import type { SigningKey } from "../base/sigv4.ts";
+import type { Caller } from "../identity/keyring.ts";
 import type { S3Request } from "./request.ts";
 
 /** What the signatures of a body's chunks must chain from. */
@@ -14,6 +15,7 @@ export interface Seed {
 /** Who signed a request, and what they said of its body. */
 export interface Signed {
   tenantId: string;
+  caller: Caller;
   payloadHash: string;
   seed?: Seed;
 }
@@ -32,3 +34,5 @@ export function hoistHeaders({ query, headers }: S3Request, isHeader: (name: str
     headers[header] ??= Buffer.from(value).toString("latin1");
   }
 }
+
+export type FindCaller = (accessKeyId: string) => Promise<Caller | undefined>;

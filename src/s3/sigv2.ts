@@ -3,10 +3,9 @@
 import { createHmac } from "node:crypto";
 import { PlimsollError } from "../base/errors.ts";
 import { UNSIGNED_PAYLOAD } from "../base/sigv4.ts";
-import type { Keyring } from "../identity/keyring.ts";
 import { KEPT_HEADERS } from "./description.ts";
 import { type S3Request, splitOnce } from "./request.ts";
-import { hoistHeaders, isSameSignature, type Signed } from "./signed.ts";
+import { type FindCaller, hoistHeaders, isSameSignature, type Signed } from "./signed.ts";
 
 const SIGNED_HEADERS = ["content-md5", "content-type"];
 
@@ -32,7 +31,7 @@ const isSignedHeader = (name: string) => name.startsWith("x-amz-") || SIGNED_HEA
 export const isVersion2Url = (request: S3Request): boolean =>
   !request.headers.authorization && request.param("AWSAccessKeyId") !== undefined;
 
-export async function authenticateVersion2(request: S3Request, keyring: Keyring, nowMs: number): Promise<Signed> {
+export async function authenticateVersion2(request: S3Request, findCaller: FindCaller, nowMs: number): Promise<Signed> {
   const expires = request.param("Expires") ?? "";
   if (!/^\d+$/.test(expires))
     throw new PlimsollError("AccessDenied", "The URL needs an Expires, in seconds since 1970.");
@@ -40,7 +39,7 @@ export async function authenticateVersion2(request: S3Request, keyring: Keyring,
   refuseUnsigned(request);
   // Before the check, so that the values that are checked are those that are used.
   hoistHeaders(request, isSignedHeader);
-  const caller = await keyring.find(request.param("AWSAccessKeyId") ?? "");
+  const caller = await findCaller(request.param("AWSAccessKeyId") ?? "");
   if (!caller) throw new PlimsollError("InvalidAccessKeyId");
 
   const amzHeaders = Object.keys(request.headers).filter((name) => name.startsWith("x-amz-"));
@@ -51,7 +50,7 @@ export async function authenticateVersion2(request: S3Request, keyring: Keyring,
     ...amzHeaders.sort().map((name) => `${name}:${request.header(name)}`),
   ];
   const matches = (resource: string) => {
-    const hmac = createHmac("sha1", caller.secretAccessKey).update(`${lines.join("\n")}\n`, "latin1");
+    const hmac = createHmac("sha1", caller.credentials.secretAccessKey).update(`${lines.join("\n")}\n`, "latin1");
     return isSameSignature(hmac.update(resource).digest("base64"), request.param("Signature") ?? "");
   };
   if (!resourcesOf(request).some(matches)) {
@@ -60,7 +59,7 @@ export async function authenticateVersion2(request: S3Request, keyring: Keyring,
       "The signature does not match. Check the secret access key, and send a Content-Type only if it was presigned.",
     );
   }
-  return { tenantId: caller.tenantId, payloadHash: request.header("x-amz-content-sha256") ?? UNSIGNED_PAYLOAD };
+  return { tenantId: caller.tenantId, caller, payloadHash: request.header("x-amz-content-sha256") ?? UNSIGNED_PAYLOAD };
 }
 
 /** The path is signed as it was sent, except that some clients add a slash to a bucket's. */

@@ -1,14 +1,15 @@
 import type { Role, Settings } from "../base/settings.ts";
 import type { BlobStore } from "../blobs/store.ts";
 import type { Session, Statement } from "../db/database.ts";
-import type { CommandName, InputOf } from "../ledger/ledger.ts";
 import type { JobName } from "../ledger/rows.ts";
 import type { Outflow } from "../objects/outflow.ts";
+import type { Slots, Submit } from "../objects/slots.ts";
 
 export interface Services {
   reader: Session;
   store: BlobStore;
   outflow: Outflow;
+  slots: Slots;
   settings: Settings;
 }
 
@@ -18,7 +19,7 @@ export interface Turn extends Services {
   nowMs: number;
   /** Where the last turn stopped, or empty. */
   cursor: string;
-  submit<Name extends CommandName>(name: Name, input: InputOf<Name>): Promise<unknown>;
+  submit: Submit;
   execute(statement: Statement): Promise<unknown[]>;
 }
 

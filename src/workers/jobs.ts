@@ -2,7 +2,17 @@ import type { Job } from "./job.ts";
 import { garbage, stuckGarbageRetry } from "./jobs/garbage.ts";
 import { reservationExpiry } from "./jobs/reservation-expiry.ts";
 import { retention } from "./jobs/retention.ts";
+import { slotSweep, stuckSlotsRetry } from "./jobs/slot-sweep.ts";
 import { uploadExpiry } from "./jobs/upload-expiry.ts";
 import { usageRollup } from "./jobs/usage-rollup.ts";
 
-export const JOBS: Job[] = [reservationExpiry, uploadExpiry, garbage, stuckGarbageRetry, usageRollup, retention];
+export const JOBS: Job[] = [
+  reservationExpiry,
+  uploadExpiry,
+  slotSweep,
+  stuckSlotsRetry,
+  garbage,
+  stuckGarbageRetry,
+  usageRollup,
+  retention,
+];

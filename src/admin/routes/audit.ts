@@ -14,9 +14,13 @@ const byTime: Paging<AuditEntry, AuditPlace> = {
 export function auditRoutes(api: Api): void {
   api.route(
     "GET /audit",
-    { summary: "Every admin write, newest first", query: PageQuery, reply: pageOf(AuditRow) },
+    { summary: "Every admin write, newest first", alsoFor: ["billing"], query: PageQuery, reply: pageOf(AuditRow) },
     async ({ query }) => {
-      const { rows, next } = await readPage(query, (before, limit) => listAudit(api.db.reader, before, limit), byTime);
+      const { rows, next } = await readPage(
+        query,
+        (before, limit) => listAudit(api.services.db.reader, before, limit),
+        byTime,
+      );
       return {
         items: rows.map(({ atMs, actor, action, resource, before, after }) => ({
           at: rfc3339(atMs),

@@ -7,16 +7,17 @@ import { AccessKey, Credentials, NewAccessKey, PageQuery, pageOf } from "../sche
 const byKeyId = { place: text, placeOf: (key: { accessKeyId: string }) => key.accessKeyId };
 
 export function keyRoutes(api: Api): void {
-  const { reader } = api.db;
+  const { reader } = api.services.db;
 
   api.route(
     "POST /tenants/{tenant}/keys",
     { summary: "Create or import an S3 key", body: NewAccessKey, reply: Credentials, creates: true },
-    async ({ params, body: { accessKeyId, secretAccessKey }, origin }) => {
+    async ({ params, body: { accessKeyId, secretAccessKey, ...scope }, origin }) => {
       const { tenantId } = await tenantNamed(reader, params.tenant);
-      return api.keyring.create(
+      return api.services.keyring.create(
         tenantId,
         accessKeyId && secretAccessKey ? { accessKeyId, secretAccessKey } : undefined,
+        Object.keys(scope).length > 0 ? scope : null,
         origin,
       );
     },
@@ -33,13 +34,18 @@ export function keyRoutes(api: Api): void {
         byKeyId,
       );
       return {
-        items: rows.map(({ accessKeyId, createdAtMs }) => ({ accessKeyId, createdAt: rfc3339(createdAtMs) })),
+        items: rows.map(({ accessKeyId, scope, createdAtMs, lastUsedAtMs }) => ({
+          accessKeyId,
+          ...scope,
+          createdAt: rfc3339(createdAtMs),
+          lastUsedAt: lastUsedAtMs === null ? null : rfc3339(lastUsedAtMs),
+        })),
         next,
       };
     },
   );
 
   api.route("DELETE /tenants/{tenant}/keys/{accessKeyId}", { summary: "Revoke a key" }, async ({ params, origin }) =>
-    api.keyring.revoke((await tenantNamed(reader, params.tenant)).tenantId, params.accessKeyId, origin),
+    api.services.keyring.revoke((await tenantNamed(reader, params.tenant)).tenantId, params.accessKeyId, origin),
   );
 }

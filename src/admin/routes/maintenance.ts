@@ -1,8 +1,8 @@
 import { z } from "@hono/zod-openapi";
 import { rfc3339 } from "../../base/clock.ts";
-import { withTenantNames } from "../../db/queries/accounts.ts";
+import { withOwners } from "../../db/queries/accounts.ts";
 import { failingTasks } from "../../db/queries/tasks.ts";
-import type { JobName, Task } from "../../ledger/rows.ts";
+import type { JobName, Task, Tenant } from "../../ledger/rows.ts";
 import type { Api } from "../api.ts";
 import { type Paging, readPage, text } from "../paging.ts";
 import { Maintenance, PageQuery, pageOf } from "../schemas.ts";
@@ -14,15 +14,15 @@ const byTenant: Paging<Task, Place> = { place: z.tuple([text, text]), placeOf: (
 const render = ({
   tenantId,
   job,
-  tenant,
+  owner,
   failures,
   dueAtMs,
   code,
   updatedAtMs,
-}: Task & { tenant: string }): Maintenance => ({
+}: Task & { owner: Tenant }): Maintenance => ({
   id: `${job}.${tenantId}`,
   job,
-  tenant,
+  tenant: owner.name,
   failures,
   paused: dueAtMs === null,
   retryAt: dueAtMs === null ? null : rfc3339(dueAtMs),
@@ -31,18 +31,23 @@ const render = ({
 });
 
 export function maintenanceRoutes(api: Api): void {
-  const { reader, committer } = api.db;
+  const { reader, committer } = api.services.db;
 
   api.route(
     "GET /maintenance",
-    { summary: "Work that is waiting after a failure, or paused", query: PageQuery, reply: pageOf(Maintenance) },
+    {
+      summary: "Work that is waiting after a failure, or paused",
+      alsoFor: ["billing"],
+      query: PageQuery,
+      reply: pageOf(Maintenance),
+    },
     async ({ query }) => {
       const { rows, next } = await readPage(
         query,
         (after, limit) => failingTasks(reader, after ?? ["", ""], limit),
         byTenant,
       );
-      return { items: (await withTenantNames(reader, rows)).map(render), next };
+      return { items: (await withOwners(reader, rows)).map(render), next };
     },
   );
 

@@ -2,7 +2,7 @@ import type { z } from "@hono/zod-openapi";
 import type { Origin } from "../../db/committer.ts";
 import { bucketNamed, tenantNamed } from "../../db/queries/accounts.ts";
 import { bucketQuotaOf, type QuotaChange, tenantQuotaOf } from "../../ledger/quotas.ts";
-import type { Api } from "../api.ts";
+import { type Api, EVERY_ROLE } from "../api.ts";
 import { BucketQuota, TenantQuota } from "../schemas.ts";
 
 interface QuotaResource<Quota> {
@@ -18,7 +18,9 @@ function addQuota<Quota>(
   { reply, body, read, write }: QuotaResource<Quota>,
 ): void {
   const path = `/${owner}s/{${owner}}/quota` as "/{tenant}{bucket}";
-  api.route(`GET ${path}`, { summary: `Read a ${owner}'s limits`, reply }, ({ params }) => read(params[owner]));
+  api.route(`GET ${path}`, { summary: `Read a ${owner}'s limits`, alsoFor: EVERY_ROLE, reply }, ({ params }) =>
+    read(params[owner]),
+  );
   api.route(
     `PUT ${path}`,
     { summary: `Replace all of a ${owner}'s limits`, body, reply },
@@ -35,7 +37,7 @@ function addQuota<Quota>(
 }
 
 export function quotaRoutes(api: Api): void {
-  const { reader, committer } = api.db;
+  const { reader, committer } = api.services.db;
 
   addQuota<TenantQuota>(api, "tenant", {
     reply: TenantQuota,

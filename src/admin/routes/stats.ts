@@ -1,50 +1,77 @@
 import { listTenants, tenantNamed } from "../../db/queries/accounts.ts";
+import { plansInForce } from "../../db/queries/plans.ts";
 import { availableBytes, countersOf } from "../../ledger/accounts.ts";
+import { bucketLimits, tenantLimits } from "../../ledger/plans.ts";
 import type { Account, Tenant } from "../../ledger/rows.ts";
-import type { Api } from "../api.ts";
+import { type Api, EVERY_ROLE } from "../api.ts";
 import { byName, readPage } from "../paging.ts";
 import { BucketStats, PageQuery, pageOf, TenantStats } from "../schemas.ts";
 import { bucketPage, type OwnedBucket, ownedBucket } from "./buckets.ts";
 
-const figuresOf = (account: Account) => ({ ...countersOf(account), availableBytes: availableBytes(account) });
-const ofTenant = (tenant: Tenant): TenantStats => ({
-  tenant: tenant.name,
-  buckets: tenant.buckets,
-  ...figuresOf(tenant),
-});
-const ofBucket = (bucket: OwnedBucket): BucketStats => ({
-  tenant: bucket.tenant,
-  bucket: bucket.name,
-  ...figuresOf(bucket),
+const figuresOf = (account: Account, maxBytes: number | null) => ({
+  ...countersOf(account),
+  availableBytes: availableBytes(account, maxBytes),
 });
 
 export function statsRoutes(api: Api): void {
-  const { reader } = api.db;
+  const { db, settings } = api.services;
+  const { reader } = db;
+
+  /** How to describe these tenants and their buckets, whose limits may be their plans'. */
+  async function describing(tenants: Tenant[]) {
+    const { planOf } = await plansInForce(reader, tenants, settings.fallbackPlan);
+    return {
+      tenant: (tenant: Tenant): TenantStats => ({
+        tenant: tenant.name,
+        buckets: tenant.buckets,
+        ...figuresOf(tenant, tenantLimits(tenant, planOf(tenant)).totalMaxBytes),
+      }),
+      bucket: (bucket: OwnedBucket): BucketStats => ({
+        tenant: bucket.owner.name,
+        bucket: bucket.name,
+        ...figuresOf(bucket, bucketLimits(bucket, planOf(bucket.owner)).maxBytes),
+      }),
+    };
+  }
 
   api.route(
     "GET /stats",
-    { summary: "Every tenant's live counters", query: PageQuery, reply: pageOf(TenantStats) },
+    { summary: "Every tenant's live counters", query: PageQuery, reply: pageOf(TenantStats), alsoFor: EVERY_ROLE },
     async ({ query }) => {
       const { rows, next } = await readPage(query, (after, limit) => listTenants(reader, after ?? "", limit), byName);
-      return { items: rows.map(ofTenant), next };
+      return { items: rows.map((await describing(rows)).tenant), next };
     },
   );
 
   api.route(
     "GET /tenants/{tenant}/stats",
-    { summary: "A tenant's live counters", reply: TenantStats },
-    async ({ params }) => ofTenant(await tenantNamed(reader, params.tenant)),
+    { summary: "A tenant's live counters", reply: TenantStats, alsoFor: EVERY_ROLE },
+    async ({ params }) => {
+      const tenant = await tenantNamed(reader, params.tenant);
+      return (await describing([tenant])).tenant(tenant);
+    },
   );
 
   api.route(
     "GET /tenants/{tenant}/buckets/stats",
-    { summary: "The live counters of each of a tenant's buckets", query: PageQuery, reply: pageOf(BucketStats) },
-    ({ params, query }) => bucketPage(reader, query, params.tenant, ofBucket),
+    {
+      summary: "The live counters of each of a tenant's buckets",
+      query: PageQuery,
+      reply: pageOf(BucketStats),
+      alsoFor: EVERY_ROLE,
+    },
+    async ({ params, query }) => {
+      const { rows, next } = await bucketPage(reader, query, params.tenant);
+      return { items: rows.map((await describing(rows.map(({ owner }) => owner))).bucket), next };
+    },
   );
 
   api.route(
     "GET /buckets/{bucket}/stats",
-    { summary: "A bucket's live counters", reply: BucketStats },
-    async ({ params }) => ofBucket(await ownedBucket(reader, params.bucket)),
+    { summary: "A bucket's live counters", reply: BucketStats, alsoFor: EVERY_ROLE },
+    async ({ params }) => {
+      const bucket = await ownedBucket(reader, params.bucket);
+      return (await describing([bucket.owner])).bucket(bucket);
+    },
   );
 }

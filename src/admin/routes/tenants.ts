@@ -1,35 +1,64 @@
 import { rfc3339 } from "../../base/clock.ts";
+import { PlimsollError } from "../../base/errors.ts";
 import { randomId } from "../../base/ids.ts";
 import { listTenants, tenantNamed } from "../../db/queries/accounts.ts";
 import type * as rows from "../../ledger/rows.ts";
-import type { Api } from "../api.ts";
+import { type Api, EVERY_ROLE } from "../api.ts";
 import { byName, readPage } from "../paging.ts";
 import { NewTenant, PageQuery, pageOf, Tenant, TenantChange } from "../schemas.ts";
 
-const render = ({ tenantId, name, externalId, email, createdAtMs }: rows.Tenant): Tenant => ({
+const render = ({
+  tenantId,
+  name,
+  externalId,
+  email,
+  plan,
+  planExpiresAtMs,
+  suspended,
+  createdAtMs,
+}: rows.Tenant): Tenant => ({
   id: tenantId,
   name,
   externalId,
   email,
+  plan,
+  planExpiresAt: planExpiresAtMs === null ? null : rfc3339(planExpiresAtMs),
+  suspended,
   createdAt: rfc3339(createdAtMs),
 });
 
+const stored = <Change extends TenantChange>({ planExpiresAt, ...rest }: Change) =>
+  planExpiresAt === undefined
+    ? rest
+    : { ...rest, planExpiresAtMs: planExpiresAt === null ? null : Date.parse(planExpiresAt) };
+
 export function tenantRoutes(api: Api): void {
-  const { reader, committer } = api.db;
+  const { reader, committer } = api.services.db;
 
   api.route(
     "POST /tenants",
-    { summary: "Create a tenant", body: NewTenant, reply: Tenant, creates: true },
-    async ({ body, origin }) => render(await committer.submit("createTenant", randomId(), body, origin)),
+    { summary: "Create a tenant", alsoFor: ["app"], body: NewTenant, reply: Tenant, creates: true },
+    async ({ body, operator, origin }) => {
+      if (operator.role === "app" && !body.plan) {
+        throw new PlimsollError("AccessDenied", "An app token must give a tenant a plan: one without has no limits.");
+      }
+      return render(await committer.submit("createTenant", randomId(), stored(body), origin));
+    },
   );
 
-  api.route("GET /tenants", { summary: "List tenants", query: PageQuery, reply: pageOf(Tenant) }, async ({ query }) => {
-    const { rows, next } = await readPage(query, (after, limit) => listTenants(reader, after ?? "", limit), byName);
-    return { items: rows.map(render), next };
-  });
+  api.route(
+    "GET /tenants",
+    { summary: "List tenants", alsoFor: EVERY_ROLE, query: PageQuery, reply: pageOf(Tenant) },
+    async ({ query }) => {
+      const { rows, next } = await readPage(query, (after, limit) => listTenants(reader, after ?? "", limit), byName);
+      return { items: rows.map(render), next };
+    },
+  );
 
-  api.route("GET /tenants/{tenant}", { summary: "Read a tenant", reply: Tenant }, async ({ params }) =>
-    render(await tenantNamed(reader, params.tenant)),
+  api.route(
+    "GET /tenants/{tenant}",
+    { summary: "Read a tenant", alsoFor: EVERY_ROLE, reply: Tenant },
+    async ({ params }) => render(await tenantNamed(reader, params.tenant)),
   );
 
   api.route(
@@ -37,7 +66,9 @@ export function tenantRoutes(api: Api): void {
     { summary: "Change a tenant", body: TenantChange, reply: Tenant },
     async ({ params, body, origin }) => {
       const { tenantId } = await tenantNamed(reader, params.tenant);
-      return render(await committer.submit("updateTenant", tenantId, body, origin));
+      const tenant = await committer.submit("updateTenant", tenantId, stored(body), origin);
+      api.services.gate.terms.forget(tenantId);
+      return render(tenant);
     },
   );
 

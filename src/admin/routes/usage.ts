@@ -4,7 +4,7 @@ import { formatDay, parseDay, placeOf, readUsage, usageRow } from "../../billing
 import { bucketNamed, lastTenantNamed } from "../../db/queries/accounts.ts";
 import { hasUsage, type UsageScope } from "../../db/queries/usage.ts";
 import { dayOf } from "../../ledger/time.ts";
-import type { Api } from "../api.ts";
+import { type Api, EVERY_ROLE } from "../api.ts";
 import { readPage, text } from "../paging.ts";
 import { pageOf, UsageQuery, UsageRow } from "../schemas.ts";
 
@@ -12,8 +12,8 @@ const DEFAULT_DAYS = 30;
 const byDay = { place: z.tuple([z.int(), text, text, text]), placeOf };
 
 export function usageRoutes(api: Api): void {
-  const { reader } = api.db;
-  const spec = { query: UsageQuery, reply: pageOf(UsageRow) };
+  const { reader } = api.services.db;
+  const spec = { query: UsageQuery, reply: pageOf(UsageRow), alsoFor: EVERY_ROLE };
 
   async function usagePage(scope: UsageScope, query: z.infer<typeof UsageQuery>) {
     const nowMs = await reader.nowMs();
@@ -41,8 +41,9 @@ export function usageRoutes(api: Api): void {
   api.route(
     "GET /buckets/{bucket}/usage",
     { summary: "The daily usage of every bucket that has had this name", ...spec },
-    async ({ params, query }) => {
-      const scope = { bucketName: params.bucket };
+    async ({ params, query, operator }) => {
+      // The name may once have been another tenant's.
+      const scope = { bucketName: params.bucket, tenantId: operator.tenantId ?? undefined };
       // A mistyped name must not read as "nothing to bill".
       if (!(await hasUsage(reader, scope))) await bucketNamed(reader, params.bucket);
       return usagePage(scope, query);

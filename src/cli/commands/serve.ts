@@ -25,8 +25,7 @@ export function addServe(program: Command): void {
       // Away from a terminal it is a service manager's reload, which must not end the server.
       process.on("SIGHUP", () => log.info("there is no TLS certificate to reload"));
     }
-    if (generatedToken)
-      console.log(await welcome(server, generatedToken, settings.publicUrl ?? s3?.url ?? "http://127.0.0.1:9000"));
+    if (generatedToken) console.log(await welcome(server, generatedToken, server.publicUrl()));
     console.log(`Plimsoll is ready. ${s3 ? `S3: ${s3.url}  ` : ""}Admin: ${admin.url}`);
 
     await stopped;

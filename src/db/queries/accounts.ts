@@ -1,7 +1,9 @@
 import { PlimsollError } from "../../base/errors.ts";
 import type { AccessKey, Bucket, Tenant } from "../../ledger/rows.ts";
-import { type Session, select } from "../database.ts";
+import { type Session, type Statement, select } from "../database.ts";
 import * as tables from "../tables.ts";
+
+export type { KeyAction, KeyScope } from "../../ledger/rows.ts";
 
 export async function tenantNamed(session: Session, name: string): Promise<Tenant> {
   const [tenant] = await select(session, tables.tenants, "where live and name = ?", [name]);
@@ -15,7 +17,7 @@ export async function bucketNamed(session: Session, name: string): Promise<Bucke
   return bucket;
 }
 
-const tenantNameById = tables.tenants.by(["tenantId"]).selecting(tables.tenants.pick("name"));
+const tenantsById = tables.tenants.by(["tenantId"]);
 
 /** A deleted tenant is found too. */
 export const tenantById = async (session: Session, tenantId: string): Promise<Tenant | undefined> =>
@@ -64,10 +66,17 @@ export async function lastTenantNamed(session: Session, name: string): Promise<T
   });
 }
 
-export async function withTenantNames<Row extends { tenantId: string }>(
+export async function withOwners<Row extends { tenantId: string }>(
   session: Session,
   rows: Row[],
-): Promise<(Row & { tenant: string })[]> {
-  const names = await session.lookUp(tenantNameById, rows);
-  return rows.map((row, index) => ({ ...row, tenant: names[index]?.[0]?.name ?? "" }));
+): Promise<(Row & { owner: Tenant })[]> {
+  const owners = await session.lookUp(tenantsById, rows);
+  // A tenant's row is never deleted.
+  return rows.map((row, index) => ({ ...row, owner: owners[index]?.[0] as Tenant }));
 }
+
+/** Of replicas that race, one writes. */
+export const markKeyUsed = (accessKeyId: string, atMs: number, unlessSinceMs: number): Statement => ({
+  sql: "update access_keys set last_used_at_ms = ? where access_key_id = ? and coalesce(last_used_at_ms, 0) <= ?",
+  params: [atMs, accessKeyId, unlessSinceMs],
+});

@@ -1,4 +1,5 @@
 import { Batcher } from "../../base/batcher.ts";
+import { PlimsollError } from "../../base/errors.ts";
 import type { Bucket, Part, Upload, Version } from "../../ledger/rows.ts";
 import { NULL_VERSION, positionOf } from "../../ledger/versions.ts";
 import { type Session, select } from "../database.ts";
@@ -44,15 +45,21 @@ function grouped<Row, Key>(session: Session, lookup: Lookup<Row, Key>): (key: Ke
 
 /** The reads that S3 requests make of single buckets, versions and uploads. */
 export class Catalog {
-  readonly bucket: (key: { name: string }) => Promise<BucketRef | undefined>;
+  readonly #bucket;
   readonly #current;
   readonly #currentWithBytes;
 
   constructor(readonly session: Session) {
     const byKey = tables.objects.by(["tenantId", "bucketId", "key"]);
-    this.bucket = grouped(session, tables.buckets.pick("tenantId", "bucketId", "name", "versioning").by(["name"]));
+    this.#bucket = grouped(session, tables.buckets.pick("tenantId", "bucketId", "name", "versioning").by(["name"]));
     this.#current = grouped(session, byKey.selecting(versionsIn("objects", false)));
     this.#currentWithBytes = grouped(session, byKey.selecting(versionsIn("objects", true)));
+  }
+
+  async bucketNamed(name: string): Promise<BucketRef> {
+    const bucket = await this.#bucket({ name });
+    if (!bucket) throw new PlimsollError("NoSuchBucket", `There is no bucket "${name}".`);
+    return bucket;
   }
 
   /** The version with this id or, without one, the newest. It may be a delete marker. */

@@ -6,10 +6,13 @@ import * as tables from "../tables.ts";
 const reservationRefs = tables.reservations.pick("tenantId", "bucketId", "key", "contentId", "expiresAtMs");
 const uploadRefs = tables.uploads.pick("bucketId", "key", "uploadId", "activeAtMs");
 
-export const allReservations = (session: Session) => select(session, reservationRefs, "");
+export const allReservations = (session: Session) => select(session, reservationRefs, "where not is_slot");
 
 export const reservationsByExpiry = (session: Session, tenantId: string, limit: number) =>
-  select(session, reservationRefs, "where tenant_id = ? order by expires_at_ms limit ?", [tenantId, limit]);
+  select(session, reservationRefs, "where tenant_id = ? and not is_slot order by expires_at_ms limit ?", [
+    tenantId,
+    limit,
+  ]);
 
 export const uploadsByIdleness = (session: Session, tenantId: string, limit: number) =>
   select(session, uploadRefs, "where tenant_id = ? and active_at_ms > 0 order by active_at_ms limit ?", [

@@ -7,18 +7,20 @@ const AGEING = {
   audit: { order: "number", dated: "at_ms" },
   events: { order: "number", dated: "at_ms" },
   receipts: { order: "at_ms", dated: "at_ms" },
-  usage_days: { order: "day", dated: "day" },
+  usage_days: { order: "day", dated: "day", only: "feed_number is not null" },
+  slots: { order: "slot_id", dated: "created_at_ms", only: "sweep_at_ms is null" },
+  grants: { order: "expires_at_ms", dated: "expires_at_ms" },
 };
 
 export type AgeingTable = keyof typeof AGEING;
 
 /** Deletes some of the rows dated before `cutoff`, and returns a row for each. It reads no further than it could delete. */
 export function deleteOldest(table: AgeingTable, tenantId: string, cutoff: number): Statement {
-  const { order, dated } = AGEING[table];
+  const { order, dated, only = "true" }: { order: string; dated: string; only?: string } = AGEING[table];
   const oldest = `select ${order} from ${table} where tenant_id = ? order by ${order} limit ${ROWS_PER_DELETE}`;
   const isAmongOldest = `tenant_id = ? and ${order} <= (select max(${order}) from (${oldest}) as oldest)`;
   // `+ 0` keeps the planner from going by date, through the rows of every tenant.
-  const isOverdue = `${dated} + 0 < ? ${table === "usage_days" ? "and feed_number is not null" : ""}`;
+  const isOverdue = `${dated} + 0 < ? and ${only}`;
   return {
     sql: `delete from ${table} where ${isAmongOldest} and ${isOverdue} returning 1`,
     params: [tenantId, tenantId, cutoff],

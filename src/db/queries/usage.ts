@@ -3,7 +3,7 @@ import { type Session, scalar, select } from "../database.ts";
 import * as tables from "../tables.ts";
 
 /** A bucket is named, not numbered, so that the rows of one that has been deleted can still be found. */
-export type UsageScope = { tenantId: string } | { bucketName: string } | "everyone";
+export type UsageScope = { tenantId?: string | undefined; bucketName?: string } | "everyone";
 
 /** Rows are in the order of these four. */
 export type UsagePlace = [day: number, tenantId: string, bucketId: string, storageClass: string];
@@ -11,7 +11,10 @@ export type UsagePlace = [day: number, tenantId: string, bucketId: string, stora
 /** `day > 0` is what lets a query use the index of everyone's days. */
 const within = (scope: UsageScope): [string, string[]] => {
   if (scope === "everyone") return ["day > 0", []];
-  return "tenantId" in scope ? ["tenant_id = ?", [scope.tenantId]] : ["bucket_name = ?", [scope.bucketName]];
+  const terms = Object.entries({ tenant_id: scope.tenantId, bucket_name: scope.bucketName }).filter(
+    ([, value]) => value !== undefined,
+  );
+  return [terms.map(([column]) => `${column} = ?`).join(" and "), terms.map(([, value]) => String(value))];
 };
 
 export function endedDays(

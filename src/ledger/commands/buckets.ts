@@ -2,10 +2,13 @@ import { emptyAccount, inBucket, overQuota } from "../accounts.ts";
 import { audit } from "../audit.ts";
 import { command, type Txn } from "../command.ts";
 import { creditedKeys, refreshCredit } from "../credit.ts";
+import { tenantLimits } from "../plans.ts";
 import { applyQuota, type BucketQuota, bucketQuotaOf, type QuotaChange } from "../quotas.ts";
 import { Refusal } from "../refusal.ts";
 import type { Bucket, Versioning } from "../rows.ts";
+import { isOpen, rejectSlot } from "../slots.ts";
 import { abandonReservation, abandonUpload } from "../unfinished.ts";
+import { spendWork } from "../work.ts";
 
 type BucketId = { bucketId: string };
 
@@ -13,15 +16,18 @@ const wholeBucket = ({ bucketId }: BucketId) => ({ bucketId, allUnfinished: true
 const within = (bucket: Bucket) => (row: BucketId) => row.bucketId === bucket.bucketId;
 
 export const createBucket = command(
-  ({ name }: { name: string }) => ({ bucketName: name }),
+  ({ name }: { name: string }) => ({ bucketName: name, work: true as const }),
   (txn: Txn, { bucketId, name }: BucketId & { name: string }) => {
     const { tenant, books } = txn;
     if (!tenant.live) return new Refusal("NoSuchTenant");
     const namesake = books.buckets.all().find((bucket) => bucket.name === name);
     if (namesake)
       return new Refusal(namesake.tenantId === tenant.tenantId ? "BucketAlreadyOwnedByYou" : "BucketAlreadyExists");
-    if (tenant.maxBuckets !== null && tenant.buckets >= tenant.maxBuckets)
-      return overQuota(tenant, "maxBuckets", tenant.maxBuckets, 1);
+    const { maxBuckets } = tenantLimits(tenant, txn.plan);
+    if (maxBuckets !== null && tenant.buckets >= maxBuckets) return overQuota(tenant, "maxBuckets", maxBuckets, 1);
+    // What an operator does for a tenant is not the tenant's work.
+    const refusal = txn.actor === undefined && spendWork(txn);
+    if (refusal) return refusal;
 
     const bucket: Bucket = {
       ...emptyAccount(name),
@@ -29,10 +35,12 @@ export const createBucket = command(
       bucketId,
       createdAtMs: tenant.clockMs,
       maxBytesPerObject: null,
+      maxBytesByKind: null,
       versioning: "Unversioned",
       deleteMarkers: 0,
       reservations: 0,
       openUploads: 0,
+      openSlots: 0,
       lastPosition: 0,
     };
     books.buckets.put(bucket);
@@ -49,6 +57,8 @@ export const deleteBucket = command(
   inBucket((txn, bucket, _: BucketId) => {
     const { tenant, books } = txn;
     if (bucket.usedObjects + bucket.deleteMarkers > 0) return new Refusal("BucketNotEmpty");
+    for (const slot of books.slots.all().filter(within(bucket)).filter(isOpen))
+      rejectSlot(txn, bucket, slot, "bucket-deleted");
     for (const reservation of books.reservations.all().filter(within(bucket)))
       abandonReservation(txn, bucket, reservation, "a writer");
     for (const upload of books.uploads.all().filter(within(bucket))) abandonUpload(txn, bucket, upload);
@@ -62,8 +72,10 @@ export const deleteBucket = command(
 
 /** Turning versioning on takes all credit away, and suspending it gives back what was granted. */
 export const setVersioning = command(
-  (input: BucketId) => ({ ...wholeBucket(input), creditedKeys: true }),
+  (input: BucketId) => ({ ...wholeBucket(input), creditedKeys: true, work: true }),
   inBucket((txn, bucket, { versioning }: BucketId & { versioning: Exclude<Versioning, "Unversioned"> }) => {
+    const refusal = spendWork(txn);
+    if (refusal) return refusal;
     bucket.versioning = versioning;
     txn.books.buckets.put(bucket);
     for (const key of creditedKeys(txn.books, bucket.bucketId)) refreshCredit(txn, bucket, key);

@@ -2,7 +2,7 @@ import { findBucket, post } from "../accounts.ts";
 import { command, type Txn } from "../command.ts";
 import { blobOf, heldBytes, queueGarbage } from "../garbage.ts";
 import type { Garbage } from "../rows.ts";
-import { findTask, recordFailure, schedule } from "../tasks.ts";
+import { noteSetAside } from "../tasks.ts";
 import { DAY_MS } from "../time.ts";
 
 /** A garbage record as the collector saw it. */
@@ -55,11 +55,7 @@ export const confirmDeletion = command(
 export const setGarbageAside = command(
   garbageRows,
   ifUnchanged((txn, garbage, { code }: Seen & { code: string }) => {
-    const retry = garbage.state === "stuck" && findTask(txn, "stuck-garbage");
-    // A pass over that queue counts as one failure when it ends, and reports the last refusal.
-    if (retry) return txn.books.tasks.put({ ...retry, code });
+    noteSetAside(txn, "stuck-garbage", code, garbage.state === "stuck");
     txn.books.garbage.put({ ...garbage, state: "stuck" });
-    const task = schedule(txn, "stuck-garbage", txn.nowMs);
-    if (task.failures === 0) recordFailure(txn, task, code);
   }),
 );

@@ -11,7 +11,8 @@ import {
   uploadsAt,
 } from "../credit.ts";
 import { blobOf, discard, notePeak } from "../garbage.ts";
-import { changeLevel, countTraffic } from "../meter.ts";
+import { landObject } from "../landing.ts";
+import { changeLevel, countTraffic, kindOf } from "../meter.ts";
 import { Refusal } from "../refusal.ts";
 import type { Bucket, Description, Digests, KeyRef, Part, Upload } from "../rows.ts";
 import { schedule } from "../tasks.ts";
@@ -25,7 +26,8 @@ import {
   openReservation,
   type UploadRef,
 } from "../unfinished.ts";
-import { addObject, type Conditions, checkConditions, currentVersion, replaceable, written } from "../versions.ts";
+import { type Conditions, checkConditions, currentVersion, replaceable, written } from "../versions.ts";
+import { spendWork } from "../work.ts";
 
 /** No byte quota counts open uploads, so their number is bounded. */
 const MAX_UPLOADS_PER_KEY = 1000;
@@ -47,7 +49,7 @@ const inUpload = <Input, Result>(decide: (txn: Txn, bucket: Bucket, upload: Uplo
   });
 
 export const createUpload = command(
-  keyRows,
+  (ref: KeyRef) => ({ ...keyRows(ref), work: true as const }),
   inBucket((txn, bucket, input: UploadRef & Description & Pick<Upload, "checksumAlgorithm" | "checksumType">) => {
     if (
       bucket.openUploads >= MAX_UPLOADS_PER_BUCKET ||
@@ -55,6 +57,8 @@ export const createUpload = command(
     ) {
       return new Refusal("TooManyUploads");
     }
+    const refusal = spendWork(txn);
+    if (refusal) return refusal;
     const times = { createdAtMs: txn.tenant.clockMs, activeAtMs: txn.nowMs };
     txn.books.uploads.put({
       ...input,
@@ -73,7 +77,7 @@ export const createUpload = command(
 );
 
 export const reservePart = command(
-  partRows,
+  (ref: PartRef) => ({ ...partRows(ref), work: true as const }),
   inUpload((txn, bucket, upload, input: PartRef & { sizeBytes: number }) => {
     const { bucketId, key, uploadId, partNumber, contentId, sizeBytes } = input;
     const grantedBytes = Math.min(sizeBytes, txn.books.parts.get(uploadId, partNumber)?.sizeBytes ?? 0);
@@ -151,7 +155,7 @@ export interface Completion extends UploadRef, Digests {
 }
 
 export const completeUpload = command(
-  ({ bucketId, key, uploadId }: UploadRef) => ({ bucketId, key, parts: { contentId: uploadId } }),
+  ({ bucketId, key, uploadId }: UploadRef) => ({ bucketId, key, parts: { contentId: uploadId }, work: true as const }),
   inBucket((txn, bucket, input: Completion) => {
     const { key, uploadId, etag, checksum } = input;
     const upload = findUpload(txn, input);
@@ -176,9 +180,10 @@ export const completeUpload = command(
       checkRoom(txn, bucket, {
         bytes: addedBytes > upload.partBytes - upload.grantedBytes ? addedBytes : 0,
         objects: replaced ? 0 : 1,
-        objectBytes: sizeBytes,
+        object: { sizeBytes, kind: kindOf(upload.headers["content-type"]) },
         freedBytes: uploadBytes(txn, upload) - upload.creditBytes + lostCreditBytes(otherWrites),
-      });
+      }) ??
+      spendWork(txn);
     if (refusal) return refusal;
 
     closeUpload(txn, bucket, upload, "complete");
@@ -187,15 +192,13 @@ export const completeUpload = command(
       discard(txn, bucket, blobOf(part), "nobody");
     }
     const { storageClass, headers } = upload;
-    const version = addObject(
+    return landObject(
       txn,
       bucket,
       key,
       { layout: "parts", contentId: uploadId, sizeBytes, etag, checksum, storageClass, headers },
       "complete",
     );
-    refreshCredit(txn, bucket, key);
-    return written(bucket, version);
   }),
 );
 

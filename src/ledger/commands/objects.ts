@@ -1,10 +1,13 @@
-import { checkRoom, findBucket, inBucket } from "../accounts.ts";
-import { admitObject } from "../admission.ts";
+import { findBucket, inBucket } from "../accounts.ts";
+import { admitObject, recheckObject } from "../admission.ts";
+import { audit } from "../audit.ts";
 import { command, type Txn } from "../command.ts";
-import { lostCreditBytes, refreshCredit, reservationsAt } from "../credit.ts";
+import { refreshCredit } from "../credit.ts";
 import { notePeak, queueGarbage } from "../garbage.ts";
+import { landObject } from "../landing.ts";
+import { kindOf } from "../meter.ts";
 import { Refusal } from "../refusal.ts";
-import type { Bucket, Content, Description, Digests, KeyRef, Part } from "../rows.ts";
+import type { Bucket, Content, Description, Digests, KeyRef, Layout, Part } from "../rows.ts";
 import {
   abandonReservation,
   closeReservation,
@@ -16,15 +19,12 @@ import {
 } from "../unfinished.ts";
 import {
   addMarker,
-  addObject,
   type Conditions,
   checkConditions,
   currentVersion,
   findVersion,
-  type NewObject,
   NULL_VERSION,
   removeVersion,
-  replaceable,
   type Written,
   written,
 } from "../versions.ts";
@@ -42,49 +42,51 @@ export interface Arrival extends Write, Digests, Description {
   bytes?: Uint8Array | undefined;
 }
 
-function admitWrite(txn: Txn, bucket: Bucket, { key, conditions }: Write, sizeBytes: number) {
-  return checkConditions(currentVersion(txn, bucket, key), conditions) ?? admitObject(txn, bucket, key, sizeBytes);
+const writeRows = ({ bucketId, key }: KeyRef) => ({ bucketId, key, work: true as const });
+
+function admitWrite(
+  txn: Txn,
+  bucket: Bucket,
+  { key, conditions }: Write,
+  sizeBytes: number,
+  contentType: string | undefined,
+) {
+  return (
+    checkConditions(currentVersion(txn, bucket, key), conditions) ??
+    admitObject(txn, bucket, key, { sizeBytes, kind: kindOf(contentType) })
+  );
 }
 
-function store(txn: Txn, bucket: Bucket, arrival: Arrival, { layout, sizeBytes }: Omit<Content, "contentId">): Written {
-  const { key, contentId, bytes, etag, checksum, storageClass, headers } = arrival;
-  if (bytes?.length) txn.books.bodies.put({ tenantId: bucket.tenantId, contentId, bytes });
-  const object: NewObject = { layout, contentId, sizeBytes, etag, checksum, storageClass, headers };
-  const version = addObject(txn, bucket, key, object, arrival.cause);
-  refreshCredit(txn, bucket, key);
-  notePeak(txn);
-  return written(bucket, version);
+function land(txn: Txn, bucket: Bucket, arrival: Arrival, layout: Layout, sizeBytes: number): Written {
+  const { key, cause, contentId, bytes, etag, checksum, storageClass, headers } = arrival;
+  return landObject(
+    txn,
+    bucket,
+    key,
+    { layout, contentId, sizeBytes, bytes, etag, checksum, storageClass, headers },
+    cause,
+  );
 }
 
 /** Stores a small object, whose bytes are at hand, in one step. */
 export const putObject = command(
-  keyRows,
-  inBucket((txn, bucket, input: Arrival & { bytes: Uint8Array }) => {
-    const sizeBytes = input.bytes.length;
-    const quote = admitWrite(txn, bucket, input, sizeBytes);
-    return quote instanceof Refusal ? quote : store(txn, bucket, input, { layout: "inline", sizeBytes });
+  writeRows,
+  inBucket((txn, bucket, input: Arrival) => {
+    const sizeBytes = input.bytes?.length ?? 0;
+    const quote = admitWrite(txn, bucket, input, sizeBytes, input.headers["content-type"]);
+    return quote instanceof Refusal ? quote : land(txn, bucket, input, "inline", sizeBytes);
   }),
 );
 
 /** Holds room for an object. A copy of a multipart object names its `parts`, so that their blobs have an owner. */
 export const reserveObject = command(
-  keyRows,
-  inBucket((txn, bucket, input: Write & Content & { parts?: Part[] | undefined }) => {
+  writeRows,
+  inBucket((txn, bucket, input: Write & Content & { contentType?: string | undefined; parts?: Part[] | undefined }) => {
     const { bucketId, key, layout, contentId, sizeBytes, parts = [] } = input;
-    const quote = admitWrite(txn, bucket, input, sizeBytes);
+    const quote = admitWrite(txn, bucket, input, sizeBytes, input.contentType);
     if (quote instanceof Refusal) return quote;
     const { grantedBytes, objects } = quote;
-    openReservation(txn, bucket, {
-      bucketId,
-      key,
-      layout,
-      contentId,
-      sizeBytes,
-      grantedBytes,
-      objects,
-      uploadId: null,
-      partNumber: null,
-    });
+    openReservation(txn, bucket, { bucketId, key, layout, contentId, sizeBytes, grantedBytes, objects });
     for (const part of parts) txn.books.parts.put(part);
     notePeak(txn);
     return null;
@@ -96,19 +98,12 @@ export const commitObject = command(
   inBucket((txn, bucket, input: Arrival) => {
     const reservation = liveReservation(txn, input);
     if (reservation instanceof Refusal) return reservation;
-    const { sizeBytes, grantedBytes, creditBytes } = reservation;
-    const replaced = replaceable(txn, bucket, input.key);
     const refusal =
       checkConditions(currentVersion(txn, bucket, input.key), input.conditions) ??
-      // Only what it adds beyond its charge at admission is checked again.
-      checkRoom(txn, bucket, {
-        bytes: creditBytes < grantedBytes ? sizeBytes - creditBytes : 0,
-        objects: (replaced ? 0 : 1) - reservation.objects,
-        freedBytes: sizeBytes - grantedBytes + lostCreditBytes(reservationsAt(txn, bucket, input.key)),
-      });
+      recheckObject(txn, bucket, reservation);
     if (refusal) return refusal;
     closeReservation(txn, bucket, reservation);
-    return store(txn, bucket, input, reservation);
+    return land(txn, bucket, input, reservation.layout, reservation.sizeBytes);
   }),
 );
 
@@ -166,6 +161,7 @@ export const deleteObject = command(
       version = addMarker(txn, bucket, key, input.markerId);
     else if (version) removeVersion(txn, bucket, version);
     else return null;
+    audit(txn, "DeleteObject", `bucket/${bucket.name}`, { key }, null);
     refreshCredit(txn, bucket, key);
     return written(bucket, version);
   }),

@@ -4,7 +4,7 @@ import { applyQuota, type QuotaChange, type TenantQuota, tenantQuotaOf } from ".
 import { Refusal } from "../refusal.ts";
 import type { AccessKey, Tenant } from "../rows.ts";
 
-type Profile = Pick<Tenant, "externalId" | "email">;
+type Profile = Pick<Tenant, "externalId" | "email" | "plan" | "planExpiresAtMs" | "suspended">;
 
 const ifLive =
   <Input, Result>(decide: (txn: Txn, input: Input) => Result) =>
@@ -13,14 +13,25 @@ const ifLive =
 
 const keyRow = ({ accessKeyId }: { accessKeyId: string }) => ({ accessKeyId });
 const resourceOf = (tenant: Tenant) => `tenant/${tenant.name}`;
-const profileOf = ({ name, externalId, email }: Tenant) => ({ name, externalId, email });
+
+const profileOf = ({ name, externalId, email, plan, planExpiresAtMs, suspended }: Tenant) => ({
+  name,
+  externalId,
+  email,
+  plan,
+  planExpiresAt: planExpiresAtMs === null ? null : new Date(planExpiresAtMs).toISOString(),
+  suspended,
+});
+
+const lacksPlan = (txn: Txn, { plan }: Partial<Profile>) => typeof plan === "string" && !txn.books.plans.get("", plan);
 
 export const createTenant = command(
-  ({ name }: { name: string }) => ({ tenantName: name }),
+  ({ name, plan }: { name: string } & Partial<Profile>) => ({ tenantName: name, plan }),
   (txn: Txn, input: { name: string } & Partial<Profile>) => {
     const { tenant, books } = txn;
     if (books.tenants.all().some(({ live, name }) => live && name === input.name))
       return new Refusal("TenantAlreadyExists");
+    if (lacksPlan(txn, input)) return new Refusal("NoSuchPlan");
     books.tenants.put(Object.assign(tenant, input, { live: true, createdAtMs: tenant.clockMs }));
     audit(txn, "CreateTenant", resourceOf(tenant), null, profileOf(tenant));
     return { ...tenant };
@@ -28,9 +39,10 @@ export const createTenant = command(
 );
 
 export const updateTenant = command(
-  () => ({}),
+  ({ plan }: Partial<Profile>) => ({ plan }),
   ifLive((txn, change: Partial<Profile>) => {
     const { tenant } = txn;
+    if (lacksPlan(txn, change)) return new Refusal("NoSuchPlan");
     const before = profileOf(tenant);
     txn.books.tenants.put(Object.assign(tenant, change));
     audit(txn, "UpdateTenant", resourceOf(tenant), before, profileOf(tenant));
@@ -67,15 +79,31 @@ export const setTenantQuota = command(
 
 export const createAccessKey = command(
   keyRow,
-  ifLive((txn, { accessKeyId, sealedSecret }: Pick<AccessKey, "accessKeyId" | "sealedSecret">) => {
-    const { tenant, books } = txn;
-    if (books.accessKeys.all().some((key) => key.accessKeyId === accessKeyId))
-      return new Refusal("AccessKeyAlreadyExists");
-    const key: AccessKey = { tenantId: tenant.tenantId, accessKeyId, sealedSecret, createdAtMs: tenant.clockMs };
-    books.accessKeys.put(key);
-    audit(txn, "CreateAccessKey", resourceOf(tenant), null, { accessKeyId });
-    return key;
-  }),
+  ifLive(
+    (
+      txn,
+      {
+        accessKeyId,
+        sealedSecret,
+        scope = null,
+      }: Pick<AccessKey, "accessKeyId" | "sealedSecret"> & Partial<Pick<AccessKey, "scope">>,
+    ) => {
+      const { tenant, books } = txn;
+      if (books.accessKeys.all().some((key) => key.accessKeyId === accessKeyId))
+        return new Refusal("AccessKeyAlreadyExists");
+      const key: AccessKey = {
+        tenantId: tenant.tenantId,
+        accessKeyId,
+        sealedSecret,
+        scope,
+        lastUsedAtMs: null,
+        createdAtMs: tenant.clockMs,
+      };
+      books.accessKeys.put(key);
+      audit(txn, "CreateAccessKey", resourceOf(tenant), null, { accessKeyId, ...scope });
+      return key;
+    },
+  ),
 );
 
 export const deleteAccessKey = command(

@@ -2,6 +2,7 @@ import { rfc3339 } from "../../base/clock.ts";
 import { hasCode, PlimsollError } from "../../base/errors.ts";
 import { randomId } from "../../base/ids.ts";
 import { listBuckets as bucketsOf } from "../../db/queries/accounts.ts";
+import { reachesBucket } from "../../identity/scope.ts";
 import { BUCKET_NAME_RULE, isBucketName } from "../../objects/bucket-name.ts";
 import { readXml } from "../body.ts";
 import { type Operation, onBucket, ownerOf } from "../call.ts";
@@ -21,7 +22,11 @@ export const listBuckets: Operation = async ({ request, signed, objects }) => {
     xml: {
       ListAllMyBucketsResult: {
         Owner: ownerOf(signed),
-        Buckets: { Bucket: page.map((bucket) => ({ Name: bucket.name, CreationDate: rfc3339(bucket.createdAtMs) })) },
+        Buckets: {
+          Bucket: page
+            .filter(({ name }) => reachesBucket(signed.caller.scope, name))
+            .map((bucket) => ({ Name: bucket.name, CreationDate: rfc3339(bucket.createdAtMs) })),
+        },
         Prefix: prefix,
         ContinuationToken: found.length > pageSize ? page.at(-1)?.name : undefined,
       },

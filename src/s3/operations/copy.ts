@@ -1,7 +1,8 @@
 import { rfc3339 } from "../../base/clock.ts";
 import { PlimsollError } from "../../base/errors.ts";
 import type { ByteRange } from "../../blobs/store.ts";
-import { MAX_UPLOAD_BYTES } from "../body.ts";
+import { checkScope } from "../../identity/scope.ts";
+import { MAX_UPLOAD_BYTES } from "../../objects/limits.ts";
 import { type Call, onBucket, ownBucket } from "../call.ts";
 import { checksumElement, objectChecksumElements, requestedAlgorithm } from "../checksums.ts";
 import { isNotModified, quoted, writeConditions } from "../conditions.ts";
@@ -18,6 +19,7 @@ async function findOriginal(call: Call) {
   const [bucketName, key] = splitOnce(decode(path).replace(/^\//, ""), "/");
   if (!bucketName || !key) throw new PlimsollError("InvalidArgument", "x-amz-copy-source must be BUCKET/KEY.");
   const versionId = new Map(parseQuery(query)).get("versionId");
+  checkScope(call.signed.caller.scope, bucketName, "read", key);
   const bucket = await ownBucket(call, bucketName);
   const version = await findObject(call, bucket, key, versionId, true);
   if (isNotModified(call.request, version, "x-amz-copy-source-")) throw new PlimsollError("PreconditionFailed");

@@ -2,6 +2,7 @@ import { PlimsollError } from "../../base/errors.ts";
 import { randomId } from "../../base/ids.ts";
 import type { XmlFields } from "../../base/xml.ts";
 import type { BucketRef } from "../../db/queries/catalog.ts";
+import { checkScope } from "../../identity/scope.ts";
 import { readXml } from "../body.ts";
 import { type Call, onBucket } from "../call.ts";
 import { unquoted } from "../conditions.ts";
@@ -57,6 +58,7 @@ export const deleteObjects = onBucket(async (call, bucket) => {
       try {
         if (!Key) throw new PlimsollError("InvalidArgument", "A key cannot be empty.");
         checkKey(Key);
+        checkScope(call.signed.caller.scope, bucket.name, "delete", Key);
         const deleted = await deleteOne(call, bucket, Key, VersionId, etag);
         const marker = deleted?.isMarker && { DeleteMarker: true, DeleteMarkerVersionId: deleted.versionId };
         return { done: { Key, VersionId, ...marker } };

@@ -16,7 +16,7 @@ const OVERRIDE = "response-";
 /** HeadObject too. https://docs.aws.amazon.com/AmazonS3/latest/API/API_GetObject.html */
 export const getObject = onBucket(async (call, bucket) => {
   const { request, responder } = call;
-  const { outflow, reads } = call.objects;
+  const { outflow, reads, egress } = call.objects;
   const wantsBody = request.method === "GET";
   const version = await findObject(call, bucket, request.key, request.param("versionId"), wantsBody);
   const count = (requests: number, bytes: number) => reads.count(bucket, version.storageClass, requests, bytes);
@@ -39,16 +39,21 @@ export const getObject = onBucket(async (call, bucket) => {
 
   if (!wantsBody || version.layout === "inline") {
     const body = wantsBody ? inlineBytes(version, range) : undefined;
+    if (body) await egress.pay(call.terms, body.length);
     count(1, body?.length ?? 0);
     return { status, headers, body };
   }
-  let requests = 1;
-  await outflow.holding(version, () =>
-    responder.stream({ status, headers }, outflow.read(bucket.tenantId, version, range), (sentBytes) => {
-      count(requests, sentBytes);
-      requests = 0;
-    }),
-  );
+  await outflow.holding(version, async () => {
+    const giveBack = await egress.pay(call.terms, range.sizeBytes);
+    let sentBytes = 0;
+    const onSent = (sizeBytes: number) => {
+      count(sentBytes === 0 ? 1 : 0, sizeBytes);
+      sentBytes += sizeBytes;
+    };
+    await responder
+      .stream({ status, headers }, outflow.read(bucket.tenantId, version, range), onSent)
+      .finally(() => giveBack(range.sizeBytes - sentBytes));
+  });
   return undefined;
 });
 

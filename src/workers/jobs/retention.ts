@@ -2,7 +2,7 @@ import { type AgeingTable, deleteOldest, oldestDate } from "../../db/queries/ret
 import { DAY_MS, dayOf } from "../../ledger/time.ts";
 import type { Job } from "../job.ts";
 
-/** Deletes audit rows, events, usage rows and Idempotency-Key receipts that have passed their age. */
+/** Deletes audit rows, events, usage rows, ended slots and grants, and Idempotency-Key receipts that have passed their age. */
 export const retention: Job = {
   name: "retention",
   role: "usage-rollup",
@@ -12,6 +12,8 @@ export const retention: Job = {
     const cutoffs: [AgeingTable, number][] = [
       ["audit", nowMs - settings.auditRetentionDays * DAY_MS],
       ["events", nowMs - settings.eventRetentionDays * DAY_MS],
+      ["slots", nowMs - settings.eventRetentionDays * DAY_MS],
+      ["grants", nowMs - settings.eventRetentionDays * DAY_MS],
       ["receipts", nowMs - DAY_MS],
       // A month goes all at once, so that no monthly sum is ever of part of one.
       ["usage_days", dayOf(Date.UTC(now.getUTCFullYear(), now.getUTCMonth() - settings.usageRetentionMonths))],

@@ -1,7 +1,9 @@
 // Reads what a request says. Nothing in it is passed over: a mistyped limit must never mean "no limit".
-import type { z } from "@hono/zod-openapi";
+import type { IncomingMessage } from "node:http";
+import { z } from "@hono/zod-openapi";
 import type { HonoRequest } from "hono";
 import { explain, PlimsollError } from "../base/errors.ts";
+import { chunksOf } from "../objects/request-body.ts";
 
 const MAX_BODY_BYTES = 64 * 1024;
 
@@ -11,7 +13,7 @@ export function readParams(request: HonoRequest): Record<string, string> {
   return Object.fromEntries(params.map(([name, value]) => [name, value.normalize()]));
 }
 
-export function readQuery(request: HonoRequest, schema: z.ZodType): unknown {
+export function readQuery<Query>(request: HonoRequest, schema: z.ZodType<Query>): Query {
   const { searchParams } = new URL(request.url);
   const repeated = [...searchParams.keys()].find((name) => searchParams.getAll(name).length > 1);
   if (repeated !== undefined) throw new PlimsollError("InvalidArgument", `${repeated}: Give it only once.`);
@@ -19,11 +21,11 @@ export function readQuery(request: HonoRequest, schema: z.ZodType): unknown {
 }
 
 /** Reads the body as JSON, whatever its Content-Type. */
-export async function readBody(request: HonoRequest, schema: z.ZodType): Promise<unknown> {
+export async function readBody<Body>(request: IncomingMessage, schema: z.ZodType<Body>): Promise<Body> {
   const chunks: Uint8Array[] = [];
   let sizeBytes = 0;
   // To its end even when it is too long, or the caller would see a broken connection and not the reason.
-  for await (const chunk of request.raw.body ?? []) {
+  for await (const chunk of chunksOf(request)) {
     sizeBytes += chunk.length;
     if (sizeBytes <= MAX_BODY_BYTES) chunks.push(chunk);
   }
@@ -34,6 +36,10 @@ export async function readBody(request: HonoRequest, schema: z.ZodType): Promise
   return validate(schema, sizeBytes === 0 && mayBeEmpty ? {} : parseJson(Buffer.concat(chunks)));
 }
 
+/** The pattern is given to the document, which would otherwise take the flag for a part of it. */
+export const matching = (pattern: RegExp, rule: string) =>
+  z.string().regex(pattern, rule).openapi({ pattern: pattern.source });
+
 function parseJson(bytes: Uint8Array): unknown {
   try {
     return JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(bytes));
@@ -42,7 +48,7 @@ function parseJson(bytes: Uint8Array): unknown {
   }
 }
 
-function validate(schema: z.ZodType, input: unknown): unknown {
+export function validate<Value>(schema: z.ZodType<Value>, input: unknown): Value {
   const { success, data, error } = schema.safeParse(input);
   if (success) return data;
   const issues = error.issues.map(({ path, message }) => [...path, message.replace(/\.$/, "")].join(": "));

@@ -1,0 +1,57 @@
+import { PlimsollError } from "../../base/errors.ts";
+import { planNamesOf } from "../../ledger/plans.ts";
+import type { Plan, Tenant } from "../../ledger/rows.ts";
+import { monthOf } from "../../ledger/time.ts";
+import { type Session, scalar, select } from "../database.ts";
+import * as tables from "../tables.ts";
+import { tenantById } from "./accounts.ts";
+
+const planByName = tables.plans.by(["name"]);
+
+export async function planNamed(session: Session, name: string): Promise<Plan> {
+  const [plan] = (await session.lookUp(planByName, [{ name }])).flat();
+  if (!plan) throw new PlimsollError("NoSuchPlan", `There is no plan "${name}".`);
+  return plan;
+}
+
+export const listPlans = (session: Session, afterName: string, limit: number): Promise<Plan[]> =>
+  select(session, tables.plans, "where name > ? order by name limit ?", [afterName, limit]);
+
+export const someTenantOn = (session: Session, plan: string): Promise<string | null> =>
+  scalar(session, "select name from tenants where live and plan = ? limit 1", [plan]);
+
+/** Returns the plan now in force for each of these tenants, and the time at which that holds. */
+export async function plansInForce(session: Session, tenants: Tenant[], fallbackPlan: string) {
+  const nowMs = await session.nowMs();
+  const namesOf = (tenant: Tenant) => planNamesOf(tenant, nowMs, fallbackPlan);
+  const plans = (
+    await session.lookUp(
+      planByName,
+      [...new Set(tenants.flatMap(namesOf))].map((name) => ({ name })),
+    )
+  ).flat();
+  const planOf = (tenant: Tenant): Plan | undefined =>
+    namesOf(tenant).flatMap((name) => plans.filter((plan) => plan.name === name))[0];
+  return { nowMs, planOf };
+}
+
+/** What a tenant's plan says of its reads, which do not pass through the ledger. */
+export interface Terms {
+  tenantId: string;
+  month: number;
+  requestsPerSecond: number | null;
+  hasEgressAllowance: boolean;
+}
+
+export async function termsOf(session: Session, tenantId: string, fallbackPlan: string): Promise<Terms> {
+  const tenant = await tenantById(session, tenantId);
+  if (!tenant) throw new PlimsollError("NoSuchTenant");
+  const { nowMs, planOf } = await plansInForce(session, [tenant], fallbackPlan);
+  const { requestsPerSecond = null, monthlyEgressBytes = null } = planOf(tenant) ?? {};
+  return {
+    tenantId,
+    month: monthOf(Math.max(nowMs, tenant.clockMs)),
+    requestsPerSecond,
+    hasEgressAllowance: monthlyEgressBytes !== null,
+  };
+}

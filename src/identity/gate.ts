@@ -1,0 +1,56 @@
+// Rate limits. They are kept in memory, by each process for itself, so that a flood never reaches the database.
+import type { IncomingMessage } from "node:http";
+import type { Clock } from "../base/clock.ts";
+import { PlimsollError } from "../base/errors.ts";
+import { RateLimiter } from "../base/rate-limiter.ts";
+import type { Settings } from "../base/settings.ts";
+import type { Session } from "../db/database.ts";
+import { type Terms, termsOf } from "../db/queries/plans.ts";
+import { Recent } from "./recent.ts";
+
+export type { Terms };
+
+const slowDown = (message: string) => new PlimsollError("SlowDown", message, { headers: { "retry-after": "1" } });
+
+export class Gate {
+  readonly terms: Recent<Terms>;
+  readonly #tenants: RateLimiter;
+  readonly #addresses: RateLimiter;
+
+  constructor(
+    reader: Session,
+    private readonly settings: Pick<Settings, "fallbackPlan" | "authFailuresPerSecond" | "clientAddressHeader">,
+    clock: Clock,
+  ) {
+    this.terms = new Recent((tenantId) => termsOf(reader, tenantId, settings.fallbackPlan));
+    this.#tenants = new RateLimiter(clock);
+    this.#addresses = new RateLimiter(clock);
+  }
+
+  /**
+   * Runs `check`, and counts its failure against the sender's address. An address that is over its limit
+   * can still use credentials that need no look-up, so that a flood does not shut out its neighbours.
+   */
+  async authenticate<Result>(
+    message: IncomingMessage,
+    check: (mayLookUp: boolean) => Promise<Result>,
+  ): Promise<Result> {
+    const { authFailuresPerSecond, clientAddressHeader } = this.settings;
+    // A proxy appends the address that it saw. What comes before is the client's own claim.
+    const forwarded = clientAddressHeader && message.headers[clientAddressHeader]?.toString().split(",").at(-1)?.trim();
+    const address = forwarded || (message.socket.remoteAddress ?? "");
+    try {
+      return await check(this.#addresses.hasToken(address, authFailuresPerSecond));
+    } catch (error) {
+      if (PlimsollError.from(error).status >= 500 || this.#addresses.take(address, authFailuresPerSecond)) throw error;
+      throw slowDown("Too many requests from this address have failed authentication. Check the credentials.");
+    }
+  }
+
+  async admit(tenantId: string): Promise<Terms> {
+    const terms = await this.terms.get(tenantId);
+    const { requestsPerSecond } = terms;
+    if (requestsPerSecond === null || this.#tenants.take(tenantId, requestsPerSecond)) return terms;
+    throw slowDown(`This tenant's plan allows ${requestsPerSecond} requests a second. Send them more slowly.`);
+  }
+}

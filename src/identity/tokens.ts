@@ -1,0 +1,63 @@
+import { hash, randomBytes, timingSafeEqual } from "node:crypto";
+import { randomId } from "../base/ids.ts";
+import type { Origin } from "../db/committer.ts";
+import type { Db } from "../db/connect.ts";
+import { replaceFact, settleFact } from "../db/queries/deployment.ts";
+import { SERVICE_ID, type Token, tokenByHash } from "../db/queries/tokens.ts";
+import { Recent } from "./recent.ts";
+import type { Vault } from "./vault.ts";
+
+/** Who holds an admin token. `actor` names them in the audit log. */
+export interface Operator extends Pick<Token, "role" | "tenantId"> {
+  actor: string;
+}
+
+const FIRST_OPERATOR: Operator = { actor: "admin", role: "admin", tenantId: null };
+
+const newToken = () => `plimsoll_${randomBytes(24).toString("hex")}`;
+
+/** The bearer tokens of the admin API. Only their hashes are kept. */
+export class Tokens {
+  #firstSha256: Buffer | undefined;
+  readonly #byHash: Recent<Token | undefined>;
+
+  constructor(
+    private readonly db: Db,
+    private readonly vault: Vault,
+  ) {
+    this.#byHash = new Recent((sha256) => tokenByHash(db.reader, sha256));
+  }
+
+  /** The first operator's. A configured token replaces the stored one; otherwise the first start makes one, and returns it this once. */
+  async settleFirst(configured: string | undefined): Promise<string | undefined> {
+    const token = configured ?? newToken();
+    const offered = hash("sha256", token);
+    if (configured) await replaceFact(this.db, "adminTokenHash", offered);
+    const standing = configured ? offered : await settleFact(this.db, "adminTokenHash", offered);
+    this.#firstSha256 = Buffer.from(standing);
+    return !configured && standing === offered ? token : undefined;
+  }
+
+  async find(token: string, mayLookUp: boolean): Promise<Operator | undefined> {
+    const sha256 = hash("sha256", token);
+    if (this.#firstSha256 && timingSafeEqual(Buffer.from(sha256), this.#firstSha256)) return FIRST_OPERATOR;
+    const found = await this.#byHash.find(sha256, mayLookUp);
+    return found && { actor: `${found.name} (${found.tokenId})`, role: found.role, tenantId: found.tenantId };
+  }
+
+  async create(
+    terms: Pick<Token, "name" | "role" | "tenantId" | "tenantName">,
+    origin: Origin,
+  ): Promise<Token & { token: string }> {
+    const [tokenId, token] = [randomId(), newToken()];
+    const input = { ...terms, tokenId, sha256: hash("sha256", token), sealedToken: this.vault.seal(token, tokenId) };
+    // A repeated request is answered with the token that its first try made.
+    const made = await this.db.committer.submit("createToken", SERVICE_ID, input, origin);
+    return { ...made, token: this.vault.open(made.sealedToken, made.tokenId) };
+  }
+
+  async revoke(tokenId: string, origin: Origin): Promise<void> {
+    await this.db.committer.submit("deleteToken", SERVICE_ID, { tokenId }, origin);
+    this.#byHash.forget();
+  }
+}

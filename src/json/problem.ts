@@ -1,0 +1,30 @@
+import { STATUS_CODES } from "node:http";
+import { z } from "@hono/zod-openapi";
+import type { Context } from "hono";
+import { routePath } from "hono/route";
+import { explain, PlimsollError } from "../base/errors.ts";
+import { randomId } from "../base/ids.ts";
+import type { Log } from "../base/log.ts";
+
+export const Problem = z
+  .object({ title: z.string(), status: z.int(), code: z.string(), detail: z.string() })
+  .openapi("Problem");
+export type Problem = z.infer<typeof Problem>;
+
+/** Answers an error as RFC 9457 has it, and logs one that is the gateway's own. */
+export const problemHandler = (log: Log) => (thrown: unknown, context: Context) => {
+  const error = PlimsollError.from(thrown);
+  const { status, code, headers } = error;
+  let detail = error.message;
+  if (status >= 500 && code !== "SlowDown") {
+    const requestId = randomId();
+    // The route, since a path may hold a credential.
+    log.error(
+      { requestId, method: context.req.method, route: routePath(context, -1), code, err: error.cause },
+      explain(error),
+    );
+    detail += ` The request's id is ${requestId}.`;
+  }
+  const body: Problem = { title: STATUS_CODES[status] ?? code, status, code, detail };
+  return context.body(JSON.stringify(body), status as 400, { ...headers, "content-type": "application/problem+json" });
+};

@@ -1,0 +1,27 @@
+import type { Txn } from "./command.ts";
+import { refreshCredit } from "./credit.ts";
+import { notePeak } from "./garbage.ts";
+import type { Bucket, Cause } from "./rows.ts";
+import { supersedeSlots } from "./slots.ts";
+import { addObject, type NewObject, type Written, written } from "./versions.ts";
+
+/**
+ * Makes admitted bytes the newest version of their key: the last step of every way of writing an object.
+ * `bytes` is there when the layout is inline, and `slotPosition` when the write is a slot's.
+ */
+export function landObject(
+  txn: Txn,
+  bucket: Bucket,
+  key: string,
+  object: NewObject & { bytes?: Uint8Array | undefined },
+  cause: Cause,
+  slotPosition?: number,
+): Written {
+  const { contentId, bytes } = object;
+  if (bytes?.length) txn.books.bodies.put({ tenantId: bucket.tenantId, contentId, bytes });
+  const version = addObject(txn, bucket, key, object, cause);
+  supersedeSlots(txn, bucket, key, slotPosition);
+  refreshCredit(txn, bucket, key);
+  notePeak(txn);
+  return written(bucket, version);
+}

@@ -1,0 +1,39 @@
+// How a slot ends. While it is open it holds a reservation under its own id, which is also its staging blob's.
+import { atKey } from "./books.ts";
+import type { Txn } from "./command.ts";
+import { discard } from "./garbage.ts";
+import type { Bucket, Reservation, Slot, SlotReason } from "./rows.ts";
+import { closeReservation, findReservation } from "./unfinished.ts";
+
+export const isOpen = (slot: Slot): boolean => slot.sweepAtMs !== null;
+
+export function reservationOf(txn: Txn, { bucketId, key, slotId }: Slot): Reservation {
+  const reservation = findReservation(txn, { bucketId, key, contentId: slotId });
+  if (!reservation) throw new Error(`The open slot ${slotId} has no reservation.`);
+  return reservation;
+}
+
+/** Frees a slot's bytes. Its URL can refill the staging blob until it expires, so that is when the blob goes. */
+export function closeSlot(txn: Txn, bucket: Bucket, slot: Slot): void {
+  const reservation = reservationOf(txn, slot);
+  closeReservation(txn, bucket, reservation);
+  if (slot.isDirect) discard(txn, bucket, reservation, "a writer", slot.expiresAtMs);
+  bucket.openSlots -= 1;
+  slot.sweepAtMs = null;
+  txn.books.slots.put(slot);
+}
+
+/** A slot that was cancelled earlier keeps that reason. */
+export function rejectSlot(txn: Txn, bucket: Bucket, slot: Slot, reason: SlotReason): void {
+  slot.state = "rejected";
+  slot.reason ??= reason;
+  closeSlot(txn, bucket, slot);
+}
+
+/** Called when a write commits. A slot counts as written when it was issued, which its `position` tells. */
+export function supersedeSlots(txn: Txn, bucket: Bucket, key: string, position = -Infinity): void {
+  if (bucket.openSlots === 0) return;
+  for (const slot of txn.books.slots.in(atKey({ bucketId: bucket.bucketId, key }))) {
+    if (slot.state === "pending" && slot.position > position) rejectSlot(txn, bucket, slot, "superseded");
+  }
+}

@@ -1,0 +1,47 @@
+// Work budgets. One unit is one admitted attempt to change something, and is never refunded.
+import { drawUnits } from "./allowance.ts";
+import type { Txn } from "./command.ts";
+import { type Overspend, Refusal } from "./refusal.ts";
+import type { Tenant } from "./rows.ts";
+import { monthOf } from "./time.ts";
+
+export type Spending = Pick<Tenant, "month" | "workUnits" | "prepaidUnits" | "egressBytes">;
+
+/** What a tenant has spent in the month of `atMs`. What it had prepaid in an earlier one is forfeited. */
+export function spendingOf({ month, workUnits, prepaidUnits, egressBytes }: Spending, atMs: number): Spending {
+  const nowMonth = monthOf(atMs);
+  return month < nowMonth
+    ? { month: nowMonth, workUnits: 0, prepaidUnits: 0, egressBytes: 0 }
+    : { month, workUnits, prepaidUnits, egressBytes };
+}
+
+/** The last check of a write, since passing it is the write's first effect. */
+export function spendWork(txn: Txn): Refusal | undefined {
+  const { tenant, plan } = txn;
+  const { serviceAllowance } = txn.policy;
+  if (tenant.suspended) return new Refusal("TenantSuspended");
+  const spending = spendingOf(tenant, tenant.clockMs);
+  const budget = plan?.monthlyWorkUnits ?? Infinity;
+  if (spending.workUnits >= budget)
+    return overBudget(tenant, spending, "monthlyWorkUnits", budget, spending.workUnits, 1);
+
+  if (serviceAllowance !== undefined) {
+    spending.prepaidUnits ||= drawUnits(txn, serviceAllowance, spending.month);
+    if (spending.prepaidUnits === 0 || serviceAllowance === 0) {
+      return overBudget(tenant, spending, "serviceAllowance", serviceAllowance, serviceAllowance, 1);
+    }
+    spending.prepaidUnits -= 1;
+  }
+  spending.workUnits += 1;
+  txn.books.tenants.put(Object.assign(tenant, spending));
+  return undefined;
+}
+
+export const overBudget = (
+  { name }: Tenant,
+  { month }: Spending,
+  budget: Overspend["budget"],
+  limitValue: number,
+  spent: number,
+  asked: number,
+): Refusal => new Refusal("QuotaExceeded", { budget, name, month, limitValue, spent, asked });

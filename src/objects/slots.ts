@@ -1,0 +1,114 @@
+// Slots: uploads that are charged when they are asked for, and arrive later through a URL.
+import { hasCode, PlimsollError } from "../base/errors.ts";
+import { ownedId, timeOrderedId } from "../base/ids.ts";
+import { type BlobStore, blobKey, blobMissing } from "../blobs/store.ts";
+import type { Committer, Origin } from "../db/committer.ts";
+import type { NewSlot, SlotRef } from "../ledger/commands/slots.ts";
+import type { CommandName, InputOf, ResultOf } from "../ledger/ledger.ts";
+import type { Slot } from "../ledger/rows.ts";
+import type { Intake, Source } from "./intake.ts";
+import type { Payload } from "./payload.ts";
+
+/** Gives a command for the slot's tenant, as a request or as a worker would. */
+export type Submit = <Name extends CommandName>(name: Name, input: InputOf<Name>) => Promise<ResultOf<Name>>;
+
+type Arriving = Pick<Source, "layout" | "contentId"> & {
+  deliver(): Promise<Awaited<ReturnType<Source["deliver"]>> & { sizeBytes: number }>;
+};
+
+export const refOf = ({ bucketId, key, slotId, grantIds }: Slot): SlotRef => ({ bucketId, key, slotId, grantIds });
+
+const closed = ({ state, reason }: Slot) =>
+  new PlimsollError(
+    "SlotClosed",
+    state === "ready" ? "This slot has had its upload." : `This slot is rejected (${reason}). Ask for a new one.`,
+  );
+
+export class Slots {
+  constructor(
+    private readonly committer: Committer,
+    private readonly store: BlobStore,
+    private readonly intake: Intake,
+  ) {}
+
+  issue(tenantId: string, request: Omit<NewSlot, "slotId" | "isDirect">, origin: Origin): Promise<Slot> {
+    return this.committer.submit(
+      "createSlot",
+      tenantId,
+      { ...request, slotId: ownedId(tenantId), isDirect: this.store.presign !== undefined },
+      origin,
+    );
+  }
+
+  /** The store's URL for the staging blob, whose signature pins the size. It is the same each time that it is asked for. */
+  stagingUrl({ tenantId, slotId, declaredBytes, createdAtMs, expiresAtMs }: Slot): Promise<string> | undefined {
+    const expiresInSeconds = Math.max(1, Math.floor((expiresAtMs - createdAtMs) / 1000));
+    const headers = { "content-length": String(declaredBytes) };
+    return this.store.presign?.(blobKey(tenantId, slotId), { method: "PUT", expiresInSeconds, headers }, createdAtMs);
+  }
+
+  submitter({ tenantId }: Slot, origin?: Origin): Submit {
+    return (name, input) => this.committer.submit(name, tenantId, input, origin);
+  }
+
+  /** Looks at what has come for a slot, and returns the slot as that leaves it. */
+  async settle(slot: Slot, submit: Submit): Promise<Slot> {
+    if (slot.sweepAtMs === null) return slot;
+    const stagingKey = blobKey(slot.tenantId, slot.slotId);
+    const staged = slot.isDirect && slot.state === "pending" ? await this.store.stat?.(stagingKey) : undefined;
+    if (!staged) return submit("lapseSlot", refOf(slot));
+    if (staged.sizeBytes !== slot.declaredBytes) return submit("rejectWrongSize", refOf(slot));
+
+    // The URL can write the staging blob again at any moment, so it is the copy that is measured and kept.
+    const contentId = timeOrderedId();
+    const deliver = async () => {
+      const key = blobKey(slot.tenantId, contentId);
+      await this.store.copy(stagingKey, key);
+      const copy = await this.store.stat?.(key);
+      if (!copy) throw blobMissing(key);
+      return { ...copy, checksum: null };
+    };
+    return this.#attempt(slot, { layout: "blob", contentId, deliver }, submit).catch((error) =>
+      // Another try has settled the slot, and its staging blob has been collected.
+      hasCode(error, "BlobMissing") ? submit("lapseSlot", refOf(slot)) : Promise.reject(error),
+    );
+  }
+
+  /** With the disk store a slot's URL is the gateway's own, which sees the upload end and so settles it there and then. */
+  async receive(slot: Slot, payload: Payload): Promise<Slot> {
+    const submit = this.submitter(slot);
+    if (slot.state !== "pending") throw closed(slot);
+    if (payload.sizeBytes !== slot.declaredBytes) {
+      await submit("rejectWrongSize", refOf(slot));
+      throw new PlimsollError(
+        "IncompleteBody",
+        `The slot is for ${slot.declaredBytes} bytes, not ${payload.sizeBytes}, and is now rejected. Ask for a new one.`,
+      );
+    }
+    const { layout, contentId, sizeBytes, deliver } = this.intake.sourceOf(slot.tenantId, payload, "put", "object");
+    const settled = await this.#attempt(
+      slot,
+      { layout, contentId, deliver: async () => ({ ...(await deliver()), sizeBytes }) },
+      submit,
+    );
+    if (settled.contentId !== contentId) throw closed(settled);
+    return settled;
+  }
+
+  async #attempt(slot: Slot, { layout, contentId, deliver }: Arriving, submit: Submit): Promise<Slot> {
+    const attempt = { ...refOf(slot), contentId };
+    if (layout === "inline") return submit("settleSlot", { ...attempt, layout, ...(await deliver()) });
+
+    const begun = await submit("beginAttempt", attempt);
+    if (begun.state !== "pending") return begun;
+    let mayStillLand = !this.store.isLocal;
+    try {
+      const delivered = await deliver();
+      mayStillLand = false;
+      return await submit("settleSlot", { ...attempt, layout, ...delivered });
+    } finally {
+      // If the database is away, the blob is collected after a day instead.
+      await submit("endAttempt", { ...attempt, mayStillLand }).catch(() => {});
+    }
+  }
+}

@@ -1,0 +1,23 @@
+// What each operation asks of a key that is limited to buckets, prefixes or actions.
+import { checkScope, type KeyAction } from "../identity/scope.ts";
+import type { Operation } from "./call.ts";
+import type { S3Request } from "./request.ts";
+
+/** A request about a bucket has an empty key, which no prefix covers. */
+const needing =
+  (action: KeyAction | undefined, keyOf: (request: S3Request) => string | undefined = (request) => request.key) =>
+  (operation: Operation): Operation =>
+  (call) => {
+    const { request, signed } = call;
+    if (signed.caller.scope) checkScope(signed.caller.scope, request.bucketName, action, keyOf(request));
+    return operation(call);
+  };
+
+export const reads = needing("read");
+export const writes = needing("write");
+export const deletes = needing("delete");
+export const lists = needing("read", (request) => request.param("prefix") ?? "");
+/** Clients ask these of a bucket before they do anything else. */
+export const looks = needing(undefined, () => undefined);
+/** The operation checks each key itself. */
+export const deletesMany = needing("delete", () => undefined);

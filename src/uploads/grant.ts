@@ -1,0 +1,87 @@
+// What the holder of a grant can do. Nothing here reads an object, or tells whether one exists.
+import { PlimsollError } from "../base/errors.ts";
+import { randomId } from "../base/ids.ts";
+import { findGrant, findSlot } from "../db/queries/slots.ts";
+import { bearerOf, receiptOf, unauthorized } from "../json/credentials.ts";
+import { readBody } from "../json/input.ts";
+import { describeGrant, describeSlot } from "../json/offers.ts";
+import { DEFAULT_SLOT_SECONDS, NewGrant, NewGrantSlot, objectKey } from "../json/upload-schemas.ts";
+import { isLive } from "../ledger/grants.ts";
+import { refOf } from "../objects/slots.ts";
+import { type App, admit, type Call, type UploadServices } from "./services.ts";
+
+const forged = () => unauthorized("This is not the token of a grant. Check that the link was copied whole.");
+
+export function grantRoutes(app: App, services: UploadServices): void {
+  const { offers, slots } = services;
+  const { reader, committer } = services.db;
+  const grantIdOf = (call: Call) => admit(services, call, "grant", bearerOf(call.req), forged);
+
+  async function liveGrant(call: Call) {
+    const held = await findGrant(reader, await grantIdOf(call));
+    const nowMs = await reader.nowMs();
+    if (!held.lineage.every((grant) => isLive(grant, nowMs))) throw new PlimsollError("GrantEnded");
+    return held;
+  }
+
+  /** An upload that began in time can be finished after its grant has expired. */
+  async function ownSlot(call: Call, slotId: string) {
+    const grantId = await grantIdOf(call);
+    const slot = await findSlot(reader, slotId);
+    if (!slot.grantIds.includes(grantId)) throw new PlimsollError("NoSuchSlot");
+    return slot;
+  }
+
+  app.get("/grant", async (call) => call.json(describeGrant(await liveGrant(call))));
+
+  app.post("/grant/slots", async (call) => {
+    const { grant, lineage } = await liveGrant(call);
+    const body = await readBody(call.env.incoming, NewGrantSlot);
+    // A folder of its own for each file, so that a holder can overwrite nothing.
+    const key = `${grant.prefix}${randomId()}/${body.filename}`;
+    if (!objectKey.safeParse(key).success)
+      throw new PlimsollError("KeyTooLongError", "The file's name is too long. Rename it.");
+    const grantIds = lineage.map(({ grantId }) => grantId);
+    const origin = { receipt: receiptOf(call.req, grant.grantId, body) };
+    const slot = await offers
+      .slot(grant, { ...body, key, expiresInSeconds: DEFAULT_SLOT_SECONDS }, grantIds, origin)
+      .catch(withoutOwnersFigures);
+    return call.json(slot, 201);
+  });
+
+  app.post("/grant/slots/:id/complete", async (call) => {
+    const slot = await ownSlot(call, call.req.param("id"));
+    return call.json(describeSlot(await slots.settle(slot, slots.submitter(slot))));
+  });
+
+  app.delete("/grant/slots/:id", async (call) => {
+    const slot = await ownSlot(call, call.req.param("id"));
+    return call.json(describeSlot(await slots.submitter(slot)("cancelSlot", refOf(slot))));
+  });
+
+  app.post("/grant/grants", async (call) => {
+    const { grant, lineage } = await liveGrant(call);
+    const body = await readBody(call.env.incoming, NewGrant);
+    return call.json(
+      await offers.grant(grant, body, lineage, { receipt: receiptOf(call.req, grant.grantId, body) }),
+      201,
+    );
+  });
+
+  app.delete("/grant/grants/:id", async (call) => {
+    const holderId = await grantIdOf(call);
+    const { grant } = await findGrant(reader, call.req.param("id"));
+    if (!grant.ancestorIds.includes(holderId)) throw new PlimsollError("NoSuchGrant");
+    await committer.submit("revokeGrant", grant.tenantId, { grantId: grant.grantId });
+    return call.body(null, 204);
+  });
+}
+
+/** How much the owner stores is no business of an outsider's. */
+function withoutOwnersFigures(error: unknown): never {
+  if (!(error instanceof PlimsollError) || error.code !== "QuotaExceeded") throw error;
+  throw new PlimsollError(
+    "QuotaExceeded",
+    "The recipient has no room for this file. Try a smaller one, or ask them to make room.",
+  );
+}

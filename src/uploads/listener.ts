@@ -1,0 +1,30 @@
+// The routes on the S3 listener that need no S3 key: a slot's URL, and all that a grant's holder can do.
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { getRequestListener, type HttpBindings } from "@hono/node-server";
+import { Hono } from "hono";
+import { cors } from "hono/cors";
+import { PlimsollError } from "../base/errors.ts";
+import type { Log } from "../base/log.ts";
+import { UPLOADS_PREFIX } from "../json/offers.ts";
+import { problemHandler } from "../json/problem.ts";
+import { grantRoutes } from "./grant.ts";
+import type { UploadServices } from "./services.ts";
+import { slotRoutes } from "./slot.ts";
+
+export function uploadsListener(services: UploadServices, log: Log) {
+  const app = new Hono<{ Bindings: HttpBindings }>().basePath(UPLOADS_PREFIX);
+  // Any page may call: every credential here is sent by hand, and none is a cookie.
+  app.use(cors({ maxAge: 7200, exposeHeaders: ["retry-after"] }));
+  slotRoutes(app, services);
+  grantRoutes(app, services);
+
+  const problem = problemHandler(log);
+  app.notFound((context) => problem(new PlimsollError("NotFound", "There is no such route."), context));
+  app.onError(problem);
+  const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false });
+  return (message: IncomingMessage, response: ServerResponse, awaitsGoAhead: boolean) => {
+    // Only a slot's upload is worth holding back until it has been checked.
+    if (awaitsGoAhead && message.method !== "PUT") response.writeContinue();
+    return listener(message, response);
+  };
+}
