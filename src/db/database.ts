@@ -37,6 +37,8 @@ export interface Dialect {
   types: Record<ColumnType, string>;
   /** Ends a `create table` whose rows are small, and best kept in the order of their key. */
   clustered: string;
+  /** A statement that keeps a column uncompressed, and in its row while that fits a page. */
+  keepVerbatim(table: string, column: string): string;
   /** End a select, to lock its rows against all others, or against writers. */
   forUpdate: string;
   forShare: string;

@@ -24,6 +24,8 @@ const DIALECT: Dialect = {
     bytes: "bytea",
   },
   clustered: "",
+  keepVerbatim: (table, column) =>
+    `alter table ${table} set (toast_tuple_target = 8160), alter column ${column} set storage external;`,
   forUpdate: "for update",
   forShare: "for share",
   lockSchema: "select pg_advisory_xact_lock(hashtext('plimsoll schema'));",
@@ -58,9 +60,24 @@ const prepared = new LRUCache<string, { name: string; text: string }>({
 const unnest = (columns: Column[]) =>
   `unnest(${columns.map(({ type }) => `?::${DIALECT.types[type].split(" ")[0]}[]`)})`;
 const arraysOf = (columns: Column[], rows: unknown[]) =>
-  columns.map(({ field, type }) => rows.map((row) => encode(type, (row as Record<string, unknown>)[field])));
+  columns.map(({ field, type }) => {
+    const values = rows.map((row) => encode(type, (row as Record<string, unknown>)[field]));
+    return type === "bytes" ? binaryArray(values as Uint8Array[]) : values;
+  });
 const matching = (table: string, columns: Column[]) =>
   columns.map(({ name }) => `${table}.${name} = wanted.${name}`).join(" and ");
+
+/** A `bytea[]` in PostgreSQL's binary format. The driver would send it as hex, for the server to parse digit by digit. */
+function binaryArray(values: Uint8Array[]): Buffer {
+  const int32 = (value: number) => {
+    const bytes = Buffer.allocUnsafe(4);
+    bytes.writeInt32BE(value);
+    return bytes;
+  };
+  const [dimensions, hasNulls, firstIndex] = [1, 0, 1];
+  const head = [dimensions, hasNulls, pg.types.builtins.BYTEA, values.length, firstIndex].map(int32);
+  return Buffer.concat([...head, ...values.flatMap((value) => [int32(value.length), value])]);
+}
 
 class PostgresSession<Client extends pg.Pool | pg.PoolClient> implements Session {
   constructor(

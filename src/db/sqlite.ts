@@ -17,6 +17,7 @@ export class Sqlite implements Database, Transaction {
   readonly dialect: Dialect = {
     types: { text: "text", integer: "integer", boolean: "integer", decimal: "text", json: "text", bytes: "blob" },
     clustered: "without rowid",
+    keepVerbatim: () => "",
     // `begin immediate` has already locked everything.
     forUpdate: "",
     forShare: "",

@@ -101,10 +101,15 @@ const onlyVersion4 = () =>
     `Sign the request with ${ALGORITHM}. In boto3, pass Config(signature_version="s3v4").`,
   );
 
+/** Under load, most requests were signed in the same second as the one before. */
+let lastSigned = { timestamp: "19700101T000000Z", atMs: 0 };
+
 function signedAtMs(timestamp: string): number {
+  if (timestamp === lastSigned.timestamp) return lastSigned.atMs;
   const atMs = TIMESTAMP.test(timestamp) ? Date.parse(timestamp.replace(TIMESTAMP, "$1-$2-$3T$4:$5:$6Z")) : Number.NaN;
   if (Number.isNaN(atMs))
     throw new PlimsollError("AccessDenied", "The request needs a valid X-Amz-Date, such as 20270102T150405Z.");
+  lastSigned = { timestamp, atMs };
   return atMs;
 }
 

@@ -12,7 +12,9 @@ import { Catalog } from "../../src/db/queries/catalog.ts";
 import * as leftovers from "../../src/db/queries/leftovers.ts";
 import { deleteOldest, oldestDate } from "../../src/db/queries/retention.ts";
 import * as scans from "../../src/db/queries/scans.ts";
+import * as slots from "../../src/db/queries/slots.ts";
 import * as tasks from "../../src/db/queries/tasks.ts";
+import { tokenByHash } from "../../src/db/queries/tokens.ts";
 import * as usage from "../../src/db/queries/usage.ts";
 import * as tables from "../../src/db/tables.ts";
 import { type Dialect, describeEachDatabase, newDeployment } from "../support/deployment.ts";
@@ -67,7 +69,16 @@ const QUERIES: [indexes: string, query: Query][] = [
   ["reservations", lookUp(find.reservationsAtKey)],
   ["reservations", lookUp(find.reservationsInBucket)],
   ["reservations", remove(tables.reservations)],
-  ["reservations", (db) => leftovers.reservationsByExpiry(db, "t", 1)],
+  ["reservations_by_expiry", (db) => leftovers.reservationsByExpiry(db, "t", 1)],
+  ["slots", lookUp(find.slot)],
+  ["slots", purge("slots")],
+  ["slots_open_by_key", lookUp(find.slotsAtKey)],
+  ["slots_open_by_key", lookUp(find.slotsInBucket)],
+  ["slots_by_sweep", (db) => slots.slotsBySweep(db, "t", 1)],
+  ["slots_stuck", (db) => slots.stuckSlots(db, "t", "", 1)],
+  ["grants", lookUp(find.grant)],
+  ["grants", purge("grants")],
+  ["tokens_by_hash", (db) => tokenByHash(db, "h")],
   ["uploads", lookUp(find.uploadsAtKey)],
   ["uploads", lookUp(find.uploadsInBucket)],
   ["uploads", remove(tables.uploads)],
@@ -162,7 +173,7 @@ describeEachDatabase("query plans", (dialect) => {
     const db = await openDatabase(location, "migrate", new Clock());
     onTestFinished(() => db.close());
     await migrate(db);
-    if (state === "vacuumed") for (const sql of ["vacuum", "analyze"]) await db.query(sql);
+    if (state === "vacuumed") for (const sql of ["delete from tenants", "vacuum", "analyze"]) await db.query(sql);
 
     for (const [indexes, query] of QUERIES) {
       const plan = (await PLANNERS[dialect](db, query)).join("\n");

@@ -4,7 +4,11 @@ import type { Dialect } from "../database.ts";
  * On a nearly empty table every index costs the same, and a plan made then is kept. So an index that could be
  * mistaken for another has a `where` that holds for all rows, but that only its own queries imply.
  */
-export function ledger({ types: { text, integer, boolean, decimal, json, bytes }, clustered }: Dialect): string {
+export function ledger({
+  types: { text, integer, boolean, decimal, json, bytes },
+  clustered,
+  keepVerbatim,
+}: Dialect): string {
   const account = `
     name ${text} not null,
     used_bytes ${integer} not null, used_objects ${integer} not null, noncurrent_bytes ${integer} not null,
@@ -61,6 +65,7 @@ export function ledger({ types: { text, integer, boolean, decimal, json, bytes }
     create unique index history_null_versions on history (tenant_id, bucket_id, key) where version_id = 'null';
 
     create table bodies (${tenant}, content_id ${text} not null, bytes ${bytes} not null, primary key (tenant_id, content_id));
+    ${keepVerbatim("bodies", "bytes")}
 
     create table reservations (
       ${atKey}, ${content}, ${credit}, objects ${integer} not null, upload_id ${text}, part_number ${integer},

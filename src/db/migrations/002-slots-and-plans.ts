@@ -30,13 +30,14 @@ export function slotsAndPlans({ types: { text, integer, boolean, json }, cluster
     create table allowance (number ${integer} not null primary key, month ${zero}, spent_units ${zero}) ${clustered};
     insert into allowance (number) values ${Array.from({ length: 16 }, (_, number) => `(${number})`)};
 
+    -- Not clustered, or SQLite would rather read all of a tenant's slots than use the indexes of the open ones.
     create table slots (
       ${inBucket}, key ${text} not null, slot_id ${text} not null, declared_bytes ${integer} not null,
       content_type ${text} not null, is_direct ${boolean} not null, grant_ids ${json} not null, position ${integer} not null,
       state ${text} not null, reason ${text}, content_id ${text},
       created_at_ms ${integer} not null, expires_at_ms ${integer} not null,
       sweep_at_ms ${integer}, is_stuck ${boolean} not null,
-      primary key (tenant_id, slot_id)) ${clustered};
+      primary key (tenant_id, slot_id));
     create index slots_open_by_key on slots (tenant_id, bucket_id, key) where sweep_at_ms is not null;
     create index slots_by_sweep on slots (tenant_id, sweep_at_ms) where sweep_at_ms is not null and not is_stuck;
     create index slots_stuck on slots (tenant_id, slot_id) where sweep_at_ms is not null and is_stuck;
@@ -47,7 +48,6 @@ export function slotsAndPlans({ types: { text, integer, boolean, json }, cluster
       used_bytes ${integer} not null, used_uploads ${integer} not null, descendants ${integer} not null,
       revoked ${boolean} not null, created_at_ms ${integer} not null,
       primary key (tenant_id, grant_id)) ${clustered};
-    create index grants_by_expiry on grants (tenant_id, expires_at_ms);
 
     create table tokens (
       token_id ${text} not null primary key, name ${text} not null, sha256 ${text} not null, role ${text} not null,

@@ -9,23 +9,30 @@ import { type Operation, onBucket, ownerOf } from "../call.ts";
 import { notImplemented } from "../protections.ts";
 
 const MAX_BUCKETS_PER_PAGE = 10_000;
+const ALL = Number.MAX_SAFE_INTEGER - 1;
 
 /** https://docs.aws.amazon.com/AmazonS3/latest/API/API_ListBuckets.html */
 export const listBuckets: Operation = async ({ request, signed, objects }) => {
   const prefix = request.param("prefix");
   const after = request.param("continuation-token") ?? "";
   // A client that asks for no pages would not look for a second one.
-  const pageSize = request.integerParam("max-buckets", 1, MAX_BUCKETS_PER_PAGE) ?? Number.MAX_SAFE_INTEGER - 1;
-  const found = await bucketsOf(objects.catalog.session, { tenantId: signed.tenantId, prefix }, after, pageSize + 1);
+  const pageSize = request.integerParam("max-buckets", 1, MAX_BUCKETS_PER_PAGE) ?? ALL;
+  const { tenantId, scope } = signed.caller;
+  // A scope applies before paging, or a continuation token could name a bucket that the key may not see.
+  const owned = await bucketsOf(
+    objects.catalog.session,
+    { tenantId, prefix },
+    after,
+    scope?.buckets ? ALL + 1 : pageSize + 1,
+  );
+  const found = owned.filter(({ name }) => reachesBucket(scope, name));
   const page = found.slice(0, pageSize);
   return {
     xml: {
       ListAllMyBucketsResult: {
         Owner: ownerOf(signed),
         Buckets: {
-          Bucket: page
-            .filter(({ name }) => reachesBucket(signed.caller.scope, name))
-            .map((bucket) => ({ Name: bucket.name, CreationDate: rfc3339(bucket.createdAtMs) })),
+          Bucket: page.map((bucket) => ({ Name: bucket.name, CreationDate: rfc3339(bucket.createdAtMs) })),
         },
         Prefix: prefix,
         ContinuationToken: found.length > pageSize ? page.at(-1)?.name : undefined,
