@@ -12,6 +12,7 @@ export interface Target {
   name: string;
   port: number;
   credentials: Credentials;
+  bucket?: string;
   /** Waits out the background work that a run has left, so that it is not charged to the next. */
   settle?(): Promise<void>;
 }
@@ -40,7 +41,7 @@ export function sign(target: Target, { method, key, query = {}, headers, body, k
   signers.set(target, signer);
   const parts = {
     method,
-    path: key ? `/${BUCKET}/${key}` : `/${BUCKET}`,
+    path: ["", target.bucket ?? BUCKET, ...(key ? [key] : [])].join("/"),
     query: Object.entries(query),
     payloadHash: body?.sha256 ?? EMPTY_SHA256,
   };
@@ -55,7 +56,7 @@ const isSuccess = (reply: Reply) => reply.status < 300;
 
 /** Returns the requests answered each second. One wrong reply fails the run. */
 export async function drive(
-  target: Target,
+  target: Pick<Target, "name" | "port">,
   requests: Request[],
   connections: number,
   isRight: (reply: Reply, index: number) => boolean = isSuccess,

@@ -3,9 +3,11 @@ import { availableParallelism, machine } from "node:os";
 import { lacks, type Program } from "../test/support/programs.ts";
 import { embedded } from "./sections/embedded.ts";
 import { features } from "./sections/features.ts";
+import { limits } from "./sections/limits.ts";
 import { memory } from "./sections/memory.ts";
 import { postgres } from "./sections/postgres.ts";
 import { store } from "./sections/store.ts";
+import { uploads } from "./sections/uploads.ts";
 import { stopAll } from "./targets.ts";
 
 const SECTION_LIMIT_MS = 10 * 60_000;
@@ -15,6 +17,8 @@ const SECTIONS: Record<string, { run(): Promise<void>; needs: Program[] }> = {
   memory: { run: memory, needs: [] },
   postgres: { run: postgres, needs: ["initdb"] },
   store: { run: store, needs: ["radosgw"] },
+  uploads: { run: uploads, needs: ["radosgw"] },
+  limits: { run: limits, needs: ["initdb"] },
   features: { run: features, needs: [] },
 };
 

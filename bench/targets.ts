@@ -31,45 +31,57 @@ async function launch(args: string[]) {
   const env = { PATH: process.env.PATH, AWS_EC2_METADATA_DISABLED: "true" };
   const child = spawn(process.execPath, args, { env, stdio: ["ignore", "pipe", "inherit"] });
   const exited = once(child, "exit");
-  atEnd(() => {
+  const stop = () => {
     child.kill();
     return exited;
-  });
+  };
+  atEnd(stop);
   for await (const line of createInterface(child.stdout))
-    if (line.includes("ready")) return { pid: child.pid, urls: line.match(/http:\S+/g) ?? [] };
+    if (line.includes("ready")) return { pid: child.pid, stop, urls: line.match(/http:\S+/g) ?? [] };
   throw new Error(`${args[0]} did not start.`);
 }
 
 export type Plimsoll = Awaited<ReturnType<typeof startPlimsoll>>;
 
-export async function startPlimsoll(name: string, settings: Partial<Record<SettingName, string>> = {}) {
-  const dataDir = await mkdtemp(join(tmpdir(), "plimsoll-bench-"));
-  atEnd(() => rm(dataDir, { recursive: true }));
+type Given = Partial<Record<SettingName, string>>;
+
+async function serve(settings: Given) {
   const all = {
-    dataDir,
     listen: "127.0.0.1:0",
     adminListen: "127.0.0.1:0",
     adminToken: ADMIN_TOKEN,
     logLevel: "warn",
     ...settings,
   };
-  const { pid, urls } = await launch([
+  const { urls, ...running } = await launch([
     CLI,
     "serve",
     ...Object.entries(all).flatMap(([setting, value]) => [flagOf(setting), value]),
   ]);
-  const [s3Url, adminUrl = ""] = urls;
-  const admin = new PlimsollClient({ url: adminUrl, token: ADMIN_TOKEN });
+  const adminUrl = urls.at(-1) ?? "";
+  return {
+    ...running,
+    port: portOf(urls[0]),
+    adminUrl,
+    admin: new PlimsollClient({ url: adminUrl, token: ADMIN_TOKEN }),
+  };
+}
+
+export async function startPlimsoll(name: string, settings: Given = {}) {
+  const dataDir = await mkdtemp(join(tmpdir(), "plimsoll-bench-"));
+  atEnd(() => rm(dataDir, { recursive: true }));
+  const { pid, stop, port, admin, adminUrl } = await serve({ dataDir, ...settings });
   await admin.tenants.create({ name: "bench" });
   await admin.buckets.create("bench", BUCKET);
   await admin.tenantQuota.replace("bench", { totalMaxBytes: QUOTA_BYTES, totalMaxObjects: QUOTA_OBJECTS });
   await admin.bucketQuota.replace(BUCKET, { maxBytes: QUOTA_BYTES, maxObjects: QUOTA_OBJECTS });
   return {
     name,
-    port: portOf(s3Url),
+    port,
     credentials: await admin.keys.create("bench"),
     admin,
     adminUrl,
+    restart: (changed: Given) => stop().then(() => serve({ dataDir, ...settings, ...changed })),
     async settle() {
       // On PostgreSQL garbage waits a quarter of an hour, which is after the run.
       while (!settings.databaseUrl && (await admin.stats.tenant("bench")).garbageBytes > 0) await wait(100);
@@ -78,6 +90,14 @@ export async function startPlimsoll(name: string, settings: Partial<Record<Setti
       1024 * Number(/VmHWM:\s*(\d+)/.exec(await readFile(`/proc/${pid}/status`, "utf8"))?.[1]),
   };
 }
+
+export const inFrontOf = ({ credentials }: Target, port: number, prefix: string) =>
+  startPlimsoll("Through Plimsoll", {
+    store: `s3://${BUCKET}/${prefix}`,
+    storeEndpoint: `http://127.0.0.1:${port}`,
+    storeAccessKeyId: credentials.accessKeyId,
+    storeSecretAccessKey: credentials.secretAccessKey,
+  });
 
 export async function startFloor(): Promise<Target> {
   const credentials = { accessKeyId: "floor", secretAccessKey: "floor" };

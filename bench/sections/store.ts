@@ -2,16 +2,8 @@ import { once } from "node:events";
 import { createServer, request } from "node:http";
 import type { AddressInfo } from "node:net";
 import { figure, measure, printComparison, printTable } from "../compare.ts";
-import { BUCKET, KiB, MiB, type Phase, runWorkload, type Target } from "../load.ts";
-import { atEnd, startCeph, startPlimsoll } from "../targets.ts";
-
-const inFrontOf = ({ credentials }: Target, port: number, prefix: string) =>
-  startPlimsoll("Through Plimsoll", {
-    store: `s3://${BUCKET}/${prefix}`,
-    storeEndpoint: `http://127.0.0.1:${port}`,
-    storeAccessKeyId: credentials.accessKeyId,
-    storeSecretAccessKey: credentials.secretAccessKey,
-  });
+import { KiB, MiB, type Phase, runWorkload, type Target } from "../load.ts";
+import { atEnd, inFrontOf, startCeph } from "../targets.ts";
 
 /** Plimsoll on SQLite in front of Ceph RGW, beside the same RGW used directly. */
 export async function store(): Promise<void> {
