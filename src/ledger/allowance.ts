@@ -10,8 +10,25 @@ export const PREPAID_UNITS = 16;
 export const shareOf = (cap: number, index: number): number =>
   Math.floor(cap / PARTITIONS) + (index < cap % PARTITIONS ? 1 : 0);
 
-export const roomIn = ({ number, month, spentUnits }: Partition, cap: number, nowMonth: number): number =>
-  Math.max(0, shareOf(cap, number) - (month < nowMonth ? 0 : spentUnits));
+const spentIn = ({ month, spentUnits }: Partition, nowMonth: number): number => (month < nowMonth ? 0 : spentUnits);
+
+export const roomIn = (partition: Partition, cap: number, month: number): number =>
+  Math.max(0, shareOf(cap, partition.number) - spentIn(partition, month));
+
+/**
+ * The cap to split. It is `cap`, unless that was lowered after some partitions had spent more than their new
+ * shares: then the others give up the excess. Spending does not change it, so every replica finds the same.
+ */
+export function capToSplit(partitions: Partition[], cap: number, month: number): number {
+  const sum = (unitsOf: (partition: Partition) => number) =>
+    partitions.reduce((total, each) => total + unitsOf(each), 0);
+  if (sum((partition) => spentIn(partition, month)) > cap) return 0;
+  for (let split = cap; ; ) {
+    const excessUnits = sum((partition) => Math.max(0, spentIn(partition, month) - shareOf(split, partition.number)));
+    if (split + excessUnits <= cap) return split;
+    split = cap - excessUnits;
+  }
+}
 
 /** A tenant's own partition, and then the others. Its id is random, and so is its own hash. */
 export function partitionsOf(tenantId: string): number[] {
@@ -21,15 +38,16 @@ export function partitionsOf(tenantId: string): number[] {
 
 /** Takes a block, or one unit of a partition's remainder, from the partitions that this batch has locked. */
 export function drawUnits(txn: Txn, cap: number, month: number): number {
+  const split = capToSplit(txn.books.allowance.all(), cap, month);
   for (const number of partitionsOf(txn.tenant.tenantId)) {
     const partition = txn.books.allowance.get("", number);
-    const room = partition ? roomIn(partition, cap, month) : 0;
+    const room = partition ? roomIn(partition, split, month) : 0;
     if (!partition || room === 0) continue;
     const units = room >= PREPAID_UNITS ? PREPAID_UNITS : 1;
     txn.books.allowance.put({
       number,
       month: Math.max(month, partition.month),
-      spentUnits: shareOf(cap, number) - room + units,
+      spentUnits: spentIn(partition, month) + units,
     });
     return units;
   }
