@@ -2,6 +2,7 @@ import { LRUCache } from "lru-cache";
 import type { Clock } from "./clock.ts";
 
 const MAX_TRACKED = 100_000;
+const MAX_DEBT_SECONDS = 60;
 
 /** A token bucket for each name, which holds one second's worth. */
 export class RateLimiter {
@@ -21,6 +22,13 @@ export class RateLimiter {
     if (bucket.tokens < 1) return false;
     bucket.tokens -= 1;
     return true;
+  }
+
+  /** Takes a token for what has already happened, on credit if there is none. Returns whether there was one. */
+  charge(name: string, perSecond: number): boolean {
+    const bucket = this.#refill(name, perSecond);
+    bucket.tokens = Math.max(bucket.tokens - 1, -MAX_DEBT_SECONDS * perSecond);
+    return bucket.tokens >= 0;
   }
 
   #refill(name: string, perSecond: number) {

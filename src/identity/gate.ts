@@ -39,10 +39,14 @@ export class Gate {
     // A proxy appends the address that it saw. What comes before is the client's own claim.
     const forwarded = clientAddressHeader && message.headers[clientAddressHeader]?.toString().split(",").at(-1)?.trim();
     const address = forwarded || (message.socket.remoteAddress ?? "");
+    const mayLookUp = this.#addresses.hasToken(address, authFailuresPerSecond);
     try {
-      return await check(this.#addresses.hasToken(address, authFailuresPerSecond));
+      return await check(mayLookUp);
     } catch (error) {
-      if (PlimsollError.from(error).status >= 500 || this.#addresses.take(address, authFailuresPerSecond)) throw error;
+      if (PlimsollError.from(error).status >= 500) throw error;
+      // Credentials that were not looked up may be good, so their sender is told to retry, never that they are wrong.
+      // Requests that arrive together are all looked up on one token, so each is charged afterwards.
+      if (mayLookUp && this.#addresses.charge(address, authFailuresPerSecond)) throw error;
       throw slowDown("Too many requests from this address have failed authentication. Check the credentials.");
     }
   }
