@@ -26,3 +26,10 @@ function withDefaults<Quota extends object>(own: Quota, defaults: Partial<Quota>
   for (const name in defaults) own[name] ??= defaults[name] as Quota[typeof name];
   return own;
 }
+
+const MAX_EGRESS_BLOCK_BYTES = 64 * 2 ** 20;
+const MIN_EGRESS_BLOCKS = 100;
+
+/** How far ahead a process pays for egress. A crash forfeits the block in hand, so it is small beside the allowance. */
+export const egressBlockBytes = (allowanceBytes: number): number =>
+  Math.min(MAX_EGRESS_BLOCK_BYTES, Math.floor(allowanceBytes / MIN_EGRESS_BLOCKS));

@@ -21,14 +21,15 @@ export function spendWork(txn: Txn): Refusal | undefined {
   const { serviceAllowance } = txn.policy;
   if (tenant.suspended) return new Refusal("TenantSuspended");
   const spending = spendingOf(tenant, tenant.clockMs);
+  const refuse = (budget: Overspend["budget"], limitValue: number, spent: number) =>
+    new Refusal("QuotaExceeded", { budget, name: tenant.name, month: spending.month, limitValue, spent, asked: 1 });
   const budget = plan?.monthlyWorkUnits ?? Infinity;
-  if (spending.workUnits >= budget)
-    return overBudget(tenant, spending, "monthlyWorkUnits", budget, spending.workUnits, 1);
+  if (spending.workUnits >= budget) return refuse("monthlyWorkUnits", budget, spending.workUnits);
 
   if (serviceAllowance !== undefined) {
     spending.prepaidUnits ||= drawUnits(txn, serviceAllowance, spending.month);
     if (spending.prepaidUnits === 0 || serviceAllowance === 0) {
-      return overBudget(tenant, spending, "serviceAllowance", serviceAllowance, serviceAllowance, 1);
+      return refuse("serviceAllowance", serviceAllowance, serviceAllowance);
     }
     spending.prepaidUnits -= 1;
   }
@@ -36,12 +37,3 @@ export function spendWork(txn: Txn): Refusal | undefined {
   txn.books.tenants.put(Object.assign(tenant, spending));
   return undefined;
 }
-
-export const overBudget = (
-  { name }: Tenant,
-  { month }: Spending,
-  budget: Overspend["budget"],
-  limitValue: number,
-  spent: number,
-  asked: number,
-): Refusal => new Refusal("QuotaExceeded", { budget, name, month, limitValue, spent, asked });

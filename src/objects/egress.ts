@@ -1,61 +1,91 @@
 import type { Committer } from "../db/committer.ts";
 import type { Terms } from "../db/queries/plans.ts";
+import { refusalError } from "../db/refusal-error.ts";
+import { egressBlockBytes } from "../ledger/plans.ts";
+import { type Overspend, Refusal } from "../ledger/refusal.ts";
 
 /** What a tenant has not drawn on for this long goes back, for other replicas to use. */
 const IDLE_MS = 5000;
 
 interface Balance {
+  tenantId: string;
   month: number;
   bytes: number;
+  /** The allowance under which the bytes were paid for. */
+  allowanceBytes: number | null;
   isIdle: boolean;
   toppingUp?: Promise<void> | undefined;
+  /** The ledger's last refusal. It is trusted as long as those terms are, which is under a second. */
+  refused?: { terms: Terms; overspend: Overspend } | undefined;
 }
 
 /** The egress that this process has paid for ahead, and not yet sent. */
 export class Egress {
   readonly #balances = new Map<string, Balance>();
-  readonly #returns = setInterval(() => void this.#return((balance) => balance.isIdle), IDLE_MS).unref();
+  readonly #returns = setInterval(() => void this.#dropBalances((balance) => balance.isIdle), IDLE_MS).unref();
 
   constructor(private readonly committer: Committer) {}
 
   /** Pays for a whole reply before its first byte, or is refused. Returns how to give back what was not sent. */
-  async pay({ tenantId, month, hasEgressAllowance }: Terms, bytes: number): Promise<(unsentBytes: number) => void> {
-    if (!hasEgressAllowance) return () => {};
+  async pay(terms: Terms, bytes: number): Promise<(unsentBytes: number) => void> {
+    const { tenantId, month, monthlyEgressBytes: allowanceBytes } = terms;
+    if (allowanceBytes === null) return () => {};
+    const opening = this.#balanceOf(tenantId, month);
+    // A lowered allowance may not cover what is in hand.
+    if (opening.allowanceBytes !== allowanceBytes) void this.#return(opening, opening.bytes);
+    opening.allowanceBytes = allowanceBytes;
+
     for (;;) {
       const balance = this.#balanceOf(tenantId, month);
       if (balance.bytes >= bytes) {
         const paidIn = balance.month;
         balance.bytes -= bytes;
-        return (unsentBytes) => this.#deposit(tenantId, paidIn, unsentBytes);
+        return (unsentBytes) => this.#giveBack(tenantId, paidIn, unsentBytes, allowanceBytes);
       }
+      const overspend = balance.refused?.terms === terms ? balance.refused.overspend : undefined;
+      if (overspend && overspend.spent + bytes > overspend.limitValue)
+        throw refusalError(new Refusal("QuotaExceeded", { ...overspend, asked: bytes }));
       // One at a time, or a burst of reads would each take a block.
       if (balance.toppingUp) await balance.toppingUp.catch(() => {});
-      else await this.#topUp(tenantId, balance, bytes);
+      else await this.#topUp(terms, balance, bytes);
     }
   }
 
   close(): Promise<void> {
     clearInterval(this.#returns);
-    return this.#return(() => true);
+    return this.#dropBalances(() => true);
   }
 
-  #topUp(tenantId: string, balance: Balance, bytes: number): Promise<void> {
+  #topUp(terms: Terms, balance: Balance, askedBytes: number): Promise<void> {
+    const { tenantId, month, bytes: heldBytes } = balance;
     balance.toppingUp = this.committer
-      .submit("prepayEgress", tenantId, { neededBytes: bytes - balance.bytes, heldBytes: balance.bytes })
-      .then((paid) => this.#deposit(tenantId, paid.month, paid.bytes))
+      .submit("prepayEgress", tenantId, { month, askedBytes, heldBytes })
+      .then((answer) => {
+        if ("budget" in answer) balance.refused = { terms, overspend: answer };
+        else this.#deposit(tenantId, answer.month, answer.bytes);
+      })
       .finally(() => {
         balance.toppingUp = undefined;
       });
     return balance.toppingUp;
   }
 
-  #deposit(tenantId: string, month: number, bytes: number): void {
+  /** The rest of a dropped download may be most of the allowance, so no more than a block of it stays here. */
+  #giveBack(tenantId: string, month: number, unsentBytes: number, allowanceBytes: number): void {
+    if (unsentBytes === 0) return;
+    const balance = this.#deposit(tenantId, month, unsentBytes);
+    balance.refused = undefined;
+    void this.#return(balance, balance.bytes - egressBlockBytes(allowanceBytes));
+  }
+
+  #deposit(tenantId: string, month: number, bytes: number): Balance {
     const balance = this.#balanceOf(tenantId, month);
     if (balance.month === month) balance.bytes += bytes;
+    return balance;
   }
 
   #balanceOf(tenantId: string, month: number): Balance {
-    const balance = this.#balances.get(tenantId) ?? { month, bytes: 0, isIdle: false };
+    const balance = this.#balances.get(tenantId) ?? { tenantId, month, bytes: 0, allowanceBytes: null, isIdle: false };
     if (balance.month < month) Object.assign(balance, { month, bytes: 0 });
     balance.isIdle = false;
     this.#balances.set(tenantId, balance);
@@ -63,16 +93,21 @@ export class Egress {
   }
 
   /** A return that fails is not repeated: it may have committed, and the allowance must never be passed. */
-  async #return(isDue: (balance: Balance) => boolean): Promise<void> {
-    const returns: Promise<unknown>[] = [];
-    for (const [tenantId, balance] of this.#balances) {
+  async #return(balance: Balance, bytes: number): Promise<void> {
+    if (bytes <= 0) return;
+    balance.bytes -= bytes;
+    await this.committer.submit("returnEgress", balance.tenantId, { month: balance.month, bytes }).catch(() => {});
+  }
+
+  async #dropBalances(isDue: (balance: Balance) => boolean): Promise<void> {
+    const returns: Promise<void>[] = [];
+    for (const balance of this.#balances.values()) {
       if (isDue(balance) && !balance.toppingUp) {
-        this.#balances.delete(tenantId);
-        if (balance.bytes > 0)
-          returns.push(this.committer.submit("returnEgress", tenantId, { month: balance.month, bytes: balance.bytes }));
+        this.#balances.delete(balance.tenantId);
+        returns.push(this.#return(balance, balance.bytes));
       }
       balance.isIdle = true;
     }
-    await Promise.allSettled(returns);
+    await Promise.all(returns);
   }
 }

@@ -40,6 +40,7 @@ export interface Terms {
   tenantId: string;
   month: number;
   requestsPerSecond: number | null;
+  monthlyEgressBytes: number | null;
   hasEgressAllowance: boolean;
 }
 
@@ -52,6 +53,7 @@ export async function termsOf(session: Session, tenantId: string, fallbackPlan: 
     tenantId,
     month: monthOf(Math.max(nowMs, tenant.clockMs)),
     requestsPerSecond,
+    monthlyEgressBytes,
     hasEgressAllowance: monthlyEgressBytes !== null,
   };
 }

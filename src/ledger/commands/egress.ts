@@ -1,32 +1,33 @@
 // A process pays for egress a block ahead, so that a read needs no write of its own.
 import { command, type Txn } from "../command.ts";
-import { overBudget, spendingOf } from "../work.ts";
+import { egressBlockBytes } from "../plans.ts";
+import type { Overspend } from "../refusal.ts";
+import { startOfMonthMs } from "../time.ts";
+import { spendingOf } from "../work.ts";
 
-/** A crash forfeits the block in hand, so it is small beside the allowance. */
-const MAX_BLOCK_BYTES = 64 * 2 ** 20;
-const MIN_BLOCKS = 100;
+/** A reply of `askedBytes`, toward which the process has already paid `heldBytes`. */
+export interface Wish {
+  month: number;
+  askedBytes: number;
+  heldBytes: number;
+}
 
+/** What does not fit is answered with figures, from which the process can refuse the next reads itself. */
 export const prepayEgress = command(
   () => ({}),
-  (txn: Txn, { neededBytes, heldBytes }: { neededBytes: number; heldBytes: number }) => {
+  (txn: Txn, wish: Wish): { month: number; bytes: number } | Overspend => {
     const { tenant } = txn;
-    const spending = spendingOf(tenant, tenant.clockMs);
-    const allowance = txn.plan?.monthlyEgressBytes ?? Infinity;
-    const roomBytes = allowance - spending.egressBytes;
-    if (neededBytes > roomBytes) {
-      return overBudget(
-        tenant,
-        spending,
-        "monthlyEgressBytes",
-        allowance,
-        spending.egressBytes - heldBytes,
-        neededBytes + heldBytes,
-      );
-    }
-    const bytes = Math.min(roomBytes, neededBytes + Math.min(MAX_BLOCK_BYTES, Math.floor(allowance / MIN_BLOCKS)));
-    spending.egressBytes += bytes;
-    txn.books.tenants.put(Object.assign(tenant, spending));
-    return { month: spending.month, bytes };
+    // The clock may have stepped back since the process saw its month begin.
+    const spending = spendingOf(tenant, Math.max(tenant.clockMs, startOfMonthMs(wish.month)));
+    const { month } = spending;
+    const limitValue = txn.plan?.monthlyEgressBytes ?? Infinity;
+    const spent = spending.egressBytes - (month === wish.month ? wish.heldBytes : 0);
+    if (spent + wish.askedBytes > limitValue)
+      return { budget: "monthlyEgressBytes", name: tenant.name, month, limitValue, spent, asked: wish.askedBytes };
+
+    const egressBytes = Math.min(limitValue, spent + wish.askedBytes + egressBlockBytes(limitValue));
+    txn.books.tenants.put(Object.assign(tenant, spending, { egressBytes }));
+    return { month, bytes: egressBytes - spending.egressBytes };
   },
 );
 
