@@ -1,7 +1,10 @@
-// Compiles src/ into dist/.
+// Compiles src/ and web/ into dist/.
 import { execSync } from "node:child_process";
-import { chmodSync, rmSync } from "node:fs";
+import { chmodSync, cpSync, rmSync } from "node:fs";
 
 rmSync("dist", { recursive: true, force: true });
+cpSync("web", "dist/web", { recursive: true, filter: (path) => !/\.(ts|json)$/.test(path) });
+execSync("tsc --noCheck --project web/drop", { stdio: "inherit" });
+// Last, since ensure-built.js takes dist/cli/main.js for the sign of a whole build.
 execSync("tsc --noCheck", { stdio: "inherit" });
 chmodSync("dist/cli/main.js", 0o755);

@@ -4,7 +4,9 @@ import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 
 const changedAtMs = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
-const sources = readdirSync("src", { recursive: true }).map((name) => join("src", name));
+const sources = ["src", "web"].flatMap((folder) =>
+  readdirSync(folder, { recursive: true }).map((name) => join(folder, name)),
+);
 
 if (changedAtMs("node_modules/.package-lock.json") < changedAtMs("package-lock.json")) {
   console.log("Installing dependencies and building. This takes a minute or two, once.");

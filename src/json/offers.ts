@@ -79,6 +79,12 @@ export class Offers {
     return { ...describeSlot(slot), url, method: "PUT", headers: { "content-type": slot.contentType } };
   }
 
+  /** Where the URL of every slot leads. */
+  async uploadOrigin(): Promise<string> {
+    const anySlot = { tenantId: "any", slotId: "any", declaredBytes: 0, createdAtMs: 0, expiresAtMs: 0 } as rows.Slot;
+    return new URL((await this.slots.stagingUrl(anySlot)) ?? this.publicUrl()).origin;
+  }
+
   async grant(
     { tenantId, bucketId }: Place,
     { expiresAt, ...terms }: NewGrant,
@@ -97,7 +103,7 @@ export class Offers {
     const token = this.vault.sign("grant", grant.grantId);
     // A browser sends a fragment to no server, and so to no log.
     return {
-      ...describeGrant({ grant, lineage: [...ancestors, grant] }),
+      ...describeGrant({ grant, lineage: [...grant.ancestors, grant] }),
       token,
       url: `${this.publicUrl()}${UPLOADS_PREFIX}/drop#${token}`,
     };

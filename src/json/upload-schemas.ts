@@ -66,7 +66,9 @@ export const IssuedSlot = Slot.extend({
 
 export const NewGrant = z
   .strictObject({
-    prefix: keyText.max(256),
+    prefix: keyText
+      .max(256)
+      .refine((prefix) => !/(^|\/)\.\.?\//.test(prefix), 'It may not have "." or ".." between slashes'),
     maxBytes: count,
     maxUploads: count,
     kinds: z.array(Kind).min(1).max(4),

@@ -1,5 +1,5 @@
 // What the holder of a grant can do. Nothing here reads an object, or tells whether one exists.
-import { PlimsollError } from "../base/errors.ts";
+import { hasCode, PlimsollError } from "../base/errors.ts";
 import { randomId } from "../base/ids.ts";
 import { findGrant, findSlot } from "../db/queries/slots.ts";
 import { bearerOf, receiptOf, unauthorized } from "../json/credentials.ts";
@@ -18,7 +18,10 @@ export function grantRoutes(app: App, services: UploadServices): void {
   const grantIdOf = (call: Call) => admit(services, call, "grant", bearerOf(call.req), forged);
 
   async function liveGrant(call: Call) {
-    const held = await findGrant(reader, await grantIdOf(call));
+    const held = await findGrant(reader, await grantIdOf(call)).catch((error) => {
+      // The token is genuine, so its grant ended long enough ago to have been forgotten.
+      throw hasCode(error, "NoSuchGrant") ? new PlimsollError("GrantEnded") : error;
+    });
     const nowMs = await reader.nowMs();
     if (!held.lineage.every((grant) => isLive(grant, nowMs))) throw new PlimsollError("GrantEnded");
     return held;

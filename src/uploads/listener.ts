@@ -7,6 +7,7 @@ import { PlimsollError } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
 import { UPLOADS_PREFIX } from "../json/offers.ts";
 import { problemHandler } from "../json/problem.ts";
+import { dropPageRoutes } from "./drop-page.ts";
 import { grantRoutes } from "./grant.ts";
 import type { UploadServices } from "./services.ts";
 import { slotRoutes } from "./slot.ts";
@@ -17,6 +18,7 @@ export function uploadsListener(services: UploadServices, log: Log) {
   app.use(cors({ maxAge: 7200, exposeHeaders: ["retry-after"] }));
   slotRoutes(app, services);
   grantRoutes(app, services);
+  dropPageRoutes(app, services);
 
   const problem = problemHandler(log);
   app.notFound((context) => problem(new PlimsollError("NotFound", "There is no such route."), context));

@@ -11,6 +11,7 @@ export const PROGRAMS = {
   rclone: "rclone",
   restic: "restic",
   nginx: "TLS behind nginx",
+  chromium: "the drop page and the example",
   openssl: "TLS",
   curl: "the first start's pasted lines",
 };

@@ -64,7 +64,8 @@ export const createGrant = command(
     txn.books.grants.put(grant);
     schedule(txn, "retention", txn.nowMs + DAY_MS);
     audit(txn, "CreateGrant", `bucket/${bucket.name}`, null, termsOf(grant));
-    return grant;
+    // With its ancestors as they are now, so that a replay tells the same remainder.
+    return { ...grant, ancestors };
   }),
 );
 
