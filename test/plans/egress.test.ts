@@ -101,6 +101,17 @@ describeEachDatabase("the egress allowance", (dialect) => {
     expect(await race(5, () => download(s3))).toEqual({ ok: 2, QuotaExceeded: 3 });
   });
 
+  test("a read fits though the clock has stepped back from a month in which nothing was spent", async () => {
+    const { s3, admin, clock } = await setUp(dialect, 100, 300);
+    clock.pin(APRIL_MS);
+    // After an edit, the next request reads the plan and the month afresh.
+    await admin.plans.put("test", { monthlyEgressBytes: 300 });
+    await s3.headObject({ Bucket, Key });
+    clock.pin(APRIL_MS - 1);
+
+    expect(await download(s3)).toHaveLength(100);
+  });
+
   test("it is whole again in a new month, even if the clock then steps back", async () => {
     const { s3, admin, clock } = await setUp(dialect, 100, 300);
     expect(await race(4, () => download(s3))).toEqual({ ok: 3, QuotaExceeded: 1 });
