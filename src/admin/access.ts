@@ -6,19 +6,20 @@ import type { Operator } from "../identity/tokens.ts";
 
 export type Role = Operator["role"];
 
+export function checkRole({ role }: Operator, roles: Role[]): void {
+  if (roles.includes(role)) return;
+  throw new PlimsollError(
+    "AccessDenied",
+    `This needs a token with the role ${roles.join(" or ")}, and this one has ${role}.`,
+  );
+}
+
 /** A token that is limited to a tenant reaches only the routes whose path names something of that tenant's. */
-export async function authorise(
+export async function checkTenant(
   reader: Session,
   operator: Operator,
-  roles: Role[],
   params: Record<string, string | undefined>,
 ): Promise<void> {
-  if (!roles.includes(operator.role)) {
-    throw new PlimsollError(
-      "AccessDenied",
-      `This needs a token with the role ${roles.join(" or ")}, and this one has ${operator.role}.`,
-    );
-  }
   if (operator.tenantId === null) return;
   // What does not exist is refused like what is another's, so that neither can be told from the other.
   const owner = await ownerOf(reader, params).catch((error) =>

@@ -12,7 +12,7 @@ import { readBody, readParams, readQuery } from "../json/input.ts";
 import type { Offers } from "../json/offers.ts";
 import { Problem } from "../json/problem.ts";
 import type { Objects } from "../objects/objects.ts";
-import { authorise, type Role } from "./access.ts";
+import { checkRole, checkTenant, type Role } from "./access.ts";
 
 export const PREFIX = "/admin/v1";
 export const EVERY_ROLE: Role[] = ["billing", "app"];
@@ -74,9 +74,11 @@ export class Api {
       const { req } = context;
       const { operator } = context.var;
       const params = readParams(req);
-      await authorise(this.services.db.reader, operator, roles, params);
+      checkRole(operator, roles);
       const query = readQuery(req, (spec.query ?? NOTHING) as z.ZodType<Query>);
       const body = await readBody(context.env.incoming, (spec.body ?? NOTHING) as z.ZodType<Body>);
+      // Only now: a body can be held back until a name has passed to another tenant.
+      await checkTenant(this.services.db.reader, operator, params);
       const origin = { actor: operator.actor, receipt: spec.creates && receiptOf(req, operator.actor, body) };
       const reply = await handle({ params, query, body, operator, origin } as Input<Route, Query, Body>);
       return spec.reply ? context.json(reply as object, status) : context.body(null, 204);

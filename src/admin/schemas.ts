@@ -100,6 +100,13 @@ export const BucketQuota = z
   })
   .openapi("BucketQuota");
 
+const sources = {
+  plan: z.string().nullable().describe("The plan now in force."),
+  fromPlan: z.array(z.string()).describe("The limits that are the plan's, such as maxBytes or maxBytesByKind.image."),
+};
+export const EffectiveTenantQuota = z.object({ ...TenantQuota.shape, ...sources }).openapi("EffectiveTenantQuota");
+export const EffectiveBucketQuota = z.object({ ...BucketQuota.shape, ...sources }).openapi("EffectiveBucketQuota");
+
 export const PlanTerms = z.strictObject({
   monthlyWorkUnits: limit.default(null),
   monthlyEgressBytes: limit.default(null),
@@ -238,6 +245,7 @@ export type AccessKey = z.infer<typeof AccessKey>;
 export type Bucket = z.infer<typeof Bucket>;
 export type TenantQuota = z.infer<typeof TenantQuota>;
 export type BucketQuota = z.infer<typeof BucketQuota>;
+export type EffectiveQuota<Quota> = Quota & { plan: string | null; fromPlan: string[] };
 export type TenantStats = z.infer<typeof TenantStats>;
 export type BucketStats = z.infer<typeof BucketStats>;
 export type UsageRow = z.infer<typeof UsageRow>;

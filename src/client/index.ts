@@ -9,6 +9,7 @@ export type {
   Budget,
   Credentials,
   Download,
+  EffectiveQuota,
   Grant,
   IssuedGrant,
   IssuedSlot,
@@ -34,6 +35,8 @@ export type {
 
 /** The admin API's refusal. `code` is stable; the message is for people. */
 export class AdminError extends Error {
+  override readonly name = "AdminError";
+
   constructor(
     readonly status: number,
     readonly code: string,
@@ -175,7 +178,10 @@ export class PlimsollClient {
 
   #quota<Quota>(pathOf: (name: string) => string) {
     return {
+      /** Only the limits that were set directly. */
       get: (name: string) => this.#send<Quota>("GET", `${pathOf(name)}/quota`),
+      /** The limits in force, with those that come from the plan. */
+      effective: (name: string) => this.#send<api.EffectiveQuota<Quota>>("GET", `${pathOf(name)}/quota/effective`),
       /** Limits that are not named are removed. */
       replace: (name: string, limits: Partial<Quota>) => this.#send<Quota>("PUT", `${pathOf(name)}/quota`, limits),
       /** Limits that are not named stay. Null removes one. */

@@ -57,7 +57,7 @@ export class Tokens {
   }
 
   async revoke(tokenId: string, origin: Origin): Promise<void> {
-    await this.db.committer.submit("deleteToken", SERVICE_ID, { tokenId }, origin);
-    this.#byHash.forget();
+    const { sha256 } = await this.db.committer.submit("deleteToken", SERVICE_ID, { tokenId }, origin);
+    this.#byHash.forget(sha256);
   }
 }

@@ -1,6 +1,7 @@
 // What each operation asks of a key that is limited to buckets, prefixes or actions.
+import { hasCode } from "../base/errors.ts";
 import { checkScope, type KeyAction } from "../identity/scope.ts";
-import type { Operation } from "./call.ts";
+import { type Operation, ownBucket } from "./call.ts";
 import type { S3Request } from "./request.ts";
 
 /** A request about a bucket has an empty key, which no prefix covers. */
@@ -21,3 +22,16 @@ export const lists = needing("read", (request) => request.param("prefix") ?? "")
 export const looks = needing(undefined, () => undefined);
 /** The operation checks each key itself. */
 export const deletesMany = needing("delete", () => undefined);
+
+/** A key limited to prefixes makes no bucket. But rclone creates its bucket before it uploads, so one that exists is no error. */
+export const creates = (operation: Operation): Operation =>
+  needing(
+    "write",
+    () => undefined,
+  )(async (call) => {
+    if (!call.signed.caller.scope?.prefixes) return operation(call);
+    return ownBucket(call, call.request.bucketName).then(
+      ({ name }) => ({ headers: { location: `/${name}` } }),
+      (error) => (hasCode(error, "NoSuchBucket") ? writes(operation)(call) : Promise.reject(error)),
+    );
+  });

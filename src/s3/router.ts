@@ -7,16 +7,16 @@ import * as list from "./operations/list.ts";
 import * as multipart from "./operations/multipart.ts";
 import * as read from "./operations/read.ts";
 import * as write from "./operations/write.ts";
-import { deletes, deletesMany, lists, looks, reads, writes } from "./permissions.ts";
+import { creates, deletes, deletesMany, lists, looks, reads, writes } from "./permissions.ts";
 import { notImplemented } from "./protections.ts";
 import type { S3Request } from "./request.ts";
 import { VERSION_2_PARAMS } from "./sigv2.ts";
 
 /** A route is a method, a target, and the sub-resources of the query in sorted order. */
-const ROUTES = new Map<string, Operation>([
+export const ROUTES: ReadonlyMap<string, Operation> = new Map<string, Operation>([
   ["GET /", buckets.listBuckets],
 
-  ["PUT /bucket", writes(buckets.createBucket)],
+  ["PUT /bucket", creates(buckets.createBucket)],
   ["HEAD /bucket", looks(buckets.headBucket)],
   ["DELETE /bucket", deletes(buckets.deleteBucket)],
   ["GET /bucket?location", looks(buckets.getBucketLocation)],

@@ -1,23 +1,18 @@
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { ADMIN_TOKEN } from "../support/deployment.ts";
-import { expectProblem, startAdmin } from "./support.ts";
-
-const NAMES: Record<string, string> = { tenant: "acme", bucket: "photos", accessKeyId: "KEY", id: "garbage.none" };
+import { ADMIN_TOKEN, newDeployment } from "../support/deployment.ts";
+import { expectProblem, filled, furnish, readDocument, startAdmin } from "./support.ts";
 
 async function setUp() {
-  const gateway = await startAdmin("sqlite");
-  const { s3 } = await gateway.tenant("acme", "photos");
-  await s3.putObject({ Bucket: "photos", Key: "a", Body: "a" });
-  const document: any = await (await fetch(`${gateway.adminUrl}/admin/v1/openapi.json`)).json();
-  const operations = Object.entries<any>(document.paths).flatMap(([template, methods]) =>
-    Object.entries<any>(methods).map(([method, operation]) => {
-      const path = template.replace("/admin/v1", "").replace(/\{(\w+)\}/g, (_, name) => NAMES[name]!);
-      return { ...operation, template, method, route: `${method.toUpperCase()} ${path}` };
-    }),
-  );
-  expect(operations.length).toBeGreaterThan(30);
-  return { ...gateway, document, operations };
+  const gateway = await startAdmin(await newDeployment("sqlite", { authFailuresPerSecond: "999999" }));
+  const names = await furnish(gateway, "acme", "photos");
+  const { document, operations } = await readDocument(gateway.adminUrl);
+  expect(operations.length).toBeGreaterThan(50);
+  return {
+    ...gateway,
+    document,
+    operations: operations.map((operation) => ({ ...operation, route: filled(operation.route, names) })),
+  };
 }
 
 test("every route needs the token", async () => {
@@ -40,7 +35,8 @@ test("every route names an unknown query parameter or field", async () => {
   const { call, operations } = await setUp();
   for (const { route, method } of operations) {
     expectProblem(await call(`${route}?mistyped=1`), 400, "InvalidArgument", "mistyped");
-    if (method !== "get") expectProblem(await call(route, { mistyped: 1 }), 400, "InvalidArgument", "mistyped");
+    const query = route === "DELETE /buckets/photos/objects" ? "?key=a" : "";
+    if (method !== "get") expectProblem(await call(route + query, { mistyped: 1 }), 400, "InvalidArgument", "mistyped");
   }
 });
 

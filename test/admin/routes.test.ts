@@ -1,22 +1,33 @@
 import { expect, test } from "vitest";
 import { describeEachDatabase } from "../support/deployment.ts";
 import { collect, s3Client } from "../support/gateway.ts";
-import { expectProblem, startAdmin } from "./support.ts";
+import { expectProblem, filled, readDocument, startAdmin } from "./support.ts";
 
 describeEachDatabase("the admin API", (dialect) => {
   test("takes a tenant through its life, and audits each write with its before and after", async () => {
     const { call, admin } = await startAdmin(dialect);
-    const profile = { name: "acme", externalId: null, email: null };
-    const changed = { ...profile, email: "ops@example.com" };
+    const profile = { name: "acme", externalId: null, email: null, plan: null, planExpiresAt: null, suspended: false };
+    const change = {
+      email: "ops@example.com",
+      plan: "pro",
+      planExpiresAt: "2040-01-01T00:00:00.000Z",
+      suspended: true,
+    };
+    const changed = { ...profile, ...change };
     const key = { accessKeyId: "IMPORTED" };
     const bucket = { name: "photos", tenant: "acme" };
-    const b = (maxBytes: unknown, maxObjects: unknown) => ({ maxBytes, maxObjects, maxBytesPerObject: null });
+    const b = (maxBytes: unknown, maxObjects: unknown) => ({
+      maxBytes,
+      maxObjects,
+      maxBytesPerObject: null,
+      maxBytesByKind: null,
+    });
     const t = (totalMaxBytes: unknown, maxBuckets: unknown) => ({ totalMaxBytes, totalMaxObjects: null, maxBuckets });
     const most = Number.MAX_SAFE_INTEGER;
     // biome-ignore format: a table
     const writes: [route: string, body: unknown, status: number, action: string, before: unknown, after: unknown][] = [
       ["POST /tenants",                      { name: "acme" },         201, "CreateTenant",      null,          profile],
-      ["PATCH /tenants/acme",                { email: changed.email }, 200, "UpdateTenant",      profile,       changed],
+      ["PATCH /tenants/acme",                change,                   200, "UpdateTenant",      profile,       changed],
       ["POST /tenants/acme/keys",            { ...key, secretAccessKey: "imported-secret" }, 201, "CreateAccessKey", null, key],
       ["POST /tenants/acme/buckets",         { name: "photos" },       201, "CreateBucket",      null,          bucket],
       ["PUT /buckets/photos/quota",          { maxBytes: most },       200, "PutBucketQuota",    b(null, null), b(most, null)],
@@ -48,6 +59,60 @@ describeEachDatabase("the admin API", (dialect) => {
     expectProblem(await call("GET /tenants/acme"), 404, "NoSuchTenant", "acme");
   });
 
+  test("audits each write to plans, tokens, grants, slots and objects", async () => {
+    const { call, admin, tenant } = await startAdmin(dialect);
+    const { s3 } = await tenant("acme", "photos");
+    await s3.putObject({ Bucket: "photos", Key: "old", Body: "a" });
+    let rows = (await collect(admin.audit())).length;
+    async function audited(
+      route: string,
+      body: unknown,
+      action: string,
+      resource: string,
+      before: unknown,
+      after: unknown,
+    ) {
+      const answer = await call(route, body);
+      const audit = await collect(admin.audit());
+      expect(audit, route).toHaveLength(++rows);
+      // The service's rows and a tenant's have no order within one millisecond.
+      const row = {
+        actor: "admin",
+        action: `admin:${action}`,
+        resource: expect.stringContaining(resource),
+        before,
+        after,
+      };
+      expect(audit.find((found) => found.action === row.action)).toMatchObject(row);
+      return answer.body;
+    }
+
+    const [small, large] = [{ monthlyWorkUnits: 1 }, { monthlyWorkUnits: 2 }];
+    await audited("PUT /plans/team", small, "PutPlan", "plan/team", null, small);
+    await audited("PUT /plans/team", large, "PutPlan", "plan/team", small, large);
+    await audited("DELETE /plans/team", undefined, "DeletePlan", "plan/team", large, null);
+
+    const holder = { name: "shop", role: "app", tenant: "acme" };
+    const token = await audited("POST /tokens", holder, "CreateToken", "token/", null, holder);
+    await audited(`DELETE /tokens/${token.id}`, undefined, "DeleteToken", `token/${token.id}`, holder, null);
+
+    const photos = "bucket/photos";
+    const terms = { prefix: "inbox/", maxBytes: 5 };
+    const grant = await audited("POST /buckets/photos/grants", terms, "CreateGrant", photos, null, terms);
+    await audited(`DELETE /grants/${grant.id}`, undefined, "RevokeGrant", photos, { id: grant.id, ...terms }, null);
+
+    const pending = { state: "pending" };
+    const issue = (key: string) =>
+      audited("POST /buckets/photos/slots", { key, declaredBytes: 1 }, "CreateSlot", photos, null, { key, ...pending });
+    const [sent, dropped] = [await issue("sent"), await issue("dropped")];
+    await fetch(sent.url, { method: "PUT", headers: sent.headers, body: "a" });
+    await audited(`DELETE /slots/${dropped.id}`, undefined, "CancelSlot", photos, pending, { state: "rejected" });
+
+    await audited("DELETE /buckets/photos/objects?key=old", undefined, "DeleteObject", photos, { key: "old" }, null);
+    const log = JSON.stringify(await collect(admin.audit()));
+    for (const secret of [token.token, grant.token, sent.url]) expect(log).not.toContain(secret);
+  });
+
   test("refuses what is wrong, says why, and changes nothing", async () => {
     const { call, admin, tenant } = await startAdmin(dialect);
     const { s3, credentials } = await tenant("acme", "photos");
@@ -71,6 +136,15 @@ describeEachDatabase("the admin API", (dialect) => {
       ["PATCH /tenants/acme", { externalId: "\ud800" }, "externalId"],
       ["POST /tenants/acme/buckets", { name: "Photos" }, "lower-case"],
       ["POST /tenants/acme/keys", { accessKeyId: "ALONE" }, "secretAccessKey"],
+      ["POST /tenants/acme/keys", { buckets: [] }, "buckets"],
+      ["POST /tenants/acme/keys", { prefixes: [""] }, "prefixes"],
+      ["POST /tenants/acme/keys", { actions: ["list"] }, "actions"],
+      ["POST /tokens", { name: "shop" }, "role"],
+      ["POST /tokens", { name: "shop", role: "app", tenant: "" }, "tenant"],
+      ["PUT /buckets/photos/quota", { maxBytesByKind: { images: 1 } }, "images"],
+      ["PUT /plans/team", { tenantQuota: { maxBytes: 1 } }, "maxBytes"],
+      ["PUT /plans/team", { bucketQuota: { maxbytes: 1 } }, "maxbytes"],
+      ["PATCH /tenants/acme", { planExpiresAt: "soon" }, "planExpiresAt"],
       ["GET /usage?start=2027-02-30", undefined, "start"],
       ["GET /usage?start=2027-02-02&end=2027-02-01", undefined, "after the end"],
       ["GET /usage?end=2027-02-02&end=2027-02-01", undefined, "end"],
@@ -89,6 +163,9 @@ describeEachDatabase("the admin API", (dialect) => {
       ["GET /buckets/fotos/usage", undefined, 404, "NoSuchBucket"],
       [`DELETE /tenants/other/keys/${credentials.accessKeyId}`, undefined, 404, "NoSuchAccessKey"],
       ["POST /maintenance/garbage.nobody/resume", undefined, 404, "NoSuchTask"],
+      ["PATCH /tenants/acme", { plan: "gold" }, 404, "NoSuchPlan"],
+      ["POST /tokens", { name: "shop", role: "app", tenant: "acne" }, 404, "NoSuchTenant"],
+      ["DELETE /tokens/none", undefined, 404, "NoSuchToken"],
       ["POST /tenants", { name: "acme" }, 409, "TenantAlreadyExists"],
       ["POST /tenants/other/keys", credentials, 409, "AccessKeyAlreadyExists"],
       ["POST /tenants/other/buckets", { name: "photos" }, 409, "BucketAlreadyExists"],
@@ -110,7 +187,15 @@ describeEachDatabase("the admin API", (dialect) => {
       await s3.putObject({ Bucket: buckets[0], Key: "b", Body: "b", StorageClass: "STANDARD_IA" });
     }
     await call("POST /tenants/acme/keys");
+    for (const name of ["a", "b"]) {
+      await call("POST /tokens", { name, role: "app" });
+      await call("POST /buckets/cme-1/grants");
+    }
     const lengths = {
+      "/plans": 3,
+      "/tokens": 2,
+      "/buckets/cme-1/grants": 2,
+      "/buckets/cme-1/objects": 2,
       "/tenants": 3,
       "/stats": 3,
       "/buckets": 9,
@@ -120,7 +205,7 @@ describeEachDatabase("the admin API", (dialect) => {
       "/usage": 12,
       "/tenants/acme/usage": 4,
       "/buckets/cme-1/usage": 2,
-      "/audit": 16,
+      "/audit": 20,
     };
 
     for (const [path, length] of Object.entries(lengths)) {
@@ -151,12 +236,19 @@ describeEachDatabase("the admin API", (dialect) => {
   });
 
   test("an Idempotency-Key creates once, however many repeats race, and is refused for another request", async () => {
-    const { call, admin } = await startAdmin(dialect);
+    const { call, admin, adminUrl } = await startAdmin(dialect);
     const creations = [
       ["POST /tenants", { name: "acme" }],
       ["POST /tenants/acme/buckets", { name: "photos" }],
       ["POST /tenants/acme/keys", {}],
+      ["POST /buckets/photos/slots", { key: "a", declaredBytes: 1 }],
+      ["POST /buckets/photos/grants", {}],
+      ["POST /tokens", { name: "shop", role: "app" }],
     ] as const;
+    const creating = (await readDocument(adminUrl)).operations.filter(({ responses }) => responses[201]);
+    expect(creating.map(({ route }) => filled(route, { tenant: "acme", bucket: "photos" })).sort()).toEqual(
+      creations.map(([route]) => route).sort(),
+    );
 
     for (const [route, body] of creations) {
       const send = () => call(route, body, { "idempotency-key": route });

@@ -8,14 +8,15 @@ import { digestsOf, programAt, writeTree } from "../support/run.ts";
 import { awkwardFiles, gatewayForClient } from "./support.ts";
 
 describe.skipIf(lacks("rclone"))("rclone", () => {
-  async function setUp(...buckets: string[]) {
+  async function setUp(buckets: string[] = [], scope = {}) {
     const gateway = await gatewayForClient(buckets);
+    const credentials = await gateway.admin.keys.create("acme", scope);
     const rclone = await programAt([findProgram("rclone")!], {
       RCLONE_CONFIG_REMOTE_TYPE: "s3",
       RCLONE_CONFIG_REMOTE_PROVIDER: "Other",
       RCLONE_CONFIG_REMOTE_ENDPOINT: gateway.s3Url,
-      RCLONE_CONFIG_REMOTE_ACCESS_KEY_ID: gateway.credentials.accessKeyId,
-      RCLONE_CONFIG_REMOTE_SECRET_ACCESS_KEY: gateway.credentials.secretAccessKey,
+      RCLONE_CONFIG_REMOTE_ACCESS_KEY_ID: credentials.accessKeyId,
+      RCLONE_CONFIG_REMOTE_SECRET_ACCESS_KEY: credentials.secretAccessKey,
     });
     return { ...gateway, rclone };
   }
@@ -43,8 +44,21 @@ describe.skipIf(lacks("rclone"))("rclone", () => {
     expect(await admin.stats.tenant("acme")).toMatchObject({ buckets: 0, usedBytes: 0, usedObjects: 0 });
   });
 
+  test("works inside the one prefix that its key is limited to, and nowhere else", async () => {
+    const { rclone } = await setUp(["files"], { buckets: ["files"], prefixes: ["laptop/"] });
+    const folder = await writeTree(join(rclone.home, "up"), { a: "a", "deep/b": "b", dropped: "c" });
+
+    await rclone("sync", "up", "remote:files/laptop");
+    await rm(join(folder, "dropped"));
+    await rclone("sync", "up", "remote:files/laptop");
+    await rclone("sync", "remote:files/laptop", "down");
+
+    expect(await digestsOf(join(rclone.home, "down"))).toEqual(await digestsOf(folder));
+    expect(await rclone.fails("ls", "remote:files")).toMatch(/limited to keys that begin with \S*laptop/);
+  });
+
   test("stores what fits, and says why the rest does not", async () => {
-    const { rclone, admin, expectExactCounters } = await setUp("files");
+    const { rclone, admin, expectExactCounters } = await setUp(["files"]);
     // rclone sends CreateBucket for a bucket that exists, which must not count as one more.
     await admin.tenantQuota.update("acme", { totalMaxBytes: 2 * MiB, maxBuckets: 1 });
     await writeTree(join(rclone.home, "up"), { a: randomBytes(MiB), b: randomBytes(MiB), c: randomBytes(MiB) });

@@ -1,9 +1,19 @@
 import type { z } from "@hono/zod-openapi";
 import type { Origin } from "../../db/committer.ts";
 import { bucketNamed, tenantNamed } from "../../db/queries/accounts.ts";
+import { plansInForce } from "../../db/queries/plans.ts";
+import { bucketLimits, tenantLimits } from "../../ledger/plans.ts";
 import { bucketQuotaOf, type QuotaChange, tenantQuotaOf } from "../../ledger/quotas.ts";
+import type { Plan, Tenant } from "../../ledger/rows.ts";
 import { type Api, EVERY_ROLE } from "../api.ts";
-import { BucketQuota, TenantQuota } from "../schemas.ts";
+import {
+  BucketQuota,
+  EffectiveBucketQuota,
+  type EffectiveQuota,
+  EffectiveTenantQuota,
+  TenantQuota,
+} from "../schemas.ts";
+import { ownedBucket } from "./buckets.ts";
 
 interface QuotaResource<Quota> {
   reply: z.ZodType<Quota>;
@@ -36,6 +46,26 @@ function addQuota<Quota>(
   });
 }
 
+/** The names of the limits that are set, with `a.b` for a limit in a limit. */
+const namesIn = (limits: object): string[] =>
+  Object.entries(limits).flatMap(([name, limit]) => {
+    if (limit === null) return [];
+    return typeof limit === "object" ? namesIn(limit).map((inner) => `${name}.${inner}`) : name;
+  });
+
+function withSources<Quota extends object>(
+  own: Quota,
+  effective: Quota,
+  plan: Plan | undefined,
+): EffectiveQuota<Quota> {
+  const ownNames = namesIn(own);
+  return {
+    ...effective,
+    plan: plan?.name ?? null,
+    fromPlan: namesIn(effective).filter((name) => !ownNames.includes(name)),
+  };
+}
+
 export function quotaRoutes(api: Api): void {
   const { reader, committer } = api.services.db;
 
@@ -56,4 +86,27 @@ export function quotaRoutes(api: Api): void {
       return committer.submit("setBucketQuota", tenantId, { bucketId, ...change }, origin);
     },
   });
+
+  const planOf = async (tenant: Tenant) =>
+    (await plansInForce(reader, [tenant], api.services.settings.fallbackPlan)).planOf(tenant);
+
+  api.route(
+    "GET /tenants/{tenant}/quota/effective",
+    { summary: "A tenant's limits, with those of its plan", alsoFor: EVERY_ROLE, reply: EffectiveTenantQuota },
+    async ({ params }) => {
+      const tenant = await tenantNamed(reader, params.tenant);
+      const plan = await planOf(tenant);
+      return withSources(tenantQuotaOf(tenant), tenantLimits(tenant, plan), plan);
+    },
+  );
+
+  api.route(
+    "GET /buckets/{bucket}/quota/effective",
+    { summary: "A bucket's limits, with those of its tenant's plan", alsoFor: EVERY_ROLE, reply: EffectiveBucketQuota },
+    async ({ params }) => {
+      const bucket = await ownedBucket(reader, params.bucket);
+      const plan = await planOf(bucket.owner);
+      return withSources(bucketQuotaOf(bucket), bucketLimits(bucket, plan), plan);
+    },
+  );
 }

@@ -24,6 +24,6 @@ export const deleteToken = command(
     if (!token) return new Refusal("NoSuchToken");
     txn.books.tokens.delete(token);
     audit(txn, "DeleteToken", `token/${tokenId}`, summaryOf(token), null);
-    return null;
+    return token;
   },
 );
