@@ -74,6 +74,11 @@ function bearerToken(text: string): string {
   return text;
 }
 
+function headerName(text: string): string {
+  if (!/^[\w-]+$/.test(text)) throw new RangeError(`"${text}" is not a header's name, such as X-Real-IP`);
+  return text.toLowerCase();
+}
+
 interface Setting<Value> {
   about: string;
   fallback: string | undefined;
@@ -100,7 +105,7 @@ export const SETTINGS = {
   ),
   listen: withDefault("127.0.0.1:9000", address, "address of the S3 listener"),
   adminListen: withDefault("127.0.0.1:9001", address, "address of the admin API and health checks"),
-  publicUrl: optional(origin, "where clients reach the S3 listener, for presigned URLs"),
+  publicUrl: optional(origin, "where clients reach the S3 listener, for the URLs of slots, grants and downloads"),
   tlsCert: optional(String, "PEM certificate chain; with --tls-key, both listeners speak HTTPS"),
   tlsKey: optional(String, "PEM private key"),
   adminToken: optional(bearerToken, "bearer token of the first operator (default: generated at first start)"),
@@ -116,10 +121,7 @@ export const SETTINGS = {
   fallbackPlan: withDefault("free", String, "the plan of a tenant whose own has expired"),
   serviceAllowance: optional(wholeNumber, "work units a month for all tenants together (default: no limit)"),
   authFailuresPerSecond: withDefault("50", positiveInteger, "failed authentications allowed from one address"),
-  clientAddressHeader: optional(
-    (text) => text.toLowerCase(),
-    "the header in which your proxy names the client, such as X-Real-IP",
-  ),
+  clientAddressHeader: optional(headerName, "the header in which your proxy names the client, such as X-Real-IP"),
   auditRetentionDays: withDefault("30", positiveInteger, "how long audit rows are kept"),
   eventRetentionDays: withDefault("35", positiveInteger, "how long events are kept"),
   usageRetentionMonths: withDefault("25", positiveInteger, "how long usage rows are kept"),

@@ -4,13 +4,17 @@ import { Command } from "commander";
 import { codeOf, explain } from "../base/errors.ts";
 import { addAudit } from "./commands/audit.ts";
 import { addBucket } from "./commands/bucket.ts";
+import { addBudget } from "./commands/budget.ts";
 import { addDoctor } from "./commands/doctor.ts";
+import { addGrant } from "./commands/grant.ts";
 import { addKey } from "./commands/key.ts";
 import { addMaintenance } from "./commands/maintenance.ts";
+import { addPlan } from "./commands/plan.ts";
 import { addQuota } from "./commands/quota.ts";
 import { addServe } from "./commands/serve.ts";
 import { addStats } from "./commands/stats.ts";
 import { addTenant } from "./commands/tenant.ts";
+import { addToken } from "./commands/token.ts";
 import { addUsage } from "./commands/usage.ts";
 
 const { version, description } = createRequire(import.meta.url)("../../package.json");
@@ -25,6 +29,10 @@ for (const add of [
   addKey,
   addBucket,
   addQuota,
+  addPlan,
+  addBudget,
+  addGrant,
+  addToken,
   addStats,
   addUsage,
   addAudit,

@@ -44,17 +44,62 @@ export function withSettings(command: Command): Command {
 /** Commander turns a null from a parser into an empty string, so "no limit" travels as a word. */
 export const NO_LIMIT = "none";
 
-const limitParser = (parse: (text: string) => number) => (text: string) => {
-  try {
-    return /^\s*(none|unlimited)\s*$/i.test(text) ? NO_LIMIT : parse(text);
-  } catch (error) {
-    throw new InvalidArgumentError(`${(error as Error).message.replace(/\.?$/, ".")} "none" removes the limit.`);
-  }
-};
+export type Limit = number | typeof NO_LIMIT;
+
+export const isNoLimit = (text: string): boolean => /^\s*(none|unlimited)\s*$/i.test(text);
+
+export const nullIfNone = <Value>(value: Value | typeof NO_LIMIT): Value | null => (value === NO_LIMIT ? null : value);
+
+const limitParser =
+  (parse: (text: string) => number) =>
+  (text: string): Limit => {
+    try {
+      return isNoLimit(text) ? NO_LIMIT : parse(text);
+    } catch (error) {
+      throw new InvalidArgumentError(`${(error as Error).message.replace(/\.?$/, ".")} "none" removes the limit.`);
+    }
+  };
 
 export const sizeLimit = limitParser(parseSize);
 
 export const countLimit = limitParser((text) => wholeNumber(text.trim()));
+
+/** In `--max-bytes 10 GB`, the unit would be a word of its own. */
+export const refusingStrayWords = (command: Command): Command =>
+  command.allowExcessArguments().hook("preAction", () => {
+    const stray = command.args[command.registeredArguments.length];
+    if (stray !== undefined)
+      throw new Error(`"${stray}" follows no option. Write a size as 10GB, or in quotes as "10 GB".`);
+  });
+
+/** For an option that may be given several times. */
+export const repeated = (text: string, earlier: string[] = []): string[] => [...earlier, text];
+
+/** For one that may also hold several values, with commas. */
+export const commaList = (text: string, earlier: string[] = []): string[] => [
+  ...earlier,
+  ...text.split(",").map((word) => word.trim()),
+];
+
+export const choiceList =
+  (choices: readonly string[]) =>
+  (text: string, earlier?: string[]): string[] => {
+    const words = commaList(text.toLowerCase(), earlier);
+    const unknown = words.find((word) => !choices.includes(word));
+    if (unknown !== undefined) throw new InvalidArgumentError(`"${unknown}" is none of ${choices.join(", ")}.`);
+    return [...new Set(words)];
+  };
+
+const UNIT_MS: Record<string, number> = { m: 60_000, h: 3_600_000, d: 86_400_000 };
+
+/** A day means its start in UTC, and a span counts from now. The server checks the calendar. */
+export function moment(text: string): string {
+  const [, count, unit = ""] = /^(\d{1,5})([mhd])$/.exec(text) ?? [];
+  if (count) return new Date(Date.now() + Number(count) * (UNIT_MS[unit] ?? 0)).toISOString();
+  if (/^\d{4}-\d\d-\d\d$/.test(text)) return `${text}T00:00:00Z`;
+  if (/^\d{4}-\d\d-\d\dT[\d:.]{8,}(Z|[+-]\d\d:\d\d)$/.test(text)) return text;
+  throw new InvalidArgumentError("Write a time as 2027-03-01, 2027-03-01T12:00:00Z, or from now as 30m, 12h or 7d.");
+}
 
 export const scopeOptions = (command: Command): Command =>
   command

@@ -13,16 +13,21 @@ export type Columns = readonly string[];
 /** A longer list is printed as several tables, so that memory stays flat. */
 const ROWS_PER_TABLE = 200;
 
-const NULL_IS_NO_LIMIT = /^(max|totalMax|available)[A-Z]/;
+const NULL_IS_NO_LIMIT = /(^|\.)(max|totalMax|available|remaining|monthly|limit$|egressLimit|requestsPer)/;
+const NULL_IS_ALL = /^(buckets|prefixes|actions)$/;
 
 export const formatOption = () =>
   new Option("--format <format>", "how to print").choices(["table", "json", "csv"]).default("table");
 
-const fieldOf = (row: unknown, column: string): unknown =>
+export const fieldOf = (row: unknown, column: string): unknown =>
   column.split(".").reduce((value, name) => (value as Record<string, unknown> | null)?.[name], row);
 
 function cell(value: unknown, column: string, showSize: (bytes: number) => string): string {
-  if (value === null || value === undefined) return NULL_IS_NO_LIMIT.test(column) ? "no limit" : "-";
+  if (value === null || value === undefined) {
+    if (NULL_IS_NO_LIMIT.test(column)) return "no limit";
+    return NULL_IS_ALL.test(column) ? "all" : "-";
+  }
+  if (Array.isArray(value)) return value.map((item) => cell(item, column, showSize)).join(", ");
   if (typeof value === "number" && /bytes/i.test(column)) return value < 0 ? `-${showSize(-value)}` : showSize(value);
   // What a tenant chose must not be able to steer the terminal.
   return (typeof value === "object" ? JSON.stringify(value) : String(value)).replace(/\p{Cc}/gu, "\uFFFD");
@@ -69,14 +74,19 @@ export function printList(
   return pipeline(format === "json" ? asJsonArray(rows) : asTables(rows, tableColumns), process.stdout, { end: false });
 }
 
-export async function printOne(format: Format, row: object): Promise<void> {
-  if (format === "csv") await pipeline([row], asCsv(Object.keys(row)), process.stdout, { end: false });
-  else if (format === "json") console.log(JSON.stringify(row, null, 2));
-  else
-    process.stdout.write(
-      table(
-        [],
-        Object.entries(row).map(([name, value]) => [name, cell(value, name, formatExactSize)]),
-      ),
-    );
+/** JSON has every field, and the others have `columns`. A table has `noteOf` each beside its value. */
+export async function printOne(
+  format: Format,
+  row: object,
+  columns: Columns = Object.keys(row),
+  noteOf?: (column: string) => string,
+): Promise<void> {
+  if (format === "csv") return pipeline([row], asCsv(columns), process.stdout, { end: false });
+  if (format === "json") return console.log(JSON.stringify(row, null, 2));
+  const lines = columns.map((column) => [
+    column,
+    cell(fieldOf(row, column), column, formatExactSize),
+    ...(noteOf ? [noteOf(column)] : []),
+  ]);
+  process.stdout.write(table([], lines));
 }

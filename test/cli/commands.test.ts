@@ -1,32 +1,10 @@
 import { expect, test } from "vitest";
 import { Clock } from "../../src/base/clock.ts";
-import { ADMIN_TOKEN } from "../support/deployment.ts";
-import { CLI, collect, s3Client, startGateway } from "../support/gateway.ts";
+import { collect, s3Client } from "../support/gateway.ts";
 import { freePort } from "../support/net.ts";
-import { programAt } from "../support/run.ts";
+import { cellsOf, setUp } from "./support.ts";
 
 const HOUR_MS = 3_600_000;
-
-async function setUp(clock?: Clock) {
-  const gateway = await startGateway("sqlite", clock);
-  const env = { PLIMSOLL_ADMIN_URL: gateway.adminUrl, PLIMSOLL_ADMIN_TOKEN: ADMIN_TOKEN };
-  const plimsoll = await programAt([process.execPath, CLI], env);
-  const json = async (line: string) => JSON.parse(await plimsoll(...line.split(" "), "--format", "json"));
-  const csv = async (line: string) => (await plimsoll(...line.split(" "), "--format", "csv")).trimEnd().split("\n");
-  const table = async (line: string) => cellsOf(await plimsoll(...line.split(" ")));
-  return { ...gateway, plimsoll, json, csv, table };
-}
-
-const cellsOf = (table: string) =>
-  table
-    .split("\n")
-    .filter((line) => line.startsWith("│"))
-    .map((line) =>
-      line
-        .slice(1, -1)
-        .split("│")
-        .map((cell) => cell.trim()),
-    );
 
 test("manages a tenant, its keys and its buckets", async () => {
   const { json, table, plimsoll, s3Url } = await setUp();
@@ -87,17 +65,23 @@ test("sets some limits, keeps the others, and shows what it understood", async (
     ["maxBytes", "9.31 GiB (10000000000 bytes)"],
     ["maxObjects", "1000"],
     ["maxBytesPerObject", "no limit"],
+    ...["image", "audio", "video", "file"].map((kind) => [`maxBytesByKind.${kind}`, "no limit"]),
   ]);
   expect(await json("quota set --bucket photos --max-objects none --max-bytes-per-object 0")).toEqual({
     maxBytes: 1e10,
     maxObjects: null,
     maxBytesPerObject: 0,
+    maxBytesByKind: null,
+    plan: null,
+    fromPlan: [],
   });
   await json("quota set --tenant acme --total-max-bytes 1.5T --total-max-objects 7 --max-buckets 3");
   expect(await json("quota show --tenant acme")).toEqual({
     totalMaxBytes: 1.5 * 2 ** 40,
     totalMaxObjects: 7,
     maxBuckets: 3,
+    plan: null,
+    fromPlan: [],
   });
   expect((await table("quota remove --tenant acme")).map(([, value]) => value)).toEqual(Array(3).fill("no limit"));
 });
@@ -164,6 +148,13 @@ test("a mistake is one error that says what to do, and changes nothing", async (
     "quota set --tenant acme --max-bytes 1G":
       "--max-bytes is for a bucket. For a tenant, give any of --total-max-bytes",
     "quota set --max-bytes 1G": "with --tenant or --bucket",
+    "quota set --bucket photos --max-bytes-by-kind photo=1MB": "The kinds are image",
+    "plan set team": "Say what to set",
+    "plan set team --total-max-bytes 10 GB": 'in quotes as "10 GB"',
+    "grant create --bucket photos --expires-at tomorrow": "Write a time as",
+    "key create --tenant acme --action list": "none of read, write, delete",
+    "key create --tenant acme --prefix=": "prefixes",
+    "token create shop --role app --tenant=": "tenant",
     "tenant update acme": "Say what to change",
     "key create --tenant acme --access-key-id OLD": "give both",
     "maintenance resume": "or --all",

@@ -28,6 +28,7 @@ test.for<[GivenSettings, string]>([
   [{ publicUrl: "s3.example.com" }, "begins with http:// or https://"],
   [{ publicUrl: "https://example.com/s3" }, "only a host and a port"],
   [{ adminToken: "pässword" }, "ASCII"],
+  [{ clientAddressHeader: "X-Real-IP:" }, "not a header's name"],
   [{ tlsCert: "cert.pem" }, "Set both PLIMSOLL_TLS_CERT and PLIMSOLL_TLS_KEY"],
   [{ store: "https://store.example.com/bucket" }, "goes in PLIMSOLL_STORE_ENDPOINT"],
   [{ store: "bucket", storeEndpoint: "https://store.example.com" }, "is not s3://bucket/prefix"],

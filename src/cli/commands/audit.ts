@@ -15,14 +15,21 @@ export function addAudit(program: Command): void {
   });
 }
 
+/** A value's fields as text, with `a.b` for a field of a field. */
+const fieldsOf = (value: unknown, path = ""): [string, string][] => {
+  if (value === null || value === undefined) return [];
+  if (typeof value !== "object" || Array.isArray(value)) return [[path, String(value)]];
+  return Object.entries(value).flatMap(([name, field]) => fieldsOf(field, path ? `${path}.${name}` : name));
+};
+
 /** Whole values, before and after, are too wide for a terminal. */
 async function* withChanges(rows: AsyncIterable<AuditRow>) {
   for await (const row of rows) {
-    const [before, after] = [row.before, row.after] as (Record<string, unknown> | null)[];
-    const changes = Object.keys({ ...before, ...after }).flatMap((name) => {
-      const [was, is] = [before?.[name] ?? null, after?.[name] ?? null];
+    const [before, after] = [new Map(fieldsOf(row.before)), new Map(fieldsOf(row.after))];
+    const changes = [...new Set([...before.keys(), ...after.keys()])].flatMap((name) => {
+      const [was, is] = [before.get(name), after.get(name)];
       if (was === is) return [];
-      return before && after ? `${name}: ${was ?? "none"} → ${is ?? "none"}` : `${name}: ${is ?? was}`;
+      return row.before && row.after ? `${name}: ${was ?? "none"} → ${is ?? "none"}` : `${name}: ${is ?? was}`;
     });
     yield { ...row, change: changes.join(", ") || null };
   }

@@ -1,8 +1,18 @@
 import { type Command, Option } from "commander";
-import { clientOf, type RemoteOptions, remoteCommand } from "../options.ts";
+import type { NewAccessKey } from "../../client/index.ts";
+import { choiceList, clientOf, commaList, type RemoteOptions, remoteCommand, repeated } from "../options.ts";
 import { printList, printOne } from "../output.ts";
 
-type KeyOptions = RemoteOptions & { tenant: string; accessKeyId?: string; secretAccessKey?: string };
+type KeyOptions = RemoteOptions & {
+  tenant: string;
+  accessKeyId?: string;
+  secretAccessKey?: string;
+  bucket?: string[];
+  prefix?: string[];
+  action?: NewAccessKey["actions"];
+};
+
+const COLUMNS = ["accessKeyId", "createdAt", "lastUsedAt", "buckets", "prefixes", "actions"];
 
 export function addKey(program: Command): void {
   const key = program.command("key").description("tenants' S3 access keys");
@@ -10,6 +20,13 @@ export function addKey(program: Command): void {
     remoteCommand(key, signature, description).requiredOption("--tenant <name>", "whose key");
 
   keyCommand("create", "create a key, or import one; the secret is shown only now")
+    .option("--bucket <names>", "limit it to these buckets, with commas", commaList)
+    .option("--prefix <prefix>", "limit it to keys that begin so; repeat it for several", repeated)
+    .option(
+      "--action <actions>",
+      "limit it to some of read, write and delete, with commas",
+      choiceList(["read", "write", "delete"]),
+    )
     .option("--access-key-id <id>", "import this key")
     .addOption(new Option("--secret-access-key <secret>", "and this secret").env("PLIMSOLL_IMPORT_SECRET"))
     .action(async (options: KeyOptions) => {
@@ -17,10 +34,11 @@ export function addKey(program: Command): void {
       if (!accessKeyId !== !secretAccessKey)
         throw new Error("To import a key, give both --access-key-id and --secret-access-key.");
       const imported = accessKeyId && secretAccessKey ? { accessKeyId, secretAccessKey } : undefined;
-      await printOne(options.format, await clientOf(options).keys.create(tenant, imported));
+      const scope = { buckets: options.bucket, prefixes: options.prefix, actions: options.action };
+      await printOne(options.format, await clientOf(options).keys.create(tenant, { ...imported, ...scope }));
     });
   keyCommand("list", "list a tenant's keys").action((options: KeyOptions) =>
-    printList(options.format, clientOf(options).keys.list(options.tenant), ["accessKeyId", "createdAt"]),
+    printList(options.format, clientOf(options).keys.list(options.tenant), COLUMNS),
   );
   keyCommand("revoke <accessKeyId>", "revoke a key, on every replica within a second").action(
     async (accessKeyId: string, options: KeyOptions) => {

@@ -1,26 +1,7 @@
 import type { Command } from "commander";
-import { flagOf } from "../../base/settings.ts";
-import {
-  clientOf,
-  countLimit,
-  NO_LIMIT,
-  remoteCommand,
-  type ScopeOptions,
-  scopeOptions,
-  sizeLimit,
-} from "../options.ts";
-import { printOne } from "../output.ts";
-
-const LIMITS = [
-  { name: "maxBytes", scope: "bucket", kind: "size", about: "bytes in a bucket" },
-  { name: "maxObjects", scope: "bucket", kind: "count", about: "objects in a bucket" },
-  { name: "maxBytesPerObject", scope: "bucket", kind: "size", about: "the size of one object in a bucket" },
-  { name: "totalMaxBytes", scope: "tenant", kind: "size", about: "bytes in all of a tenant's buckets" },
-  { name: "totalMaxObjects", scope: "tenant", kind: "count", about: "objects in all of a tenant's buckets" },
-  { name: "maxBuckets", scope: "tenant", kind: "count", about: "a tenant's buckets" },
-] as const;
-
-type LimitOptions = ScopeOptions & Partial<Record<(typeof LIMITS)[number]["name"], number | typeof NO_LIMIT>>;
+import { columnsOf, flagsOf, givenFlags, givenLimits, type LimitOptions, withLimits } from "../limits.ts";
+import { clientOf, remoteCommand, type ScopeOptions, scopeOptions } from "../options.ts";
+import { fieldOf, printOne } from "../output.ts";
 
 function quotaOf(options: ScopeOptions) {
   const { tenant, bucket } = options;
@@ -29,44 +10,46 @@ function quotaOf(options: ScopeOptions) {
   throw new Error("Say whose quota, with --tenant or --bucket.");
 }
 
+/** Always the limits in force: removing a limit uncovers the plan's, and "no limit" would be untrue. */
+async function show(options: ScopeOptions): Promise<void> {
+  const { scope, name, quota } = quotaOf(options);
+  const limits = await quota.effective(name);
+  const { plan, fromPlan } = limits;
+  const sourceOf = (column: string) => {
+    if (fromPlan.includes(column)) return `from the plan ${plan}`;
+    return typeof fieldOf(limits, column) === "number" ? "set directly" : "";
+  };
+  const columns = options.format === "csv" ? [...columnsOf(scope), "plan", "fromPlan"] : columnsOf(scope);
+  await printOne(options.format, limits, columns, plan === null ? undefined : sourceOf);
+}
+
 export function addQuota(program: Command): void {
   const parent = program.command("quota").description("the limits of a tenant or a bucket");
 
-  const set = scopeOptions(remoteCommand(parent, "set", "set some limits, and keep the others"));
-  for (const { name, kind, about } of LIMITS)
-    set.option(`${flagOf(name)} <${kind}>`, `${about}, or "none"`, kind === "size" ? sizeLimit : countLimit);
-  set
-    .addHelpText(
-      "after",
-      "\nGB is 10^9 bytes; GiB and G are 2^30.\nExample: plimsoll quota set --bucket photos --max-bytes 10GiB",
-    )
-    .allowExcessArguments()
-    .action(async (options: LimitOptions) => {
-      if (set.args.length > 0)
-        throw new Error(`"${set.args[0]}" follows no option. Write a size as 10GB, or in quotes as "10 GB".`);
-      const { scope, name, quota } = quotaOf(options);
-      const given = LIMITS.filter((limit) => options[limit.name] !== undefined);
-      const misplaced = given.find((limit) => limit.scope !== scope);
-      if (given.length === 0 || misplaced) {
-        const flags = LIMITS.filter((limit) => limit.scope === scope).map((limit) => flagOf(limit.name));
-        throw new Error(
-          `${misplaced ? `${flagOf(misplaced.name)} is for a ${misplaced.scope}. ` : ""}For a ${scope}, give any of ${flags.join(", ")}.`,
-        );
-      }
-      const limits = Object.fromEntries(
-        given.map((limit) => [limit.name, options[limit.name] === NO_LIMIT ? null : options[limit.name]]),
-      );
-      await printOne(options.format, await quota.update(name, limits));
-    });
+  withLimits(
+    scopeOptions(remoteCommand(parent, "set", "set some limits, and keep the others")),
+    ["bucket", "tenant"],
+    "plimsoll quota set --bucket photos --max-bytes 10GiB",
+  ).action(async (options: ScopeOptions & LimitOptions) => {
+    const { scope, name, quota } = quotaOf(options);
+    const otherScope = scope === "bucket" ? "tenant" : "bucket";
+    const [misplaced] = givenFlags(options, otherScope);
+    const advice = `For a ${scope}, give any of ${flagsOf(scope).join(", ")}.`;
+    if (misplaced) throw new Error(`${misplaced} is for a ${otherScope}. ${advice}`);
+    if (givenFlags(options, scope).length === 0) throw new Error(advice);
 
-  scopeOptions(remoteCommand(parent, "show", "show the limits")).action(async (options: ScopeOptions) => {
-    const { name, quota } = quotaOf(options);
-    await printOne(options.format, await quota.get(name));
+    const keptKinds = scope === "bucket" && options.maxBytesByKind ? (await quota.get(name)).maxBytesByKind : null;
+    await quota.update(name, givenLimits(options, scope, keptKinds));
+    await show(options);
   });
 
-  scopeOptions(remoteCommand(parent, "remove", "remove all the limits")).action(async (options: ScopeOptions) => {
-    const { name, quota } = quotaOf(options);
-    await quota.remove(name);
-    await printOne(options.format, await quota.get(name));
-  });
+  scopeOptions(remoteCommand(parent, "show", "show the limits in force, and which are the plan's")).action(show);
+
+  scopeOptions(remoteCommand(parent, "remove", "remove all the limits that were set directly")).action(
+    async (options: ScopeOptions) => {
+      const { name, quota } = quotaOf(options);
+      await quota.remove(name);
+      await show(options);
+    },
+  );
 }

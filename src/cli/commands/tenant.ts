@@ -1,18 +1,30 @@
 import type { Command } from "commander";
 import type { TenantChange } from "../../client/index.ts";
-import { clientOf, type RemoteOptions, remoteCommand } from "../options.ts";
+import { clientOf, moment, type RemoteOptions, remoteCommand } from "../options.ts";
 import { printList, printOne } from "../output.ts";
 
-type ProfileOptions = RemoteOptions & { externalId?: string; email?: string };
+type ProfileOptions = RemoteOptions & Partial<Record<"externalId" | "email" | "plan" | "planExpiresAt", string>>;
+
+const COLUMNS = ["name", "id", "externalId", "email", "createdAt", "plan", "planExpiresAt", "suspended"];
 
 const withProfile = (command: Command) =>
   command
     .option("--external-id <id>", 'its id in your billing system; "" for none')
-    .option("--email <address>", 'its contact; "" for none');
+    .option("--email <address>", 'its contact; "" for none')
+    .option("--plan <name>", 'its plan; "" for none')
+    .option(
+      "--plan-expires-at <time>",
+      'when it goes to the fallback plan, as 2027-03-01 or 30d; "" for never',
+      (text) => text && moment(text),
+    );
 
-const profileOf = ({ externalId, email }: ProfileOptions): TenantChange => ({
-  externalId: externalId === "" ? null : externalId,
-  email: email === "" ? null : email,
+const nullIfEmpty = (text: string | undefined) => (text === "" ? null : text);
+
+const profileOf = ({ externalId, email, plan, planExpiresAt }: ProfileOptions): TenantChange => ({
+  externalId: nullIfEmpty(externalId),
+  email: nullIfEmpty(email),
+  plan: nullIfEmpty(plan),
+  planExpiresAt: nullIfEmpty(planExpiresAt),
 });
 
 export function addTenant(program: Command): void {
@@ -23,18 +35,26 @@ export function addTenant(program: Command): void {
       printOne(options.format, await clientOf(options).tenants.create({ name, ...profileOf(options) })),
   );
   remoteCommand(tenant, "list", "list tenants").action((options: RemoteOptions) =>
-    printList(options.format, clientOf(options).tenants.list(), ["name", "id", "externalId", "email", "createdAt"]),
+    printList(options.format, clientOf(options).tenants.list(), COLUMNS),
   );
   remoteCommand(tenant, "show <name>", "show a tenant").action(async (name: string, options: RemoteOptions) =>
     printOne(options.format, await clientOf(options).tenants.get(name)),
   );
   withProfile(remoteCommand(tenant, "update <name>", "change a tenant")).action(
     async (name: string, options: ProfileOptions) => {
-      if (options.externalId === undefined && options.email === undefined)
-        throw new Error("Say what to change, with --external-id or --email.");
+      if (Object.values(profileOf(options)).every((value) => value === undefined))
+        throw new Error("Say what to change, with --external-id, --email, --plan or --plan-expires-at.");
       await printOne(options.format, await clientOf(options).tenants.update(name, profileOf(options)));
     },
   );
+  for (const [verb, suspended, about] of [
+    ["suspend", true, "refuse a tenant's writes; it can still read and delete"],
+    ["resume", false, "let a suspended tenant write again"],
+  ] as const) {
+    remoteCommand(tenant, `${verb} <name>`, about).action(async (name: string, options: RemoteOptions) =>
+      printOne(options.format, await clientOf(options).tenants.update(name, { suspended })),
+    );
+  }
   remoteCommand(tenant, "delete <name>", "delete a tenant that has no buckets; its usage rows stay").action(
     async (name: string, options: RemoteOptions) => {
       await clientOf(options).tenants.delete(name);
