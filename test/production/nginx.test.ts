@@ -13,7 +13,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { Signer } from "../../src/base/sigv4.ts";
 import { AWKWARD_NAMES, awsVariables } from "../clients/support.ts";
 import { type Certificate, newCertificate, trust } from "../support/certificate.ts";
-import { newDeployment, temporaryFolder } from "../support/deployment.ts";
+import { type GivenSettings, newDeployment, temporaryFolder } from "../support/deployment.ts";
 import { MiB, s3Client, startGateway } from "../support/gateway.ts";
 import { freePort } from "../support/net.ts";
 import { findProgram, lacks } from "../support/programs.ts";
@@ -48,17 +48,19 @@ async function startNginx(publicUrl: string, s3Url: string, { tlsCert, tlsKey }:
 describe.skipIf(lacks("nginx", "openssl"))("behind deploy/nginx.conf", () => {
   const Bucket = "files";
 
-  async function setUp() {
+  async function setUp(settings: GivenSettings = {}) {
     const certificate = await newCertificate();
     const trusting = await trust(certificate);
     const publicUrl = `https://127.0.0.1:${await freePort()}`;
-    const { admin, s3Url, tenant } = await startGateway(await newDeployment("sqlite", { publicUrl }));
+    const { admin, s3Url, tenant, clock } = await startGateway(
+      await newDeployment("sqlite", { publicUrl, ...settings }),
+    );
     const accessLog = await startNginx(publicUrl, s3Url, certificate);
     const { credentials } = await tenant("acme", Bucket);
     const s3 = s3Client(publicUrl, credentials, trusting);
     const read = async (Key: string) =>
       Buffer.from(await (await s3.getObject({ Bucket, Key })).Body!.transformToByteArray());
-    return { admin, publicUrl, certificate, credentials, accessLog, s3, read, ...trusting.requestHandler };
+    return { admin, clock, publicUrl, certificate, credentials, accessLog, s3, read, ...trusting.requestHandler };
   }
 
   test("signatures survive awkward keys and metadata", async () => {
@@ -109,6 +111,39 @@ describe.skipIf(lacks("nginx", "openssl"))("behind deploy/nginx.conf", () => {
     expect([await response.text(), response.headers.get("etag")]).toEqual([Body, ETag]);
     await expect.poll(() => readFile(accessLog, "utf8"), { timeout: 30_000 }).toMatch(/GET "[^"]*page\.html" 200/);
     expect(await readFile(accessLog, "utf8")).not.toContain("X-Amz-Signature");
+  });
+
+  test("slots, grants and downloads have the public URL, and a slot's token is not logged", async () => {
+    const { admin, publicUrl, accessLog } = await setUp();
+    const slot = await admin.slots.create(Bucket, { key: "a", declaredBytes: 5 });
+    expect((await fetch(slot.url, { method: "PUT", headers: slot.headers, body: "hello" })).ok).toBe(true);
+    await admin.slots.complete(slot.id);
+    const [download, grant] = [
+      await admin.objects.download(Bucket, { key: "a" }),
+      await admin.grants.create(Bucket, {}),
+    ];
+
+    for (const { url } of [slot, download, grant]) expect(new URL(url).origin).toBe(publicUrl);
+    expect(await (await fetch(download.url)).text()).toBe("hello");
+    await expect.poll(() => readFile(accessLog, "utf8"), { timeout: 30_000 }).toContain('PUT "/_plimsoll/slots/');
+    expect(await readFile(accessLog, "utf8")).not.toContain(slot.url.split("/").at(-1));
+  });
+
+  test("failed authentications count against the client's own address, whatever it claims", async () => {
+    const { publicUrl, clock, httpsAgent } = await setUp({
+      clientAddressHeader: "X-Real-IP",
+      authFailuresPerSecond: "3",
+    });
+    clock.pin(Date.now());
+    async function unsigned(localAddress: string, claim: number) {
+      const options = { localAddress, headers: { "x-real-ip": `127.0.1.${claim}` }, agent: httpsAgent };
+      return (await once(request(publicUrl, options).end(), "response"))[0].resume().statusCode;
+    }
+
+    const statuses = [];
+    for (let claim = 1; claim <= 10; claim++) statuses.push(await unsigned("127.0.0.2", claim));
+
+    expect([statuses[0], statuses.at(-1), await unsigned("127.0.0.3", 1)]).toEqual([403, 503, 403]);
   });
 
   test("a refusal reaches the client, and the next request is served", async () => {
