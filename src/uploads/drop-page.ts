@@ -1,7 +1,7 @@
 // Serves the page that a grant's URL opens. It is built from web/drop/.
 import { readdirSync, readFileSync } from "node:fs";
 import { extname } from "node:path";
-import type { App, Call, UploadServices } from "./services.ts";
+import type { App, UploadServices } from "./services.ts";
 
 const FOLDER = new URL("../../dist/web/drop/", import.meta.url);
 
@@ -12,16 +12,17 @@ const CONTENT_TYPES: Record<string, string> = {
   ".svg": "image/svg+xml",
 };
 
-/** Tenants' own files are served from this origin, so 'self' would let any of them run here. */
-function policyFor(call: Call, uploadOrigin: string): string {
-  // No scheme, since a proxy may have ended TLS. A browser then takes the page's own.
-  const { host, hostname } = new URL(call.req.url);
-  // A policy has no way to name an IPv6 address.
-  const assets = hostname.startsWith("[") ? "'self'" : `${host}${call.req.path}/`;
+/** A policy has no way to name an IPv6 address, or a host with an underscore. */
+const canBeNamed = ({ hostname }: URL) => /^[a-z0-9.-]+$/.test(hostname);
+
+function policyFor(page: URL, uploads: URL): string {
+  // Tenants' own files are served from this origin, so 'self' would let any of them run here.
+  // There is no scheme, since a proxy may have ended TLS. A browser then takes the page's own.
+  const assets = canBeNamed(page) ? `${page.host}${page.pathname}/` : "'self'";
   return [
     "default-src 'none'",
     ...["script", "style", "img"].map((kind) => `${kind}-src ${assets}`),
-    `connect-src 'self' ${uploadOrigin}`,
+    `connect-src 'self' ${canBeNamed(uploads) ? uploads.origin : uploads.protocol}`,
     "base-uri 'none'",
     "form-action 'none'",
     "frame-ancestors 'none'",
@@ -42,7 +43,7 @@ export function dropPageRoutes(app: App, { offers }: UploadServices): void {
       app.get("/drop", async (call) =>
         call.body(text, 200, {
           ...headers,
-          "content-security-policy": policyFor(call, await offers.uploadOrigin()),
+          "content-security-policy": policyFor(new URL(call.req.url), new URL(await offers.uploadOrigin())),
           "referrer-policy": "no-referrer",
           // A tenant's page that opened this one could otherwise read the token from its address.
           "cross-origin-opener-policy": "same-origin",

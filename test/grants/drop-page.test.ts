@@ -148,6 +148,7 @@ describe.skipIf(lacks("chromium"))("the drop page", () => {
       expect.arrayContaining([
         "default-src 'none'",
         `script-src ${new URL(s3Url).host}/_plimsoll/drop/`,
+        `connect-src 'self' ${s3Url}`,
         "frame-ancestors 'none'",
       ]),
     );
