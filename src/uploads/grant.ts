@@ -85,6 +85,6 @@ function withoutOwnersFigures(error: unknown): never {
   if (!(error instanceof PlimsollError) || error.code !== "QuotaExceeded") throw error;
   throw new PlimsollError(
     "QuotaExceeded",
-    "The recipient has no room for this file. Try a smaller one, or ask them to make room.",
+    "The recipient has no room for this file, or no uploads left this month. Let them know.",
   );
 }

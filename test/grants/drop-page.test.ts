@@ -86,7 +86,7 @@ describe.skipIf(lacks("chromium"))("the drop page", () => {
     ).toEqual([
       "This link does not take this kind of file.",
       "This link has too little left for this file. Ask for a new one.",
-      "The recipient has no room for this file. Send a smaller one, or ask them to make room.",
+      "The recipient has no room for this file, or no uploads left this month. Let them know.",
     ]);
     expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(320);
 

@@ -10,7 +10,7 @@ export interface Explanation {
 
 const ENDED = { message: "This link has expired or been withdrawn. Ask for a new one.", isFinal: true };
 const NO_ROOM = {
-  message: "The recipient has no room for this file. Send a smaller one, or ask them to make room.",
+  message: "The recipient has no room for this file, or no uploads left this month. Let them know.",
   mayRetry: true,
 };
 const UNKNOWN = { message: "Something went wrong. Try again, or tell whoever gave you this link.", mayRetry: true };
