@@ -92,6 +92,7 @@ const QUERIES: [indexes: string, query: Query][] = [
   ["garbage", lookUp(find.garbage)],
   ["garbage", remove(tables.garbage)],
   ["garbage_by_due", (db) => leftovers.garbageByDue(db, "t", 1)],
+  ["garbage_by_due", (db) => leftovers.waitingGarbage(db, "t", 1)],
   ["garbage_stuck", (db) => leftovers.stuckGarbage(db, "t", "", 1)],
   ["meters", lookUp(find.meters)],
   ["meters", remove(tables.meters)],

@@ -30,6 +30,14 @@ describeEachDatabase("jobs", (dialect) => {
     const { id, admin, server, pass } = await startPinned(dialect);
     const { committer, reader } = server.db;
     const bucketId = String(await reader.query("select bucket_id from buckets"));
+    // More than a batch of blobs that await only their second deletion stand ahead in the queue.
+    for (let index = 0; index <= server.store.deleteBatch; index++) {
+      const write = { bucketId, key: "dropped", contentId: `dropped-${index}` };
+      await committer.submit("reserveObject", id, { ...write, layout: "blob", sizeBytes: 1 });
+      await committer.submit("releaseReservation", id, { ...write, mayStillLand: true });
+    }
+    await pass(0);
+    await pass(DAY_MS - MINUTE_MS);
     // The ledger is told of gigabytes that nobody sends: a blob that is missing counts as deleted.
     for (const contentId of ["first", "second", "third"]) {
       const write = { bucketId, key: "k", contentId };

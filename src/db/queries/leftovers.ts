@@ -26,6 +26,15 @@ export const garbageByDue = (session: Session, tenantId: string, limit: number):
     limit,
   ]);
 
+/** Leaves out what has been deleted once already, and what may yet become an object: deleting those frees nothing. */
+export const waitingGarbage = (session: Session, tenantId: string, limit: number): Promise<Garbage[]> =>
+  select(
+    session,
+    tables.garbage,
+    "where tenant_id = ? and state <> 'stuck' and state = 'waiting' order by due_at_ms limit ?",
+    [tenantId, limit],
+  );
+
 export const stuckGarbage = (session: Session, tenantId: string, afterId: string, limit: number): Promise<Garbage[]> =>
   select(
     session,

@@ -1,6 +1,6 @@
 import { blobKey } from "../../blobs/store.ts";
 import { tenantById } from "../../db/queries/accounts.ts";
-import { garbageByDue, stuckGarbage } from "../../db/queries/leftovers.ts";
+import { garbageByDue, stuckGarbage, waitingGarbage } from "../../db/queries/leftovers.ts";
 import { urgentBytes } from "../../ledger/garbage.ts";
 import type { Garbage } from "../../ledger/rows.ts";
 import type { Job, Turn } from "../job.ts";
@@ -17,17 +17,10 @@ export const garbage: Job = {
   async run(turn) {
     const { reader, tenantId, nowMs, outflow } = turn;
     const queue = await garbageByDue(reader, tenantId, turn.store.deleteBatch);
-    const tenant = await tenantById(reader, tenantId);
-    let wantedBytes = tenant ? urgentBytes(tenant) : 0;
-
-    const doomed: Garbage[] = [];
-    const stillRead: Garbage[] = [];
-    for (const record of queue) {
-      const isUrgent = wantedBytes > 0 && record.state === "waiting";
-      if (isUrgent) wantedBytes -= record.sizeBytes;
-      else if (record.dueAtMs > nowMs) continue;
-      (isUrgent || !outflow.isHeld(record.contentId) ? doomed : stillRead).push(record);
-    }
+    const urgent = await urgentGarbage(turn);
+    const due = urgent.length > 0 ? [] : queue.filter((record) => record.dueAtMs <= nowMs);
+    const stillRead = due.filter((record) => outflow.isHeld(record.contentId));
+    const doomed = [...urgent, ...due.filter((record) => !outflow.isHeld(record.contentId))];
     if (doomed.length + stillRead.length === 0) return { nextAtMs: queue[0]?.dueAtMs ?? null };
 
     const multipart = doomed.filter((record) => record.layout === "parts").slice(0, SPLITS_PER_TURN);
@@ -40,10 +33,22 @@ export const garbage: Job = {
       doomed.filter((record) => record.layout === "blob"),
     );
     // What trickles in meanwhile waits for the next wake, and shares a request to the store.
-    const hasMore = queue.length === turn.store.deleteBatch || multipart.length > 0;
+    const hasMore = queue.length === turn.store.deleteBatch || multipart.length + urgent.length > 0;
     return hasMore ? { cursor: "" } : { nextAtMs: nowMs };
   },
 };
+
+/** The oldest garbage, as much of it as brings the tenant's backlog down to half its bound. */
+async function urgentGarbage({ reader, tenantId, store }: Turn): Promise<Garbage[]> {
+  const tenant = await tenantById(reader, tenantId);
+  let wantedBytes = tenant ? urgentBytes(tenant) : 0;
+  const urgent: Garbage[] = [];
+  for (const record of wantedBytes > 0 ? await waitingGarbage(reader, tenantId, store.deleteBatch) : []) {
+    if (wantedBytes > 0) urgent.push(record);
+    wantedBytes -= record.sizeBytes;
+  }
+  return urgent;
+}
 
 /** Tries again the blobs that the store refused. A pass goes through them all, and fails if any is left. */
 export const stuckGarbageRetry: Job = {
