@@ -1,5 +1,5 @@
 // Releasing content, and the bound on how much released content a tenant may leave in the store.
-import { post } from "./accounts.ts";
+import { chargedBytes, checkRoom, post } from "./accounts.ts";
 import type { Txn } from "./command.ts";
 import type { Bucket, Content, Garbage, Part, Tenant } from "./rows.ts";
 import { schedule } from "./tasks.ts";
@@ -26,6 +26,17 @@ export function notePeak(txn: Txn): void {
   const { tenant } = txn;
   tenant.peakBytes = Math.max(tenant.peakBytes, heldBytes(tenant));
   if (urgentBytes(tenant) > 0) schedule(txn, "garbage", txn.nowMs);
+}
+
+/**
+ * A blob that is being settled counts as garbage, and `heldBytes` leaves out most of many large slots. All that
+ * a bucket is charged may count instead, as long as it is within its limits: they bound it.
+ */
+export function noteSlotsPeak(txn: Txn, bucket: Bucket): void {
+  const bytes = chargedBytes(bucket);
+  if (checkRoom(txn, bucket, { bytes, objects: 0, freedBytes: bytes })) return;
+  txn.tenant.peakBytes = Math.max(txn.tenant.peakBytes, bytes);
+  txn.books.tenants.put(txn.tenant);
 }
 
 /**

@@ -1,7 +1,7 @@
 // Slots: uploads that are charged when they are asked for, and arrive later through a URL.
 import { hasCode, PlimsollError } from "../base/errors.ts";
 import { ownedId, timeOrderedId } from "../base/ids.ts";
-import { type BlobStore, blobKey, blobMissing } from "../blobs/store.ts";
+import { type BlobStore, blobKey, storeError } from "../blobs/store.ts";
 import type { Committer, Origin } from "../db/committer.ts";
 import type { NewSlot, SlotRef } from "../ledger/commands/slots.ts";
 import type { CommandName, InputOf, ResultOf } from "../ledger/ledger.ts";
@@ -51,12 +51,13 @@ export class Slots {
     return (name, input) => this.committer.submit(name, tenantId, input, origin);
   }
 
-  /** Looks at what has come for a slot, and returns the slot as that leaves it. */
-  async settle(slot: Slot, submit: Submit): Promise<Slot> {
+  /** Looks at what has come for a slot, and returns the slot as that leaves it. `lookedAtMs` is the database's time. */
+  async settle(slot: Slot, submit: Submit, lookedAtMs?: number): Promise<Slot> {
     if (slot.sweepAtMs === null) return slot;
+    const lapse = () => submit("lapseSlot", { ...refOf(slot), lookedAtMs });
     const stagingKey = blobKey(slot.tenantId, slot.slotId);
     const staged = slot.isDirect && slot.state === "pending" ? await this.store.stat?.(stagingKey) : undefined;
-    if (!staged) return submit("lapseSlot", refOf(slot));
+    if (!staged) return lapse();
     if (staged.sizeBytes !== slot.declaredBytes) return submit("rejectWrongSize", refOf(slot));
 
     // The URL can write the staging blob again at any moment, so it is the copy that is measured and kept.
@@ -65,12 +66,12 @@ export class Slots {
       const key = blobKey(slot.tenantId, contentId);
       await this.store.copy(stagingKey, key);
       const copy = await this.store.stat?.(key);
-      if (!copy) throw blobMissing(key);
+      if (!copy) throw storeError(`the copy at ${key} is missing`);
       return { ...copy, checksum: null };
     };
     return this.#attempt(slot, { layout: "blob", contentId, deliver }, submit).catch((error) =>
       // Another try has settled the slot, and its staging blob has been collected.
-      hasCode(error, "BlobMissing") ? submit("lapseSlot", refOf(slot)) : Promise.reject(error),
+      hasCode(error, "BlobMissing") ? lapse() : Promise.reject(error),
     );
   }
 
@@ -102,13 +103,15 @@ export class Slots {
     const begun = await submit("beginAttempt", attempt);
     if (begun.state !== "pending") return begun;
     let mayStillLand = !this.store.isLocal;
+    let settled: Slot | undefined;
     try {
       const delivered = await deliver();
       mayStillLand = false;
-      return await submit("settleSlot", { ...attempt, layout, ...delivered });
+      settled = await submit("settleSlot", { ...attempt, layout, ...delivered });
+      return settled;
     } finally {
       // If the database is away, the blob is collected after a day instead.
-      await submit("endAttempt", { ...attempt, mayStillLand }).catch(() => {});
+      if (settled?.contentId !== contentId) await submit("endAttempt", { ...attempt, mayStillLand }).catch(() => {});
     }
   }
 }

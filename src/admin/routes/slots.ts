@@ -27,7 +27,7 @@ export function slotRoutes(api: Api): void {
 
   api.route("POST /slots/{slot}/complete", { ...spec, summary: "Settle a slot now" }, async ({ params, origin }) => {
     const slot = await findSlot(db.reader, params.slot);
-    return describeSlot(await slots.settle(slot, slots.submitter(slot, origin)));
+    return describeSlot(await slots.settle(slot, slots.submitter(slot, origin), await db.reader.nowMs()));
   });
 
   api.route(

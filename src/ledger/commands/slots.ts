@@ -4,7 +4,7 @@ import { audit } from "../audit.ts";
 import { atKey } from "../books.ts";
 import { command, type Txn } from "../command.ts";
 import { refreshCredit } from "../credit.ts";
-import { isBacklogged, notePeak, queueGarbage } from "../garbage.ts";
+import { isBacklogged, notePeak, noteSlotsPeak, queueGarbage } from "../garbage.ts";
 import { chargeGrants, checkGrants, lineageOf, liveLineage } from "../grants.ts";
 import { landObject } from "../landing.ts";
 import { kindOf } from "../meter.ts";
@@ -113,6 +113,7 @@ export const beginAttempt = command(
   slotRows,
   ifOpen((txn, bucket, slot, { contentId }: Attempt) => {
     if (slot.state !== "pending") return undefined;
+    noteSlotsPeak(txn, bucket);
     if (isBacklogged(txn.tenant)) return new Refusal("SlowDown");
     const { tenantId, bucketId, declaredBytes: sizeBytes } = slot;
     post(txn, bucket, { garbageBytes: sizeBytes });
@@ -177,14 +178,16 @@ function objectionTo(txn: Txn, bucket: Bucket, slot: Slot, sizeBytes: number): S
 
 export const rejectWrongSize = command(
   slotRows,
-  ifOpen((txn, bucket, slot, _: SlotRef) => rejectSlot(txn, bucket, slot, "wrong-size")),
+  ifOpen((txn, bucket, slot, _: SlotRef) => {
+    if (slot.state === "pending") rejectSlot(txn, bucket, slot, "wrong-size");
+  }),
 );
 
-/** Nothing has come. That ends a slot whose URL has expired, and no other. */
+/** Nothing had come at `lookedAtMs`. That ends a slot whose URL had expired by then, and no other. */
 export const lapseSlot = command(
   slotRows,
-  ifOpen((txn, bucket, slot, _: SlotRef) => {
-    if (slot.expiresAtMs <= txn.nowMs) rejectSlot(txn, bucket, slot, "expired");
+  ifOpen((txn, bucket, slot, { lookedAtMs = txn.nowMs }: SlotRef & { lookedAtMs?: number | undefined }) => {
+    if (slot.expiresAtMs <= lookedAtMs) rejectSlot(txn, bucket, slot, "expired");
   }),
 );
 

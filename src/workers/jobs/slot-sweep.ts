@@ -1,4 +1,5 @@
 import { codeOf, hasCode } from "../../base/errors.ts";
+import { readMark } from "../../blobs/mark.ts";
 import { slotsBySweep, stuckSlots } from "../../db/queries/slots.ts";
 import type { Slot } from "../../ledger/rows.ts";
 import { refOf } from "../../objects/slots.ts";
@@ -36,17 +37,18 @@ export const stuckSlotsRetry: Job = {
   },
 };
 
-/** Sets aside the slots that fail, and returns their codes. If a whole batch fails, it is the store that has. */
+/** Sets aside the slots that fail, and returns their codes. */
 async function settleAll(turn: Turn, slots: Slot[]): Promise<string[]> {
   const failures: { slot: Slot; error: unknown }[] = [];
   await Promise.all(
-    slots.map((slot) => turn.slots.settle(slot, turn.submit).catch((error) => failures.push({ slot, error }))),
+    slots.map((slot) =>
+      turn.slots.settle(slot, turn.submit, turn.nowMs).catch((error) => failures.push({ slot, error })),
+    ),
   );
-  const isTotal = failures.length === batchOf(turn);
-  const fatal = failures.find(
-    ({ error }) => isTotal || hasCode(error, "LeaseLost") || hasCode(error, "DatabaseUnavailable"),
-  );
+  const fatal = failures.find(({ error }) => hasCode(error, "LeaseLost") || hasCode(error, "DatabaseUnavailable"));
   if (fatal) throw fatal.error;
+  // If this fails too, the slots are not to blame, and the whole job backs off.
+  if (failures.length > 0) await readMark(turn.store);
   await Promise.all(
     failures.map(({ slot, error }) => turn.submit("setSlotAside", { ...refOf(slot), code: codeOf(error) })),
   );
