@@ -18,7 +18,7 @@ type Ledger = Awaited<ReturnType<typeof openLedger>>;
 type Name = keyof typeof WEIGHTS;
 
 /** Set these to search further than the suite has time for. */
-const SEED = Number(process.env.PLIMSOLL_TEST_SEED ?? 1);
+const SEED = Number(process.env.PLIMSOLL_TEST_SEED ?? 2);
 const RUNS = Number(process.env.PLIMSOLL_TEST_RUNS ?? 80);
 
 const START_MS = Date.parse("2027-01-02T23:50:00Z");
@@ -55,7 +55,10 @@ const runs = fc.record({
   ]),
   keys: fc.constantFrom(["a"], ["a", "a/b"], ["a", "a/b", "é"]),
   omitted: fc
-    .tuple(fc.boolean(), fc.subarray<Name>(["setVersioning", "deleteBucket", "confirmDeletion", "putObject"]))
+    .tuple(
+      fc.boolean(),
+      fc.subarray<Name>(["setVersioning", "deleteBucket", "confirmDeletion", "putObject", "createSlot"]),
+    )
     .map(([isConstant, others]) => [...(isConstant ? LIMIT_CHANGES : []), ...others]),
   limitUnits: fc.constantFrom(6, 8, 12, 30),
   batches: fc.array(batches, { maxLength: 60, size: "max" }),
@@ -66,7 +69,7 @@ type Run = typeof runs extends fc.Arbitrary<infer Value> ? Value : never;
 const SITUATIONS = [
   ...NAMES.filter((name) => !name.endsWith("Task")),
   ...["maxBytes", "maxObjects", "maxBytesPerObject", "totalMaxBytes", "totalMaxObjects", "maxBuckets", "SlowDown"],
-  ...["putObject", "reserveObject", "commitObject", "reservePart", "commitPart", "completeUpload"].map(
+  ...["putObject", "reserveObject", "commitObject", "reservePart", "commitPart", "completeUpload", "createSlot"].map(
     (name) => `${name} over quota`,
   ),
   ...["NoSuchBucket", "NoSuchKey", "NoSuchTenant", "NoSuchUpload", "NoSuchAccessKey", "InvalidPart"],
@@ -86,6 +89,7 @@ const SITUATIONS = [
   "a repeated completion",
   "a reservation expired",
   "an upload expired",
+  ...["credit for a slot", "a slot without credit", "a slot superseded", "a slot that no longer fits", "a slot ready"],
 ];
 
 const keyed = <Row>(rows: Row[], entry: (row: Row) => [string, unknown]) => Object.fromEntries(rows.map(entry));

@@ -1,6 +1,6 @@
 // The steps that the model's commands share. A refusal is thrown as a string, before anything has changed.
 import type { Level, Request } from "./bill.ts";
-import { at, bytesOf, type Place, type Stuff, type Upload, type Version, World, type Write } from "./world.ts";
+import { at, bytesOf, type Place, type Stuff, sum, type Upload, type Version, World, type Write } from "./world.ts";
 
 export const MINUTE_MS = 60_000;
 export const CLASSES = ["STANDARD", "GLACIER"];
@@ -71,11 +71,31 @@ export class NaiveBooks extends World {
     if (limit) throw limit;
   }
 
-  /** Returns whether `holder` had to be aborted, after which the write makes the demand `alone`. */
-  admit(place: Place, demand: Demand, holder: Upload | undefined, alone = demand): boolean {
+  checkBacklog(place: Place) {
     const tenant = this.tenantOf(place);
     const { garbageBytes, creditBytes } = this.counters(tenant);
     if (garbageBytes + creditBytes > 2 ** 30 + 2 * tenant.peakBytes) throw "SlowDown";
+  }
+
+  /** Credit that these writes were granted, and no longer have. */
+  lostCredit = (writes: Write[]) => sum(writes, (write) => write.grantedBytes - this.creditOf(write));
+
+  /** A write that is checked again does not count against itself, nor does credit that writes to its key have lost. */
+  asideBytes = (write: Write) => write.sizeBytes - write.grantedBytes + this.lostCredit(this.writes.filter(at(write)));
+
+  /** What an object asks for as it commits: its bytes only if they are more than it was charged. */
+  finalDemand(write: Write): Demand {
+    const addedBytes = write.sizeBytes - this.replacedBytes(write);
+    return {
+      bytes: addedBytes > write.sizeBytes - write.grantedBytes ? addedBytes : 0,
+      objects: (this.replaceable(write) ? 0 : 1) - write.objects,
+      asideBytes: this.asideBytes(write),
+    };
+  }
+
+  /** Returns whether `holder` had to be aborted, after which the write makes the demand `alone`. */
+  admit(place: Place, demand: Demand, holder: Upload | undefined, alone = demand): boolean {
+    this.checkBacklog(place);
     const limit = this.passedLimit(place, demand);
     if (!limit) return false;
     if (!holder || this.nowMs - holder.activeAtMs < 5 * MINUTE_MS || this.partsInFlight(holder).length > 0) throw limit;
@@ -121,8 +141,17 @@ export class NaiveBooks extends World {
     this.versions.push({ ...version, isNull });
   }
 
-  store(object: Omit<Version, "isNull" | "isMarker"> & { headers: Record<string, string> }, bytesIn: number) {
+  store(
+    object: Omit<Version, "isNull" | "isMarker"> & { headers: Record<string, string> },
+    bytesIn: number,
+    earlier = this.writes,
+  ) {
     this.push({ ...object, isMarker: false });
+    for (const write of earlier.filter(at(object)).filter(({ slot }) => slot && !slot.isCancelled)) {
+      this.reached.add("a slot superseded");
+      this.abandon(write, true);
+    }
+    this.notePeak(object);
     const kind = object.headers["content-type"] === "image/png" ? "image" : "file";
     this.count(object, { writeRequests: 1, bytesIn, kind });
   }
@@ -134,7 +163,7 @@ export class NaiveBooks extends World {
 
   abandon(write: Write, mayStillLand: boolean) {
     this.writes = without(this.writes, write);
-    this.discard(write, write, mayStillLand);
+    if (!write.slot || write.slot.isDirect) this.discard(write, write, mayStillLand);
   }
 
   close(upload: Upload) {

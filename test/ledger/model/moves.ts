@@ -36,6 +36,12 @@ export const WEIGHTS = {
   completeUpload: 6,
   abortUpload: 1,
   expireUpload: 2,
+  createSlot: 9,
+  beginAttempt: 6,
+  settleSlot: 8,
+  endAttempt: 1,
+  cancelSlot: 1,
+  lapseSlot: 3,
   splitGarbage: 2,
   postponeGarbage: 1,
   confirmDeletion: 4,
@@ -58,6 +64,7 @@ export class Player {
   readonly #past = {
     buckets: new Set<NaiveBooks["buckets"][number]>(),
     writes: new Set<Write>(),
+    slots: new Set<Write>(),
     uploads: new Set<Upload>(),
     garbage: new Set<Garbage>(),
   };
@@ -110,6 +117,7 @@ export class Player {
   }
 
   #move(name: keyof typeof WEIGHTS): Move {
+    if (/Slot|Attempt/.test(name) && name !== "createSlot") return this.#onSlot(name);
     if (/Reservation|^commit/.test(name)) return this.#onWrite(name);
     if (/Garbage|Deletion/.test(name)) return this.#onGarbage(name);
     if (/Tenant|AccessKey|Task|createBucket/.test(name)) return this.#onTenant(name);
@@ -146,6 +154,11 @@ export class Player {
         return { ...place, ...this.#describe(), contentId, bytes: new Uint8Array(this.#size() % 2 ** 30) };
       case "reserveObject":
         return { ...place, conditions, contentId, ...this.#content(tenantId, contentId) };
+      case "createSlot": {
+        const contentType = description.headers?.["content-type"] ?? "text/plain";
+        const terms = { declaredBytes: this.#size(), isDirect: this.#roll(3) > 0, lifeMs: 600_000, grantIds: [] };
+        return { ...place, ...terms, contentType, slotId: contentId };
+      }
       case "deleteObject": {
         const stack = this.books.versions.filter((other) => other.bucketId === bucketId && other.key === place.key);
         const version = this.#pick([undefined, stack.at(-1), stack.at(-1), this.#pick(stack)]);
@@ -173,7 +186,8 @@ export class Player {
 
   #onWrite(name: string): Move {
     const { writes, nowMs } = this.books;
-    const suits = ({ upload }: Write) => !name.startsWith("commit") || (name === "commitPart") === Boolean(upload);
+    const suits = ({ upload, slot }: Write) =>
+      !slot && (!name.startsWith("commit") || (name === "commitPart") === Boolean(upload));
     const ripe = writes.filter(suits).filter((write) => write.expiresAtMs <= nowMs === (name === "expireReservation"));
     const write = this.#mostly(ripe, this.#past.writes);
     if (!write || !suits(write)) return undefined;
@@ -181,6 +195,32 @@ export class Player {
     const bytes = layout === "inline" ? new Uint8Array(sizeBytes) : undefined;
     const details = { uploadId: upload?.uploadId, partNumber, bytes, mayStillLand: this.#roll(2) === 0 };
     return { tenantId, bucketId, key, contentId, ...details, ...this.#describe() };
+  }
+
+  #onSlot(name: string): Move {
+    const slot = this.#mostly(
+      this.books.writes.filter((write) => write.slot),
+      this.#past.slots,
+    );
+    if (!slot) return undefined;
+    const { tenantId, bucketId, key, contentId: slotId, sizeBytes } = slot;
+    const ref = {
+      tenantId,
+      bucketId,
+      key,
+      slotId,
+      grantIds: [],
+      contentId: this.newId(),
+      lookedAtMs: this.books.nowMs,
+    };
+    if (name !== "settleSlot" && name !== "endAttempt") return ref;
+    const tried = this.#pick(this.books.garbage.filter(({ attempt }) => attempt?.of === slot));
+    if (!tried && sizeBytes >= 2 ** 30) return undefined;
+    const content = tried
+      ? { layout: "blob", contentId: tried.contentId }
+      : { layout: "inline", bytes: new Uint8Array(sizeBytes) };
+    const arrival = { sizeBytes: this.#roll(10) ? sizeBytes : sizeBytes + 1, etag: "x", checksum: null };
+    return { ...ref, ...content, ...arrival, mayStillLand: this.#roll(2) === 0 };
   }
 
   #onUpload(name: string): Move {

@@ -2,9 +2,12 @@
 import type { CommandName, InputOf } from "../../../src/ledger/ledger.ts";
 import { DAY_MS } from "./bill.ts";
 import { blob, MINUTE_MS, type NaiveBooks, without } from "./books.ts";
-import { at, bytesOf, type Place, sum, type Write, within } from "./world.ts";
+import { slotRules } from "./slot-rules.ts";
+import { at, bytesOf, type Place, within } from "./world.ts";
 
-type Rules = { [Name in CommandName]?: (books: NaiveBooks, input: InputOf<Name> & { tenantId: string }) => void };
+export type Rules = {
+  [Name in CommandName]?: (books: NaiveBooks, input: InputOf<Name> & { tenantId: string }) => void;
+};
 type Seen = InputOf<"confirmDeletion">;
 
 const liveTenant = (books: NaiveBooks, { tenantId }: { tenantId: string }) =>
@@ -30,13 +33,6 @@ function admitObject(books: NaiveBooks, input: Place & Pick<InputOf<"putObject">
   books.admit(input, { bytes: sizeBytes - grantedBytes, objects, objectBytes: sizeBytes }, books.holderAt(input));
   return { grantedBytes, objects, expiresAtMs: books.nowMs + MINUTE_MS };
 }
-
-const lostCredit = (books: NaiveBooks, writes: Write[]) =>
-  sum(writes, (write) => write.grantedBytes - books.creditOf(write));
-
-/** A write that is checked again does not count against itself, nor does credit that writes to its key have lost. */
-const asideBytes = (books: NaiveBooks, write: Write) =>
-  write.sizeBytes - write.grantedBytes + lostCredit(books, books.writes.filter(at(write)));
 
 const accountRules: Rules = {
   createTenant(books, { tenantId, name }) {
@@ -99,7 +95,6 @@ const objectRules: Rules = {
     const sizeBytes = input.bytes.length;
     admitObject(books, input, sizeBytes);
     books.store({ ...input, layout: "inline", sizeBytes, blobs: [] }, input.cause === "put" ? sizeBytes : 0);
-    books.notePeak(input);
   },
   reserveObject(books, input) {
     const blobs = input.layout === "blob" ? blob(input.contentId, input.sizeBytes).blobs : (input.parts ?? []);
@@ -112,17 +107,11 @@ const objectRules: Rules = {
     bucket(books, input);
     const write = books.liveWrite(input.contentId);
     books.checkConditions(books.current(input), input.conditions);
-    const addedBytes = write.sizeBytes - books.replacedBytes(write);
-    const isUndercharged = addedBytes > write.sizeBytes - write.grantedBytes;
-    books.checkRoom(write, {
-      bytes: isUndercharged ? addedBytes : 0,
-      objects: (books.replaceable(write) ? 0 : 1) - write.objects,
-      asideBytes: asideBytes(books, write),
-    });
-    if (isUndercharged) books.reached.add("a commit that fits without its credit");
+    const demand = books.finalDemand(write);
+    books.checkRoom(write, demand);
+    if (demand.bytes > 0) books.reached.add("a commit that fits without its credit");
     books.writes = without(books.writes, write);
     books.store({ ...write, ...input }, input.cause === "put" ? write.sizeBytes : 0);
-    books.notePeak(input);
   },
   renewReservation(books, input) {
     books.liveWrite(input.contentId).expiresAtMs = books.nowMs + MINUTE_MS;
@@ -167,8 +156,8 @@ const multipartRules: Rules = {
     const bytes = input.sizeBytes - grantedBytes;
     const creditBytes = Math.min(books.uploadBytes(upload) + bytes, books.replacedBytes(upload));
     const asHolder = { bytes: bytes - (creditBytes - books.creditOf(upload)) };
-    const holder = books.holderAt(input) ?? upload;
-    const older = holder.createdAtMs <= upload.createdAtMs ? holder : undefined;
+    const holder = books.slotHasCredit(input) ? undefined : (books.holderAt(input) ?? upload);
+    const older = holder && holder.createdAtMs <= upload.createdAtMs ? holder : undefined;
     if (holder === upload) books.admit(input, asHolder, undefined);
     if (holder === upload || books.admit(input, { bytes }, older, asHolder))
       upload.grantedBytes = Math.max(upload.grantedBytes, creditBytes);
@@ -185,7 +174,7 @@ const multipartRules: Rules = {
     const write = books.liveWrite(input.contentId);
     const { sizeBytes, contentId: blobId } = write;
     if ([write, upload].some((unfinished) => books.creditOf(unfinished) < unfinished.grantedBytes))
-      books.checkRoom(write, { bytes: sizeBytes - books.replacedBytes(write), asideBytes: asideBytes(books, write) });
+      books.checkRoom(write, { bytes: sizeBytes - books.replacedBytes(write), asideBytes: books.asideBytes(write) });
 
     const replaced = upload.parts.find((part) => part.partNumber === input.partNumber);
     if (replaced) books.discard(upload, blob(replaced.blobId, replaced.sizeBytes));
@@ -214,7 +203,7 @@ const multipartRules: Rules = {
       bytes: addedBytes > bytesOf(upload.parts) - upload.grantedBytes ? addedBytes : 0,
       objects: books.replaceable(upload) ? 0 : 1,
       objectBytes: sizeBytes,
-      asideBytes: books.uploadBytes(upload) - books.creditOf(upload) + lostCredit(books, others),
+      asideBytes: books.uploadBytes(upload) - books.creditOf(upload) + books.lostCredit(others),
     });
 
     books.close(upload);
@@ -240,7 +229,8 @@ const garbageRules: Rules = {
     const pieces = whole.blobs.map(({ blobId, sizeBytes }) => ({ ...whole, ...blob(blobId, sizeBytes) }));
     books.garbage = [...without(books.garbage, whole), ...pieces];
   },
-  postponeGarbage() {},
+  postponeGarbage: (books, input) =>
+    void Object.assign(asSeen(books, input)?.attempt ?? {}, { dueAtMs: books.nowMs + input.byMs }),
   setGarbageAside: (books, input) => void Object.assign(asSeen(books, input) ?? {}, { state: "stuck" }),
   confirmDeletion(books, input) {
     const row = asSeen(books, input);
@@ -252,7 +242,7 @@ const garbageRules: Rules = {
   },
 };
 
-const RULES = { ...accountRules, ...objectRules, ...multipartRules, ...garbageRules };
+const RULES = { ...accountRules, ...objectRules, ...multipartRules, ...slotRules, ...garbageRules };
 
 /** Carries out an order. Returns "ok", the refusal's code or the limit's name; or nothing, if it is not modelled. */
 export function predict(books: NaiveBooks, order: { name: CommandName; tenantId: string; input: object }) {

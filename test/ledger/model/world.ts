@@ -38,10 +38,13 @@ export interface Write extends Place, Stuff {
   expiresAtMs: number;
   upload?: Upload;
   partNumber?: number;
+  slot?: { isDirect: boolean; isCancelled: boolean; contentType: string };
 }
 export interface Garbage extends Omit<Place, "key">, Stuff {
   state: string;
   deleteTwice: boolean;
+  /** Of a blob that is written to settle a slot. */
+  attempt?: { of: Write; dueAtMs: number };
 }
 export interface Account {
   tenantId: string;
@@ -79,6 +82,7 @@ export class World {
   bucketOf = ({ bucketId }: { bucketId: string }) => this.buckets.find((bucket) => bucket.bucketId === bucketId)!;
   partsInFlight = (upload: Upload) => this.writes.filter((write) => write.upload === upload);
   holderAt = (place: Place) => this.uploads.filter(at(place)).find((upload) => upload.grantedBytes > 0);
+  slotHasCredit = (place: Place) => this.writes.filter(at(place)).some((write) => write.slot && write.grantedBytes > 0);
 
   current(place: Place): Version | undefined {
     const newest = this.versions.findLast(at(place));
