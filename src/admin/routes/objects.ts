@@ -56,7 +56,7 @@ export function objectRoutes(api: Api): void {
     async ({ params, body }) => {
       const { key, expiresInSeconds, direct } = body;
       const bucket = await catalog.bucketNamed(params.bucket);
-      if (direct && (await gate.terms.get(bucket.tenantId)).hasEgressAllowance) {
+      if (direct && (await gate.terms.get(bucket.tenantId)).monthlyEgressBytes !== null) {
         throw new PlimsollError(
           "AccessDenied",
           "This tenant has an egress allowance, which a direct download would bypass. Ask without `direct`.",

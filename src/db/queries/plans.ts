@@ -41,7 +41,6 @@ export interface Terms {
   month: number;
   requestsPerSecond: number | null;
   monthlyEgressBytes: number | null;
-  hasEgressAllowance: boolean;
 }
 
 export async function termsOf(session: Session, tenantId: string, fallbackPlan: string): Promise<Terms> {
@@ -54,6 +53,5 @@ export async function termsOf(session: Session, tenantId: string, fallbackPlan: 
     month: monthOf(Math.max(nowMs, tenant.clockMs)),
     requestsPerSecond,
     monthlyEgressBytes,
-    hasEgressAllowance: monthlyEgressBytes !== null,
   };
 }
