@@ -54,7 +54,7 @@ export function grantRoutes(app: App, services: UploadServices): void {
 
   app.post("/grant/slots/:id/complete", async (call) => {
     const slot = await ownSlot(call, call.req.param("id"));
-    return call.json(describeSlot(await slots.settle(slot, slots.submitter(slot))));
+    return call.json(describeSlot(await slots.settle(slot, slots.submitter(slot), await reader.nowMs())));
   });
 
   app.delete("/grant/slots/:id", async (call) => {
