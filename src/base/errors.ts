@@ -21,7 +21,7 @@ const CATALOGUE = {
   MaxMessageLengthExceeded: [400, "The request body is too long."],
   MetadataTooLarge: [400, "User metadata has at most 2,048 bytes, names included."],
   TooManyGrants: [400, "A grant can have at most 1,000 descendants, in at most 4 generations."],
-  TooManySlots: [400, "1,000 slots are already open for this key. Cancel some, or let them expire."],
+  TooManySlots: [400, "1,000 slots are already open for this key. Use one, or let some expire."],
   TooManyUploads: [400, "Too many multipart uploads are open. Complete or abort some."],
   XAmzContentSHA256Mismatch: [400, "The body does not match x-amz-content-sha256."],
   Unauthorized: [401, "Send a valid admin token as Authorization: Bearer TOKEN."],
