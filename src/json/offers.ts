@@ -81,8 +81,7 @@ export class Offers {
 
   /** Where the URL of every slot leads. */
   async uploadOrigin(): Promise<string> {
-    const anySlot = { tenantId: "any", slotId: "any", declaredBytes: 0, createdAtMs: 0, expiresAtMs: 0 } as rows.Slot;
-    return new URL((await this.slots.stagingUrl(anySlot)) ?? this.publicUrl()).origin;
+    return (await this.slots.storeOrigin()) ?? this.publicUrl();
   }
 
   async grant(

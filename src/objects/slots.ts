@@ -47,6 +47,12 @@ export class Slots {
     return this.store.presign?.(blobKey(tenantId, slotId), { method: "PUT", expiresInSeconds, headers }, createdAtMs);
   }
 
+  /** Where staging URLs lead, if the store has them. */
+  async storeOrigin(): Promise<string | undefined> {
+    const url = await this.store.presign?.("", { method: "HEAD", expiresInSeconds: 1 });
+    return url && new URL(url).origin;
+  }
+
   submitter({ tenantId }: Slot, origin?: Origin): Submit {
     return (name, input) => this.committer.submit(name, tenantId, input, origin);
   }
