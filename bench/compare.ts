@@ -26,18 +26,14 @@ export interface Result {
 export async function measure(targets: Target[], workloads: Workload[]): Promise<Result[]> {
   const results: Result[] = [];
   for (const workload of workloads) {
-    const { sizeBytes, connections, count } = workload;
+    const { sizeBytes, connections } = workload;
     const label = `${connections} connection${connections > 1 ? "s" : ""}`;
     const rounds = targets.map((): Map<Phase, number>[] => []);
     for (let round = 0; round <= ROUNDS; round++) {
       console.error(`  ${sizeOf(sizeBytes)}, ${label}: ${round === 0 ? "warming up" : `round ${round} of ${ROUNDS}`}`);
       for (const [index, target] of targets.entries()) {
         const phases = workload.phases.filter((phase) => phase !== "LIST" || target.name !== "Floor");
-        const rates = await runWorkload(target, {
-          ...workload,
-          phases,
-          count: round === 0 ? Math.ceil(count / 4) : count,
-        });
+        const rates = await runWorkload(target, { ...workload, phases });
         if (round > 0) rounds[index]?.push(rates);
       }
     }

@@ -71,9 +71,17 @@ export class SigningKey {
   }
 }
 
+/** What all the requests of one second are signed with. */
+interface Stamp {
+  second: number;
+  timestamp: string;
+  key: SigningKey;
+  credential: string;
+}
+
 /** Signs S3 requests with one set of credentials. */
 export class Signer {
-  #key: SigningKey | undefined;
+  #stamp: Stamp | undefined;
 
   constructor(
     readonly credentials: Credentials,
@@ -115,11 +123,15 @@ export class Signer {
     return `${origin}${encodePath(path)}?${encodeQuery(query)}&X-Amz-Signature=${key.signRequest(timestamp, canonical)}`;
   }
 
-  #at(atMs: number) {
+  #at(atMs: number): Stamp {
+    const second = Math.floor(atMs / 1000);
+    if (this.#stamp?.second === second) return this.#stamp;
     const timestamp = new Date(atMs).toISOString().replace(/[-:]|\.\d+/g, "");
     const scope = `${timestamp.slice(0, 8)}/${this.region}/s3/aws4_request`;
-    if (this.#key?.scope !== scope) this.#key = new SigningKey(this.credentials.secretAccessKey, scope);
-    return { timestamp, key: this.#key, credential: `${this.credentials.accessKeyId}/${scope}` };
+    const key =
+      this.#stamp?.key.scope === scope ? this.#stamp.key : new SigningKey(this.credentials.secretAccessKey, scope);
+    this.#stamp = { second, timestamp, key, credential: `${this.credentials.accessKeyId}/${scope}` };
+    return this.#stamp;
   }
 }
 

@@ -92,16 +92,24 @@ export type ColumnTypes<Row> = Record<keyof Row & string, ColumnType>;
 export class Table<Row> extends View<Row> {
   readonly primaryKey: Column[];
 
-  constructor(name: string, primaryKey: (keyof Row)[], types: ColumnTypes<Row>) {
+  /** A row of an `appendOnly` table is written once, which spares the database a search for it. */
+  constructor(
+    name: string,
+    primaryKey: (keyof Row)[],
+    types: ColumnTypes<Row>,
+    private readonly kind?: "appendOnly",
+  ) {
     super(name, columnsOf(types));
     this.primaryKey = this.columnsNamed(primaryKey);
   }
 
   /** An insert of `source` that replaces the rows already there. Both databases spell it the same. */
   upsertSql(source: string): string {
+    const insert = `insert into ${this.table} (${this.list}) ${source}`;
+    if (this.kind === "appendOnly") return insert;
     const updates = this.columns
       .filter((column) => !this.primaryKey.includes(column))
       .map(({ name }) => `${name} = excluded.${name}`);
-    return `insert into ${this.table} (${this.list}) ${source} on conflict (${namesOf(this.primaryKey)}) do update set ${updates.join(", ")}`;
+    return `${insert} on conflict (${namesOf(this.primaryKey)}) do update set ${updates.join(", ")}`;
   }
 }

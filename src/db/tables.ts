@@ -103,11 +103,16 @@ export const objects = new Table<rows.Version>("objects", ["tenantId", "bucketId
 
 export const history = new Table<rows.Version>("history", ["tenantId", "bucketId", "key", "position"], version);
 
-export const bodies = new Table<rows.Body>("bodies", ["tenantId", "contentId"], {
-  tenantId: "text",
-  contentId: "text",
-  bytes: "bytes",
-});
+export const bodies = new Table<rows.Body>(
+  "bodies",
+  ["tenantId", "contentId"],
+  {
+    tenantId: "text",
+    contentId: "text",
+    bytes: "bytes",
+  },
+  "appendOnly",
+);
 
 export const reservations = new Table<rows.Reservation>("reservations", ["tenantId", "bucketId", "key", "contentId"], {
   ...atKey,
@@ -193,26 +198,36 @@ export const usageDays = new Table<rows.UsageDay>("usage_days", ["tenantId", "da
   computedAtMs: "integer",
 });
 
-export const events = new Table<rows.LevelEvent>("events", ["tenantId", "number"], {
-  ...atKey,
-  number: "integer",
-  atMs: "integer",
-  storageClass: "text",
-  cause: "text",
-  bytesDelta: "integer",
-  objectsDelta: "integer",
-});
+export const events = new Table<rows.LevelEvent>(
+  "events",
+  ["tenantId", "number"],
+  {
+    ...atKey,
+    number: "integer",
+    atMs: "integer",
+    storageClass: "text",
+    cause: "text",
+    bytesDelta: "integer",
+    objectsDelta: "integer",
+  },
+  "appendOnly",
+);
 
-export const audit = new Table<rows.AuditEntry>("audit", ["tenantId", "number"], {
-  tenantId: "text",
-  number: "integer",
-  atMs: "integer",
-  actor: "text",
-  action: "text",
-  resource: "text",
-  before: "json",
-  after: "json",
-});
+export const audit = new Table<rows.AuditEntry>(
+  "audit",
+  ["tenantId", "number"],
+  {
+    tenantId: "text",
+    number: "integer",
+    atMs: "integer",
+    actor: "text",
+    action: "text",
+    resource: "text",
+    before: "json",
+    after: "json",
+  },
+  "appendOnly",
+);
 
 export const tasks = new Table<rows.Task>("tasks", ["tenantId", "job"], {
   tenantId: "text",

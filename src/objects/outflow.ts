@@ -56,8 +56,8 @@ export class Outflow {
 
   /** Where in the store a range of a version lies. */
   async segmentsOf(tenantId: string, version: StoredVersion, range: ByteRange): Promise<Segment[]> {
-    const blobs =
-      version.layout === "parts" ? await this.partsOf(tenantId, version) : [{ ...version, blobId: version.contentId }];
+    const { layout, contentId: blobId, sizeBytes, etag, checksum } = version;
+    const blobs = layout === "parts" ? await this.partsOf(tenantId, version) : [{ blobId, sizeBytes, etag, checksum }];
     const segments: Segment[] = [];
     let offset = 0;
     for (const blob of blobs) {

@@ -30,20 +30,23 @@ export class Responder {
   /** The headers wait for the first bytes, so that a store that is down gives a clean 503. */
   async stream(reply: Reply, chunks: AsyncIterable<Uint8Array>, onSent: (sizeBytes: number) => void): Promise<void> {
     const { response } = this;
+    let remainingBytes = Number(reply.headers?.["content-length"]);
     for await (const chunk of chunks) {
       if (!response.headersSent) this.#writeHead(reply, undefined);
+      remainingBytes -= chunk.length;
       const isSent = await new Promise<boolean>((resolve) => {
         const onClose = () => resolve(false);
         response.once("close", onClose).write(chunk, (error) => {
           response.off("close", onClose);
           resolve(!error);
         });
+        // Ending now lets a small reply go out in one system call.
+        if (remainingBytes === 0) response.end();
       });
       if (!isSent) return;
       onSent(chunk.length);
     }
-    if (!response.headersSent) this.#writeHead(reply, undefined);
-    response.end();
+    if (!response.headersSent) this.send(reply);
   }
 
   /** Keeps a client waiting through long work as S3 does: a 200, then white space, then a result or an error. */
