@@ -8,8 +8,15 @@ import { type BlobStore, type ByteRange, blobMissing, type StoredBlob, storeErro
 
 /** Some stores say nothing until a copy of up to 5 GiB is done. */
 const COPY_TIMEOUT_MS = 15 * 60_000;
+/** Above the high-water mark of any of undici's sockets, which is at most 64 KiB. */
+const SURELY_AWAITED_BYTES = 128 * 1024;
 
 const described = (body: Uint8Array) => ({ "content-md5": hash("md5", body, "base64") });
+
+/** undici waits until a block has left only if it filled the socket's buffer. A smaller one may still be queued. */
+async function* withSmallBlocksCopied(blocks: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array> {
+  for await (const block of blocks) yield block.length < SURELY_AWAITED_BYTES ? Buffer.from(block) : block;
+}
 
 /** Any S3-compatible bucket. It uses only what they all have: no multipart uploads, and no x-amz-checksum. */
 export class S3Store implements BlobStore {
@@ -32,7 +39,8 @@ export class S3Store implements BlobStore {
   }
 
   put(key: string, body: Uint8Array | AsyncIterable<Uint8Array>, sizeBytes: number): Promise<void> {
-    return this.#put(key, body, body instanceof Uint8Array ? described(body) : { "content-length": String(sizeBytes) });
+    if (body instanceof Uint8Array) return this.#put(key, body, described(body));
+    return this.#put(key, withSmallBlocksCopied(body), { "content-length": String(sizeBytes) });
   }
 
   async putIfAbsent(key: string, body: Uint8Array): Promise<void> {

@@ -24,7 +24,10 @@ export interface BlobStore {
   /** How many keys one call of `delete` should be given. */
   readonly deleteBatch: number;
 
-  /** Resolves once the blob is durable. A `PlimsollError` from `body` is passed on as it is. */
+  /**
+   * Resolves once the blob is durable. A `PlimsollError` from `body` is passed on as it is. The memory
+   * of a block is used again as soon as the next is asked for.
+   */
   put(key: string, body: Uint8Array | AsyncIterable<Uint8Array>, sizeBytes: number): Promise<void>;
   /** Creates a small blob, unless the key is taken and the store can tell. */
   putIfAbsent(key: string, body: Uint8Array): Promise<void>;

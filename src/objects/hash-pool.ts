@@ -1,5 +1,6 @@
 import { availableParallelism } from "node:os";
 import { Thread } from "../base/thread.ts";
+import { lend } from "./blocks.ts";
 import type { HashThreadApi } from "./hash-thread.ts";
 import type { HashName, Sums } from "./hasher.ts";
 
@@ -11,7 +12,7 @@ export class HashPool {
   #lastStream = 0;
 
   /**
-   * Passes blocks through, each of which must own its memory. The last is held back until `verify`
+   * Passes on blocks from `takeBlock`, each only on loan. The last is held back until `verify`
    * has accepted the sums, so a store never receives the whole of a body that is wrong.
    */
   async *hash(blocks: AsyncIterable<Buffer>, names: HashName[], verify: (sums: Sums) => void): AsyncGenerator<Buffer> {
@@ -27,14 +28,14 @@ export class HashPool {
         hashing = lane.thread
           .call("update", [stream, names, memory, length], [memory])
           .then((back) => Buffer.from(back, 0, length));
-        if (previous) yield await previous;
+        if (previous) yield* lend(await previous);
       }
     } finally {
       lane.streams -= 1;
       finishing = lane.thread.call("finish", [stream]);
     }
     verify(await finishing);
-    if (hashing) yield await hashing;
+    if (hashing) yield* lend(await hashing);
   }
 
   async close(): Promise<void> {

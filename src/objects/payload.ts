@@ -1,9 +1,9 @@
 // A body on its way in: held to its declared length, hashed, and checked against what its sender claims.
 import { PlimsollError } from "../base/errors.ts";
 import type { ChecksumAlgorithm, Digests } from "../ledger/rows.ts";
+import { BLOCK_BYTES, takeBlock } from "./blocks.ts";
 import { Hasher, type HashName, type Sums } from "./hasher.ts";
 
-const BLOCK_BYTES = 512 * 1024;
 /** A store gives up on an upload that falls silent, so a slow client's bytes do not wait for a full block. */
 const MAX_BLOCK_AGE_MS = 1000;
 
@@ -69,7 +69,7 @@ export async function* readBlocks(payload: Payload): AsyncGenerator<Buffer> {
     if (chunk.length > remaining) throw wrongLength(payload, "longer");
     for (let taken = 0; taken < chunk.length; ) {
       if (!block) {
-        block = Buffer.allocUnsafeSlow(Math.min(BLOCK_BYTES, remaining));
+        block = takeBlock(Math.min(BLOCK_BYTES, remaining));
         filled = 0;
         begunAtMs = performance.now();
       }

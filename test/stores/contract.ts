@@ -30,6 +30,20 @@ export function testStoreContract(newStore: () => Promise<BlobStore>): void {
     expect((await collect(store.list())).flat().map((blob) => blob.sizeBytes)).toEqual(Array(3).fill(sizeBytes));
   });
 
+  test.for([KiB, 512 * KiB])("the memory of a block of %i bytes can be used for the next", async (blockBytes) => {
+    const store = await newStore();
+    const bytes = randomBytes(16 * MiB);
+    async function* inOneBlock() {
+      const block = Buffer.alloc(blockBytes);
+      for (let start = 0; start < bytes.length; start += blockBytes)
+        yield block.fill(bytes.subarray(start, start + blockBytes));
+    }
+
+    await store.put("t/lent", inOneBlock(), bytes.length);
+
+    expect(bytes.equals(await buffer(await store.get("t/lent")))).toBe(true);
+  });
+
   test("a source that fails gives its own error, and a delete clears what is left", async () => {
     const store = await newStore();
     const failure = new PlimsollError("BadDigest");
