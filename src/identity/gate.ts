@@ -1,5 +1,6 @@
 // Rate limits. They are kept in memory, by each process for itself, so that a flood never reaches the database.
 import type { IncomingMessage } from "node:http";
+import { setTimeout as wait } from "node:timers/promises";
 import type { Clock } from "../base/clock.ts";
 import { PlimsollError } from "../base/errors.ts";
 import { RateLimiter } from "../base/rate-limiter.ts";
@@ -10,7 +11,13 @@ import { Recent } from "./recent.ts";
 
 export type { Terms };
 
-const slowDown = (message: string) => new PlimsollError("SlowDown", message, { headers: { "retry-after": "1" } });
+/** Answered at once, a flood would come straight back, and take as much of the process as if it were served. */
+const REFUSAL_PAUSE_MS = 50;
+
+async function slowDown(message: string): Promise<never> {
+  await wait(REFUSAL_PAUSE_MS);
+  throw new PlimsollError("SlowDown", message, { headers: { "retry-after": "1" } });
+}
 
 export class Gate {
   readonly terms: Recent<Terms>;
@@ -47,7 +54,7 @@ export class Gate {
       // Credentials that were not looked up may be good, so their sender is told to retry, never that they are wrong.
       // Requests that arrive together are all looked up on one token, so each is charged afterwards.
       if (mayLookUp && this.#addresses.charge(address, authFailuresPerSecond)) throw error;
-      throw slowDown("Too many requests from this address have failed authentication. Check the credentials.");
+      return slowDown("Too many requests from this address have failed authentication. Check the credentials.");
     }
   }
 
@@ -55,6 +62,6 @@ export class Gate {
     const terms = await this.terms.get(tenantId);
     const { requestsPerSecond } = terms;
     if (requestsPerSecond === null || this.#tenants.take(tenantId, requestsPerSecond)) return terms;
-    throw slowDown(`This tenant's plan allows ${requestsPerSecond} requests a second. Send them more slowly.`);
+    return slowDown(`This tenant's plan allows ${requestsPerSecond} requests a second. Send them more slowly.`);
   }
 }
