@@ -1,13 +1,13 @@
 import { constants, type Stats } from "node:fs";
 import { copyFile, type FileHandle, link, mkdir, open, opendir, rm, stat, unlink } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
-import type { Readable } from "node:stream";
+import { Readable } from "node:stream";
 import { Batcher } from "../base/batcher.ts";
+import { BLOCK_BYTES, takeBlock } from "../base/blocks.ts";
 import { codeOf, hasCode, type PlimsollError } from "../base/errors.ts";
 import { randomId } from "../base/ids.ts";
 import { type BlobStore, type ByteRange, blobMissing, type StoredBlob, storeError } from "./store.ts";
 
-const READ_BYTES = 1024 * 1024;
 const LIST_PAGE = 1000;
 
 async function withFile(path: string, flags: string, work: (file: FileHandle) => Promise<void>): Promise<void> {
@@ -76,8 +76,7 @@ export class DiskStore implements BlobStore {
 
   async get(key: string, range?: ByteRange): Promise<Readable> {
     try {
-      const bounds = range && { start: range.startByte, end: range.startByte + range.sizeBytes - 1 };
-      return (await open(join(this.location, key))).createReadStream({ ...bounds, highWaterMark: READ_BYTES });
+      return readBlocks(await open(join(this.location, key)), range);
     } catch (error) {
       throw await this.#blame(error, key);
     }
@@ -178,6 +177,30 @@ export class DiskStore implements BlobStore {
     await mkdir(folder, 0o700).catch(unlessCode("EEXIST"));
     await this.#folderSyncs.add(this.location);
   }
+}
+
+/** Reads one block ahead of its consumer. A file's own stream would take fresh memory for each. */
+function readBlocks(
+  file: FileHandle,
+  { startByte, sizeBytes }: ByteRange = { startByte: 0, sizeBytes: Infinity },
+): Readable {
+  let doneBytes = 0;
+  return new Readable({
+    objectMode: true,
+    highWaterMark: 1,
+    read() {
+      const block = takeBlock(Math.min(BLOCK_BYTES, sizeBytes - doneBytes));
+      file.read(block, 0, block.length, startByte + doneBytes).then(
+        ({ bytesRead }) => {
+          doneBytes += bytesRead;
+          if (bytesRead > 0) this.push(block.subarray(0, bytesRead));
+          if (bytesRead === 0 || doneBytes === sizeBytes) this.push(null);
+        },
+        (error) => this.destroy(error),
+      );
+    },
+    destroy: (error, done) => void file.close().then(() => done(error), done),
+  });
 }
 
 /** Makes a folder and its missing parents, durably. */

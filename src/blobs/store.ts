@@ -31,7 +31,7 @@ export interface BlobStore {
   put(key: string, body: Uint8Array | AsyncIterable<Uint8Array>, sizeBytes: number): Promise<void>;
   /** Creates a small blob, unless the key is taken and the store can tell. */
   putIfAbsent(key: string, body: Uint8Array): Promise<void>;
-  /** A range is never empty. The caller reads the stream to its end, or destroys it. */
+  /** A range is never empty. The caller reads the stream to its end, or destroys it. A local store yields blocks from `takeBlock`. */
   get(key: string, range?: ByteRange): Promise<Readable>;
   copy(fromKey: string, toKey: string): Promise<void>;
   /** Returns the error code of each key that the store refused to delete. A missing key counts as deleted. */

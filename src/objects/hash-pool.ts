@@ -1,6 +1,6 @@
 import { availableParallelism } from "node:os";
+import { lend } from "../base/blocks.ts";
 import { Thread } from "../base/thread.ts";
-import { lend } from "./blocks.ts";
 import type { HashThreadApi } from "./hash-thread.ts";
 import type { HashName, Sums } from "./hasher.ts";
 

@@ -2,6 +2,7 @@
 import type { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { LRUCache } from "lru-cache";
+import { lend } from "../base/blocks.ts";
 import { PlimsollError } from "../base/errors.ts";
 import { type BlobStore, type ByteRange, blobKey, blobMissing, storeError } from "../blobs/store.ts";
 import type { Catalog, StoredVersion } from "../db/queries/catalog.ts";
@@ -69,12 +70,14 @@ export class Outflow {
     return segments;
   }
 
-  /** Exactly the bytes of the range, or an error: a blob that was cut short is never passed off as whole. */
+  /** Exactly the bytes of the range, or an error: a blob that was cut short is never passed off as whole. Each chunk is only on loan. */
   async *read(tenantId: string, version: StoredVersion, range: ByteRange): AsyncGenerator<Uint8Array> {
     if (version.layout === "inline") return yield inlineBytes(version, range);
     for (const segment of await this.segmentsOf(tenantId, version, range)) {
       const key = blobKey(tenantId, segment.blob.blobId);
-      yield* exactly(segment.sizeBytes, await this.store.get(key, segment), key);
+      const chunks = exactly(segment.sizeBytes, await this.store.get(key, segment), key);
+      if (!this.store.isLocal) yield* chunks;
+      else for await (const block of chunks) yield* lend(block);
     }
   }
 

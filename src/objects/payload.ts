@@ -1,7 +1,8 @@
 // A body on its way in: held to its declared length, hashed, and checked against what its sender claims.
+
+import { BLOCK_BYTES, takeBlock } from "../base/blocks.ts";
 import { PlimsollError } from "../base/errors.ts";
 import type { ChecksumAlgorithm, Digests } from "../ledger/rows.ts";
-import { BLOCK_BYTES, takeBlock } from "./blocks.ts";
 import { Hasher, type HashName, type Sums } from "./hasher.ts";
 
 /** A store gives up on an upload that falls silent, so a slow client's bytes do not wait for a full block. */

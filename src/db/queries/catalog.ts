@@ -34,12 +34,21 @@ function versionsIn(table: string, withBytes: boolean): View<StoredVersion> {
   return new View(table, withBytes ? [...columns, { field: "bytes", name: body, type: "bytes" }] : columns);
 }
 
-/** Finds one row for each of many callers in a single statement. Nothing is cached, so no answer is stale. */
-function grouped<Row, Key>(session: Session, lookup: Lookup<Row, Key>): (key: Key) => Promise<Row | undefined> {
-  const batcher = new Batcher(
-    async (keys: Key[]) => (await session.lookUp(lookup, keys)).map((rows) => rows[0]),
-    MAX_KEYS_PER_LOOKUP,
-  );
+/**
+ * Finds one row for each of many callers in a single statement, and one for all whose keys have the same `idOf`.
+ * Nothing is cached, so no answer is stale.
+ */
+function grouped<Row, Key>(
+  session: Session,
+  lookup: Lookup<Row, Key>,
+  idOf: (key: Key) => unknown = (key) => key,
+): (key: Key) => Promise<Row | undefined> {
+  const batcher = new Batcher(async (keys: Key[]) => {
+    const distinct = new Map(keys.map((key) => [idOf(key), key]));
+    const found = await session.lookUp(lookup, [...distinct.values()]);
+    const rows = new Map([...distinct.keys()].map((id, index) => [id, found[index]?.[0]]));
+    return keys.map((key) => rows.get(idOf(key)));
+  }, MAX_KEYS_PER_LOOKUP);
   return (key) => batcher.add(key);
 }
 
@@ -51,7 +60,11 @@ export class Catalog {
 
   constructor(readonly session: Session) {
     const byKey = tables.objects.by(["tenantId", "bucketId", "key"]);
-    this.#bucket = grouped(session, tables.buckets.pick("tenantId", "bucketId", "name", "versioning").by(["name"]));
+    this.#bucket = grouped(
+      session,
+      tables.buckets.pick("tenantId", "bucketId", "name", "versioning").by(["name"]),
+      ({ name }) => name,
+    );
     this.#current = grouped(session, byKey.selecting(versionsIn("objects", false)));
     this.#currentWithBytes = grouped(session, byKey.selecting(versionsIn("objects", true)));
   }

@@ -1,4 +1,4 @@
-// The memory that large uploads pass through. Fresh memory for each block would cost them a third of their speed.
+// The memory that large bodies pass through. Fresh memory for each block would cost them a third of their speed.
 export const BLOCK_BYTES = 512 * 1024;
 const MAX_SPARE_BLOCKS = 32;
 
@@ -10,7 +10,7 @@ export function takeBlock(sizeBytes: number): Buffer {
 }
 
 /** Lends a block to the consumer of a generator, and reuses it once that asks for more. */
-export function* lend(block: Buffer): Generator<Buffer> {
+export function* lend<Block extends Uint8Array>(block: Block): Generator<Block> {
   yield block;
   if (spare.length < MAX_SPARE_BLOCKS) spare.push(block.buffer as ArrayBuffer);
 }
