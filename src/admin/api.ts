@@ -1,5 +1,9 @@
 import type { HttpBindings } from "@hono/node-server";
+import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { type OpenAPIHono, z } from "@hono/zod-openapi";
+import type { Context } from "hono";
+import type { Log } from "../base/log.ts";
+import type { Watcher } from "../base/progress.ts";
 import type { Settings } from "../base/settings.ts";
 import type { BlobStore } from "../blobs/store.ts";
 import type { Origin } from "../db/committer.ts";
@@ -7,17 +11,20 @@ import type { Db } from "../db/connect.ts";
 import type { Gate } from "../identity/gate.ts";
 import type { Keyring } from "../identity/keyring.ts";
 import type { Operator, Tokens } from "../identity/tokens.ts";
+import type { Vault } from "../identity/vault.ts";
 import { receiptOf } from "../json/credentials.ts";
 import { readBody, readParams, readQuery } from "../json/input.ts";
 import type { Offers } from "../json/offers.ts";
-import { Problem } from "../json/problem.ts";
+import { Problem, problemOf } from "../json/problem.ts";
 import type { Objects } from "../objects/objects.ts";
 import { checkRole, checkTenant, type Role } from "./access.ts";
+import { answerWork, WORK_TYPE, workLineOf } from "./work.ts";
 
 export const PREFIX = "/admin/v1";
 export const EVERY_ROLE: Role[] = ["billing", "app"];
 
-export type AdminApp = OpenAPIHono<{ Bindings: HttpBindings; Variables: { operator: Operator } }>;
+type AdminEnv = { Bindings: HttpBindings; Variables: { operator: Operator } };
+export type AdminApp = OpenAPIHono<AdminEnv>;
 
 export interface AdminServices {
   db: Db;
@@ -27,7 +34,11 @@ export interface AdminServices {
   keyring: Keyring;
   tokens: Tokens;
   gate: Gate;
+  vault: Vault;
   settings: Settings;
+  log: Log;
+  /** Aborted as the server begins to stop. */
+  stopping: AbortSignal;
 }
 
 const NOTHING = z.strictObject({});
@@ -40,6 +51,9 @@ interface Spec<Query, Body, Reply> {
   alsoFor?: Role[];
   query?: z.ZodObject & z.ZodType<Query>;
   body?: z.ZodType<Body>;
+  maxBodyBytes?: number;
+  /** The media type of a reply that is text, and not JSON. */
+  replyType?: string;
   /** Without one, the reply is a 204. */
   reply?: z.ZodType<Reply>;
   /** It answers 201, and takes an Idempotency-Key. */
@@ -66,22 +80,53 @@ export class Api {
     spec: Spec<Query, Body, Reply>,
     handle: (input: Input<Route, Query, Body>) => Promise<NoInfer<Reply>>,
   ): void {
-    const [method = "", path = ""] = route.split(" ");
     const status = spec.creates ? 201 : 200;
+    this.#add(route, spec, spec.replyType ?? "application/json", async (input, context) => {
+      const reply = await handle(input);
+      if (spec.replyType)
+        return context.body(reply as string, status, { "content-type": `${spec.replyType}; charset=utf-8` });
+      return spec.reply ? context.json(reply as object, status) : context.body(null, 204);
+    });
+  }
+
+  /** A call that may take long. It reports its progress, and is told to stop when its caller goes or the server does. */
+  work<Route extends `POST /${string}`, Query, Body, Reply>(
+    route: Route,
+    spec: Spec<Query, Body, Reply> & { reply: z.ZodType<Reply> },
+    handle: (input: Input<Route, Query, Body> & Watcher) => Promise<NoInfer<Reply>>,
+  ): void {
+    const { stopping, log } = this.services;
+    this.#add(route, { ...spec, reply: workLineOf(spec.reply) }, WORK_TYPE, async (input, context) => {
+      await answerWork(
+        context.env.outgoing,
+        stopping,
+        (watcher) => handle({ ...input, ...watcher }),
+        (error) => problemOf(error, context, log),
+      );
+      return RESPONSE_ALREADY_SENT;
+    });
+  }
+
+  #add<Route extends string, Query, Body>(
+    route: Route,
+    spec: Spec<Query, Body, unknown>,
+    replyType: string,
+    answer: (input: Input<Route, Query, Body>, context: Context<AdminEnv>) => Promise<Response>,
+  ): void {
+    const [method = "", path = ""] = route.split(" ");
     const roles: Role[] = ["admin", ...(spec.alsoFor ?? [])];
-    this.#document(method, path, spec, status, roles);
+    this.#document(method, path, spec, replyType, roles);
     this.app.on(method, PREFIX + path.replace(/\{(\w+)\}/g, ":$1"), async (context) => {
       const { req } = context;
       const { operator } = context.var;
       const params = readParams(req);
       checkRole(operator, roles);
       const query = readQuery(req, (spec.query ?? NOTHING) as z.ZodType<Query>);
-      const body = await readBody(context.env.incoming, (spec.body ?? NOTHING) as z.ZodType<Body>);
+      const body = await readBody(context.env.incoming, (spec.body ?? NOTHING) as z.ZodType<Body>, spec.maxBodyBytes);
       // Only now: a body can be held back until a name has passed to another tenant.
       await checkTenant(this.services.db.reader, operator, params);
       const origin = { actor: operator.actor, receipt: spec.creates && receiptOf(req, operator.actor, body) };
-      const reply = await handle({ params, query, body, operator, origin } as Input<Route, Query, Body>);
-      return spec.reply ? context.json(reply as object, status) : context.body(null, 204);
+      return answer({ params, query, body, operator, origin } as Input<Route, Query, Body>, context);
     });
   }
 
@@ -89,7 +134,7 @@ export class Api {
     method: string,
     path: string,
     { summary, query, body, reply, creates }: Spec<unknown, unknown, unknown>,
-    status: number,
+    replyType: string,
     roles: Role[],
   ): void {
     const params = Object.fromEntries([...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => [name, z.string()]));
@@ -106,7 +151,7 @@ export class Api {
       },
       responses: {
         ...(reply
-          ? { [status]: { description: summary, content: { "application/json": { schema: reply } } } }
+          ? { [creates ? 201 : 200]: { description: summary, content: { [replyType]: { schema: reply } } } }
           : { 204: { description: "Done" } }),
         default: { description: "An error", content: { "application/problem+json": { schema: Problem } } },
       },

@@ -1,7 +1,6 @@
 import { getRequestListener } from "@hono/node-server";
 import { OpenAPIHono } from "@hono/zod-openapi";
 import { PlimsollError } from "../base/errors.ts";
-import type { Log } from "../base/log.ts";
 import { readFact } from "../db/queries/deployment.ts";
 import { bearerOf, unauthorized } from "../json/credentials.ts";
 import { problemHandler } from "../json/problem.ts";
@@ -38,8 +37,8 @@ const ROUTES = [
   auditRoutes,
 ];
 
-export function adminListener(services: AdminServices, log: Log) {
-  const { db, gate, tokens } = services;
+export function adminListener(services: AdminServices) {
+  const { db, gate, tokens, log } = services;
   const app: AdminApp = new OpenAPIHono();
   app.get("/healthz", (context) => context.text("ok\n"));
   app.get("/readyz", async (context) => {

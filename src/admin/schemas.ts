@@ -1,20 +1,22 @@
 // The admin API's bodies. They validate requests, generate the OpenAPI document, and type the client.
 import { z } from "@hono/zod-openapi";
+import type { Progress } from "../base/progress.ts";
 import { matching } from "../json/input.ts";
+import type { Problem } from "../json/problem.ts";
 import { Kind, keyText, objectKey } from "../json/upload-schemas.ts";
 import { BUCKET_NAME_RULE, isBucketName } from "../objects/bucket-name.ts";
 
-export type { Problem } from "../json/problem.ts";
 export type { Grant, IssuedGrant, IssuedSlot, NewGrant, NewSlot, Slot } from "../json/upload-schemas.ts";
+export type { Problem, Progress };
 
-const count = z.int().nonnegative();
-const limit = count.nullable().describe("Null is no limit, and zero is zero.");
-const time = z.iso.datetime();
+export const count = z.int().nonnegative();
+export const limit = count.nullable().describe("Null is no limit, and zero is zero.");
+export const time = z.iso.datetime();
 
-const label = matching(/^[^\p{Cc}\p{Cs}]*$/u, "Control characters are not allowed")
+export const label = matching(/^[^\p{Cc}\p{Cs}]*$/u, "Control characters are not allowed")
   .min(1)
   .max(255);
-const tenantName = matching(
+export const tenantName = matching(
   /^[\p{L}\p{N}][\p{L}\p{M}\p{N}_.@+$-]{0,127}$/u,
   "A tenant's name has up to 128 letters, digits and _ . @ + $ -, and begins with a letter or digit",
 ).normalize();
@@ -22,7 +24,7 @@ const tenantName = matching(
 export const planName = z
   .string()
   .regex(/^[a-z0-9][a-z0-9_-]{0,62}$/, "A plan's name has up to 63 lower-case letters, digits, _ and -");
-const bucketName = z.string().refine(isBucketName, BUCKET_NAME_RULE);
+export const bucketName = z.string().refine(isBucketName, BUCKET_NAME_RULE);
 
 export const TenantChange = z
   .strictObject({
@@ -159,7 +161,7 @@ export const Download = z
   })
   .openapi("Download");
 
-const counters = {
+export const counters = {
   usedBytes: count,
   usedObjects: count,
   noncurrentBytes: count,
@@ -236,6 +238,9 @@ export const UsageQuery = PageQuery.extend({
 
 export const pageOf = <Item extends z.ZodType>(item: Item) =>
   z.object({ items: z.array(item), next: z.string().nullable() });
+
+/** A line of the reply to a long call. */
+export type WorkLine<Result> = { progress: Progress } | { result: Result } | { problem: Problem };
 
 export type Tenant = z.infer<typeof Tenant>;
 export type NewTenant = z.input<typeof NewTenant>;

@@ -1,7 +1,15 @@
 import { join, resolve } from "node:path";
 import type { Credentials } from "./sigv4.ts";
 
-export const ROLES = ["gateway", "usage-rollup"] as const;
+export const ROLES = [
+  "gateway",
+  "usage-rollup",
+  "quota-reconcile",
+  "inventory-reconcile",
+  "watch",
+  "delivery",
+  "backup",
+] as const;
 export type Role = (typeof ROLES)[number];
 
 export interface Address {

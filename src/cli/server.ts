@@ -30,8 +30,11 @@ export async function startServer(settings: Settings, clock = new Clock()) {
     closers.push(() => part.close());
     return part;
   };
+  const shutdown = new AbortController();
+  const stopping = shutdown.signal;
   /** Finishes the requests under way, then closes everything, last opened first. */
   const stop = async () => {
+    shutdown.abort();
     for (const close of closers.splice(0).reverse()) await close();
   };
 
@@ -49,7 +52,16 @@ export async function startServer(settings: Settings, clock = new Clock()) {
     if (db.isAlone) await Promise.all([releaseAllReservations(db, !store.isLocal), dropLeases(db.committer)]);
 
     const objects = opened(openObjects(db, store, log));
-    const services = { reader: db.reader, store, outflow: objects.outflow, slots: objects.slots, settings };
+    const services = {
+      reader: db.reader,
+      store,
+      outflow: objects.outflow,
+      slots: objects.slots,
+      vault,
+      settings,
+      log,
+      stopping,
+    };
     const jobs = JOBS.filter((job) => settings.workers.includes(job.role));
     const scheduler = opened(new Scheduler({ committer: db.committer, services, log }, jobs));
 
@@ -72,7 +84,7 @@ export async function startServer(settings: Settings, clock = new Clock()) {
       await listen(
         settings,
         "adminListen",
-        adminListener({ db, store, objects, offers, keyring, tokens, gate, settings }, log),
+        adminListener({ db, store, objects, offers, keyring, tokens, gate, vault, settings, log, stopping }),
       ),
     );
     // Last of what can fail, because a generated token is shown only by the start that made it.

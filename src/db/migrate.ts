@@ -1,9 +1,30 @@
 import { type Database, scalar } from "./database.ts";
 import { ledger } from "./migrations/001-ledger.ts";
 import { slotsAndPlans } from "./migrations/002-slots-and-plans.ts";
+import { reconciliation } from "./migrations/003-reconciliation.ts";
+import { watches } from "./migrations/004-watches.ts";
+import { statements } from "./migrations/005-statements.ts";
+import { delivery } from "./migrations/006-delivery.ts";
+import { folders } from "./migrations/007-folders.ts";
+import { bucketFeatures } from "./migrations/008-bucket-features.ts";
+import { logins } from "./migrations/009-logins.ts";
+import { adoptions } from "./migrations/010-adoptions.ts";
+import { recovery } from "./migrations/011-recovery.ts";
 
 /** Migration N is at index N − 1. A released one is never edited. */
-const MIGRATIONS = [ledger, slotsAndPlans];
+const MIGRATIONS = [
+  ledger,
+  slotsAndPlans,
+  reconciliation,
+  watches,
+  statements,
+  delivery,
+  folders,
+  bucketFeatures,
+  logins,
+  adoptions,
+  recovery,
+];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;
 

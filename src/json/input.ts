@@ -21,16 +21,20 @@ export function readQuery<Query>(request: HonoRequest, schema: z.ZodType<Query>)
 }
 
 /** Reads the body as JSON, whatever its Content-Type. */
-export async function readBody<Body>(request: IncomingMessage, schema: z.ZodType<Body>): Promise<Body> {
+export async function readBody<Body>(
+  request: IncomingMessage,
+  schema: z.ZodType<Body>,
+  maxBytes = MAX_BODY_BYTES,
+): Promise<Body> {
   const chunks: Uint8Array[] = [];
   let sizeBytes = 0;
   // To its end even when it is too long, or the caller would see a broken connection and not the reason.
   for await (const chunk of chunksOf(request)) {
     sizeBytes += chunk.length;
-    if (sizeBytes <= MAX_BODY_BYTES) chunks.push(chunk);
+    if (sizeBytes <= maxBytes) chunks.push(chunk);
   }
-  if (sizeBytes > MAX_BODY_BYTES)
-    throw new PlimsollError("MaxMessageLengthExceeded", `A body may have at most ${MAX_BODY_BYTES} bytes.`);
+  if (sizeBytes > maxBytes)
+    throw new PlimsollError("MaxMessageLengthExceeded", `A body may have at most ${maxBytes} bytes.`);
   // A PUT that has lost its body must not remove every limit.
   const mayBeEmpty = request.method !== "PUT" && request.method !== "PATCH";
   return validate(schema, sizeBytes === 0 && mayBeEmpty ? {} : parseJson(Buffer.concat(chunks)));

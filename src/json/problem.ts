@@ -11,10 +11,10 @@ export const Problem = z
   .openapi("Problem");
 export type Problem = z.infer<typeof Problem>;
 
-/** Answers an error as RFC 9457 has it, and logs one that is the gateway's own. */
-export const problemHandler = (log: Log) => (thrown: unknown, context: Context) => {
+/** An error as RFC 9457 has it. One that is the gateway's own is logged. */
+export function problemOf(thrown: unknown, context: Context, log: Log): Problem {
   const error = PlimsollError.from(thrown);
-  const { status, code, headers } = error;
+  const { status, code } = error;
   let detail = error.message;
   if (status >= 500 && code !== "SlowDown") {
     const requestId = randomId();
@@ -25,6 +25,11 @@ export const problemHandler = (log: Log) => (thrown: unknown, context: Context) 
     );
     detail += ` The request's id is ${requestId}.`;
   }
-  const body: Problem = { title: STATUS_CODES[status] ?? code, status, code, detail };
-  return context.body(JSON.stringify(body), status as 400, { ...headers, "content-type": "application/problem+json" });
+  return { title: STATUS_CODES[status] ?? code, status, code, detail };
+}
+
+export const problemHandler = (log: Log) => (thrown: unknown, context: Context) => {
+  const problem = problemOf(thrown, context, log);
+  const headers = { ...PlimsollError.from(thrown).headers, "content-type": "application/problem+json" };
+  return context.body(JSON.stringify(problem), problem.status as 400, headers);
 };

@@ -1,6 +1,8 @@
+import type { Log } from "../base/log.ts";
 import type { Role, Settings } from "../base/settings.ts";
 import type { BlobStore } from "../blobs/store.ts";
 import type { Session, Statement } from "../db/database.ts";
+import type { Vault } from "../identity/vault.ts";
 import type { JobName } from "../ledger/rows.ts";
 import type { Outflow } from "../objects/outflow.ts";
 import type { Slots, Submit } from "../objects/slots.ts";
@@ -10,7 +12,11 @@ export interface Services {
   store: BlobStore;
   outflow: Outflow;
   slots: Slots;
+  vault: Vault;
   settings: Settings;
+  log: Log;
+  /** Aborted as the server begins to stop. A long turn ends early, and loses nothing. */
+  stopping: AbortSignal;
 }
 
 /** One turn of a job for one tenant. Its writes are refused once this process has lost the job's lease. */

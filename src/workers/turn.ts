@@ -47,7 +47,7 @@ export async function takeTurn(
     else await fail(progress.failedWith ?? claim.code ?? "Unknown", null, "the store refused some of the work");
     return "cursor" in progress;
   } catch (error) {
-    if (INTERRUPTIONS.some((code) => hasCode(error, code))) throw error;
+    if (services.stopping.aborted || INTERRUPTIONS.some((code) => hasCode(error, code))) throw error;
     await fail(codeOf(error), claim.cursor, explain(error));
     return false;
   }

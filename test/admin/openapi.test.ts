@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { z } from "zod";
+import { QUERIES } from "../access/topics.ts";
 import { ADMIN_TOKEN, newDeployment } from "../support/deployment.ts";
 import { expectProblem, filled, furnish, readDocument, startAdmin } from "./support.ts";
 
@@ -11,7 +12,11 @@ async function setUp() {
   return {
     ...gateway,
     document,
-    operations: operations.map((operation) => ({ ...operation, route: filled(operation.route, names) })),
+    operations: operations.map((operation) => ({
+      ...operation,
+      route: filled(operation.route, names),
+      query: QUERIES[operation.route] ?? "",
+    })),
   };
 }
 
@@ -33,9 +38,8 @@ test("the health checks need none", async () => {
 
 test("every route names an unknown query parameter or field", async () => {
   const { call, operations } = await setUp();
-  for (const { route, method } of operations) {
+  for (const { route, method, query } of operations) {
     expectProblem(await call(`${route}?mistyped=1`), 400, "InvalidArgument", "mistyped");
-    const query = route === "DELETE /buckets/photos/objects" ? "?key=a" : "";
     if (method !== "get") expectProblem(await call(route + query, { mistyped: 1 }), 400, "InvalidArgument", "mistyped");
   }
 });
@@ -61,12 +65,12 @@ test("the document declares each path's parameters, and its references and patte
 
 test("every GET answers as the document says", async () => {
   const { call, document, operations } = await setUp();
-  for (const { route, responses } of operations.filter(({ method }) => method === "get")) {
-    const schema = { ...responses[200].content["application/json"].schema, $defs: document.components.schemas };
+  for (const { route, query, responses } of operations.filter(({ method }) => method === "get")) {
+    const schema = { ...Object.values<any>(responses[200].content)[0].schema, $defs: document.components.schemas };
     const documented = z.fromJSONSchema(
       JSON.parse(JSON.stringify(schema).replaceAll("#/components/schemas", "#/$defs")),
     );
-    const { status, body } = await call(route);
+    const { status, body } = await call(route + query);
     expect([route, status, documented.safeParse(body).error]).toEqual([route, 200, undefined]);
   }
 });

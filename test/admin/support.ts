@@ -1,4 +1,5 @@
 import { expect } from "vitest";
+import { TOPICS } from "../access/topics.ts";
 import { ADMIN_TOKEN, type Dialect, type GivenSettings } from "../support/deployment.ts";
 import { type Gateway, startGateway } from "../support/gateway.ts";
 
@@ -19,7 +20,14 @@ export async function startAdmin(deployment: Dialect | GivenSettings) {
       body: typeof body === "string" ? body : JSON.stringify(body),
     });
     const text = await response.text();
-    return { status: response.status, headers: response.headers, body: text && JSON.parse(text) };
+    const type = response.headers.get("content-type") ?? "";
+    // Of a long call, only the outcome.
+    const json = type.includes("ndjson") ? text.trim().split("\n").at(-1)! : text;
+    return {
+      status: response.status,
+      headers: response.headers,
+      body: type.includes("json") ? JSON.parse(json) : text,
+    };
   }
   return { ...gateway, call };
 }
@@ -50,10 +58,11 @@ export const filled = (route: string, names: Record<string, string>) =>
   route.replace(/\{(\w+)\}/g, (_, name) => names[name] ?? expect.unreachable(`There is no sample of {${name}}.`));
 
 /** A tenant with one of everything. Returns what each path parameter may be. */
-export async function furnish({ admin, tenant }: Gateway, name: string, bucket: string) {
+export async function furnish(gateway: Gateway, name: string, bucket: string) {
+  const { admin, tenant } = gateway;
   const { s3, credentials } = await tenant(name, bucket);
   await s3.putObject({ Bucket: bucket, Key: "a", Body: "a" });
-  return {
+  const names = {
     tenant: name,
     bucket,
     accessKeyId: credentials.accessKeyId,
@@ -63,4 +72,6 @@ export async function furnish({ admin, tenant }: Gateway, name: string, bucket: 
     grant: (await admin.grants.create(bucket, {})).id,
     token: (await admin.tokens.create({ name, role: "billing" })).id,
   };
+  for (const topic of TOPICS) Object.assign(names, await topic.furnish?.(gateway, names));
+  return names;
 }

@@ -1,13 +1,13 @@
 import { randomBytes } from "node:crypto";
 import type { Page } from "playwright-core";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import type { NewGrant } from "../../src/client/index.ts";
 import { settingsFor } from "../stores/backing.ts";
 import { eventually, useChromium } from "../support/browser.ts";
 import { type GivenSettings, newDeployment, temporaryFolder } from "../support/deployment.ts";
 import { collect, MiB, s3Client, startGateway } from "../support/gateway.ts";
 import { lacks } from "../support/programs.ts";
-import { startRgw } from "../support/rgw.ts";
+import { sharedRgw } from "../support/shared-rgw.ts";
 
 const file = (name: string, sizeBytes: number, mimeType = "image/png") => ({
   name,
@@ -155,8 +155,7 @@ describe.skipIf(lacks("chromium"))("the drop page", () => {
   });
 
   test.skipIf(lacks("radosgw"))("uploads across origins to Ceph RGW, once its bucket allows that", async () => {
-    const rgw = await startRgw({ store: "memstore" });
-    onTestFinished(rgw.stop);
+    const rgw = await sharedRgw();
     const store = s3Client(rgw.endpoint, rgw.credentials);
     const Bucket = "blobs";
     await store.createBucket({ Bucket });

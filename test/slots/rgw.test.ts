@@ -6,15 +6,15 @@ import { blobsIn } from "../support/books.ts";
 import { collect, KiB, s3Client } from "../support/gateway.ts";
 import { lacks } from "../support/programs.ts";
 import { PATIENTLY } from "../support/replicas.ts";
-import { type Rgw, startRgw } from "../support/rgw.ts";
+import type { Rgw } from "../support/rgw.ts";
+import { sharedRgw } from "../support/shared-rgw.ts";
 import { headOf, Wire } from "../support/wire.ts";
 import { openSlotShop, send } from "./support.ts";
 
 describe.skipIf(lacks("radosgw"))("slots on Ceph RGW", () => {
   let rgw: Rgw;
   beforeAll(async () => {
-    rgw = await startRgw({ store: "memstore" });
-    return rgw.stop;
+    rgw = await sharedRgw();
   });
 
   async function open() {

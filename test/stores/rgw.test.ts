@@ -12,7 +12,8 @@ import { blobsIn, expectCountersToMatchRows } from "../support/books.ts";
 import { newDeployment } from "../support/deployment.ts";
 import { GiB, KiB, MiB, s3Client, startGateway } from "../support/gateway.ts";
 import { lacks } from "../support/programs.ts";
-import { type Rgw, startRgw } from "../support/rgw.ts";
+import type { Rgw } from "../support/rgw.ts";
+import { sharedRgw } from "../support/shared-rgw.ts";
 import { settingsFor, storeOf } from "./backing.ts";
 import { testStoreContract } from "./contract.ts";
 import { diagnose } from "./doctor-cli.ts";
@@ -31,8 +32,7 @@ async function settled(count: () => number): Promise<number> {
 describe.skipIf(lacks("radosgw"))("on Ceph RGW", () => {
   let rgw: Rgw;
   beforeAll(async () => {
-    rgw = await startRgw({ store: "memstore" });
-    return rgw.stop;
+    rgw = await sharedRgw();
   });
 
   async function newBucket(prefix = "in front/of+it") {

@@ -1,11 +1,36 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
 import type { TestProject } from "vitest/node";
 import { startPostgres } from "./postgres.ts";
 import { lacks, PROGRAMS, type Program } from "./programs.ts";
+import { startRgw } from "./rgw.ts";
 
 declare module "vitest" {
   interface ProvidedContext {
     postgresUrl: string | undefined;
+    rgwStarterUrl: string;
   }
+}
+
+/** Ceph is slow to start, so the first test that needs it starts it for all, by a request to this server. */
+async function openRgwStarter() {
+  let rgw: ReturnType<typeof startRgw> | undefined;
+  const server = createServer((_, response) => {
+    rgw ??= startRgw({ store: "memstore" });
+    rgw.then(
+      (started) => response.end(JSON.stringify(started)),
+      (error) => response.writeHead(500).end(String(error)),
+    );
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  return {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    async stop() {
+      server.close();
+      await (await rgw?.catch(() => undefined))?.stop();
+    },
+  };
 }
 
 export default async function setUp(project: TestProject) {
@@ -15,8 +40,10 @@ export default async function setUp(project: TestProject) {
 
   const postgres = lacks("initdb") ? undefined : await startPostgres();
   project.provide("postgresUrl", postgres?.url);
+  const rgwStarter = await openRgwStarter();
+  project.provide("rgwStarterUrl", rgwStarter.url);
   return async () => {
-    await postgres?.stop();
+    await Promise.all([postgres?.stop(), rgwStarter.stop()]);
     if (skipped) console.log(`Skipped, for want of a program that .ci/run installs:\n${skipped}\n`);
   };
 }

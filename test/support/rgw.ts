@@ -103,7 +103,20 @@ const answers = (endpoint: string, signal: AbortSignal) =>
     () => false,
   );
 
-export type Rgw = Awaited<ReturnType<typeof startRgw>>;
+export interface RgwAddress {
+  endpoint: string;
+  credentials: { accessKeyId: string; secretAccessKey: string };
+  userId: string;
+  conf: string;
+}
+
+export type Rgw = ReturnType<typeof reachRgw>;
+
+export const reachRgw = (address: RgwAddress) => ({
+  ...address,
+  /** Runs radosgw-admin, and returns what it printed. */
+  admin: (...args: string[]) => programsOf(address.conf).run("radosgw-admin", ...args),
+});
 
 export async function startRgw({ store = "bluestore" }: { store?: ObjectStore } = {}) {
   const folder = await mkdtemp(join(tmpdir(), "plimsoll-rgw-"));
@@ -117,8 +130,6 @@ export async function startRgw({ store = "bluestore" }: { store?: ObjectStore } 
   };
   const { signal, run, launch, killAll } = programsOf(conf);
 
-  /** Runs radosgw-admin, and returns what it printed. */
-  const admin = (...args: string[]) => run("radosgw-admin", ...args);
   const stop = async () => {
     await killAll();
     await rm(folder, { recursive: true, force: true, maxRetries: 3 });
@@ -139,8 +150,8 @@ export async function startRgw({ store = "bluestore" }: { store?: ObjectStore } 
     launch("radosgw", "--name", "client.rgw");
     while (!(await answers(endpoint, signal))) await wait(100, undefined, { signal });
     const keys = ["--access-key", credentials.accessKeyId, "--secret-key", credentials.secretAccessKey];
-    await admin("user", "create", "--uid", USER_ID, "--display-name", USER_ID, ...keys);
-    return { endpoint, credentials, userId: USER_ID, admin, stop };
+    await run("radosgw-admin", "user", "create", "--uid", USER_ID, "--display-name", USER_ID, ...keys);
+    return { ...reachRgw({ endpoint, credentials, userId: USER_ID, conf }), stop };
   } catch (error) {
     const cause = signal.reason ?? error;
     await stop();

@@ -1,18 +1,17 @@
 import type { Dialect } from "../database.ts";
+import { addColumns } from "./columns.ts";
 
 export function slotsAndPlans({ types: { text, integer, boolean, json }, clustered }: Dialect): string {
-  const add = (table: string, ...columns: string[]) =>
-    columns.map((column) => `alter table ${table} add column ${column};`).join("\n");
   const zero = `${integer} not null default 0`;
   const no = `${boolean} not null default false`;
   const inBucket = `tenant_id ${text} not null, bucket_id ${text} not null, bucket_name ${text} not null`;
 
   return `
-    ${add("tenants", `plan ${text}`, `plan_expires_at_ms ${integer}`, `suspended ${no}`)}
-    ${add("tenants", `month ${zero}`, `work_units ${zero}`, `prepaid_units ${zero}`, `egress_bytes ${zero}`)}
-    ${add("buckets", `max_bytes_by_kind ${json}`, `open_slots ${zero}`)}
-    ${add("access_keys", `scope ${json}`, `last_used_at_ms ${integer}`)}
-    ${add("reservations", `is_slot ${no}`)}
+    ${addColumns("tenants", `plan ${text}`, `plan_expires_at_ms ${integer}`, `suspended ${no}`)}
+    ${addColumns("tenants", `month ${zero}`, `work_units ${zero}`, `prepaid_units ${zero}`, `egress_bytes ${zero}`)}
+    ${addColumns("buckets", `max_bytes_by_kind ${json}`, `open_slots ${zero}`)}
+    ${addColumns("access_keys", `scope ${json}`, `last_used_at_ms ${integer}`)}
+    ${addColumns("reservations", `is_slot ${no}`)}
     create index reservations_by_expiry on reservations (tenant_id, expires_at_ms) where not is_slot;
 
     insert into tenants (

@@ -1,0 +1,32 @@
+// Shows how long work goes, on standard error, so that what is printed for programs stays clean.
+import type { Progress } from "../base/progress.ts";
+
+/** Work that ends sooner than one of these shows nothing. */
+const ON_TERMINAL_EVERY_MS = 250;
+const IN_LOG_EVERY_MS = 5000;
+
+function describe({ step, done, total }: Progress): string {
+  const count = (value: number) => value.toLocaleString("en-US");
+  const figures = total ? `${count(done)} of ${count(total)} (${Math.floor((100 * done) / total)}%)` : count(done);
+  return `${step.replace(/\p{Cc}/gu, "\uFFFD")}: ${figures}`;
+}
+
+/** Runs `work`, which may report as often as it likes. A terminal has one line that changes, and anything else a line now and then. */
+export async function withProgress<Result>(
+  work: (onProgress: (progress: Progress) => void) => Promise<Result>,
+): Promise<Result> {
+  const { stderr } = process;
+  const everyMs = stderr.isTTY ? ON_TERMINAL_EVERY_MS : IN_LOG_EVERY_MS;
+  const redraw = (line: string) => stderr.write(`\r\x1b[K${line.slice(0, (stderr.columns || 80) - 1)}`);
+  let shownAtMs = performance.now();
+  try {
+    return await work((progress) => {
+      if (performance.now() - shownAtMs < everyMs) return;
+      shownAtMs = performance.now();
+      if (stderr.isTTY) redraw(describe(progress));
+      else stderr.write(`${describe(progress)}\n`);
+    });
+  } finally {
+    if (stderr.isTTY) redraw("");
+  }
+}

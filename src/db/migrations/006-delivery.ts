@@ -1,0 +1,5 @@
+import type { Dialect } from "../database.ts";
+
+export function delivery(_: Dialect): string {
+  return "";
+}
