@@ -35,6 +35,8 @@ export type Progress = { cursor: string } | { nextAtMs: number | null } | { fail
 export interface Job {
   name: JobName;
   role: Role;
+  /** It deletes blobs or rows, or releases what may be an object. A restore pauses it until an operator resumes it. */
+  deletes?: true;
   /** How many tenants take a turn together. */
   concurrency: number;
   /** Does one bounded batch. If it throws, the same batch is tried again after a backoff. */

@@ -1,4 +1,5 @@
 import { explain } from "../base/errors.ts";
+import { pausedByRestore } from "../db/queries/recovery.ts";
 import { dueTenantIds, earliestDueMs } from "../db/queries/tasks.ts";
 import type { JobName } from "../ledger/rows.ts";
 import type { Job } from "./job.ts";
@@ -95,7 +96,7 @@ export class Scheduler {
       else if (holder) {
         const dueAtMs = (await earliestDueMs(reader, job.name)) ?? Infinity;
         if (dueAtMs > nowMs) this.#wakeIn(dueAtMs - nowMs);
-        else if (!this.#isStopped) {
+        else if (!this.#isStopped && !(job.deletes && (await pausedByRestore(reader)).includes(job.name))) {
           isBusy = true;
           const run = this.#run(job, holder).finally(() => this.#running.delete(job));
           this.#running.set(job, run);

@@ -6,6 +6,7 @@ import type { Job } from "../job.ts";
 export const retention: Job = {
   name: "retention",
   role: "usage-rollup",
+  deletes: true,
   concurrency: 16,
   async run({ reader, tenantId, nowMs, settings, execute }) {
     const now = new Date(nowMs);

@@ -8,6 +8,7 @@ const BATCH = 256;
 export const uploadExpiry: Job = {
   name: "upload-expiry",
   role: "gateway",
+  deletes: true,
   concurrency: 32,
   run: async (turn) =>
     expireDue(
