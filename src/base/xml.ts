@@ -53,8 +53,9 @@ export class XmlNode {
     return this.element.name;
   }
 
-  all(name: string): XmlNode[] {
-    return this.#children(name).map((child) => new XmlNode(child));
+  /** In the document's order. */
+  all(...names: string[]): XmlNode[] {
+    return this.#children(...names).map((child) => new XmlNode(child));
   }
 
   text(name: string): string | undefined {
@@ -67,9 +68,9 @@ export class XmlNode {
     return text;
   }
 
-  #children(name: string): XmlElement[] {
+  #children(...names: string[]): XmlElement[] {
     return this.element.children.filter(
-      (child): child is XmlElement => child instanceof XmlElement && child.name === name,
+      (child): child is XmlElement => child instanceof XmlElement && names.includes(child.name),
     );
   }
 }

@@ -1,0 +1,96 @@
+// The unfinished multipart uploads of a bucket. Their parts take space, and no listing of objects shows them.
+// https://docs.aws.amazon.com/AmazonS3/latest/API/API_ListMultipartUploads.html
+import pMap from "p-map";
+import { decodeKey, fieldOf, queryOf, sizeOf } from "./list-page.ts";
+import { faultOf, type S3Client, UNEXPECTED, unexpectedReply } from "./s3-client.ts";
+
+const LANES = 8;
+
+export interface ListedUpload {
+  key: string;
+  uploadId: string;
+  storageClass: string;
+  /** Of the parts that have arrived. */
+  sizeBytes: number;
+}
+
+export interface UploadCursor {
+  key: string;
+  uploadId: string;
+}
+
+export interface UploadsPage {
+  uploads: ListedUpload[];
+  /** Where the next page begins. The last page has none. */
+  cursor: UploadCursor | undefined;
+  requests: number;
+}
+
+export async function* listUploads(
+  client: S3Client,
+  { prefix, cursor, signal }: { prefix: string; cursor?: UploadCursor | undefined; signal?: AbortSignal | undefined },
+): AsyncIterable<UploadsPage> {
+  do {
+    const { page, decode } = await uploadsAfter(client, prefix, cursor);
+    const open = page.all("Upload").map((entry) => ({
+      key: decode(fieldOf(entry, "Key")),
+      uploadId: fieldOf(entry, "UploadId"),
+      storageClass: entry.text("StorageClass") || "STANDARD",
+    }));
+    let requests = 1;
+    const weigh = async (upload: Omit<ListedUpload, "sizeBytes">) => {
+      const parts = await partsOf(client, upload);
+      requests += parts?.requests ?? 1;
+      return parts ? [{ ...upload, sizeBytes: parts.sizeBytes }] : [];
+    };
+    const uploads = (await pMap(open, weigh, { concurrency: LANES, signal })).flat();
+
+    const earlier = cursor;
+    cursor = undefined;
+    if (page.text("IsTruncated") === "true") {
+      const last = open.at(-1);
+      cursor = last
+        ? { key: last.key, uploadId: last.uploadId }
+        : { key: decode(fieldOf(page, "NextKeyMarker")), uploadId: fieldOf(page, "NextUploadIdMarker") };
+      if (cursor.key === earlier?.key && cursor.uploadId === earlier.uploadId)
+        throw unexpectedReply(200, "a page of uploads does not lead on from the one before");
+    }
+    yield { uploads, cursor, requests };
+  } while (cursor);
+}
+
+/** Ceph encodes these keys when asked, and does not say that it has. So it is asked only when XML cannot hold one. */
+async function uploadsAfter(client: S3Client, prefix: string, cursor: UploadCursor | undefined) {
+  const fields = { prefix, "key-marker": cursor?.key, "upload-id-marker": cursor?.uploadId };
+  const ask = (encoding?: string) =>
+    client.sendForXml(
+      { method: "GET", query: [["uploads", ""], ...queryOf({ ...fields, "encoding-type": encoding })] },
+      "ListMultipartUploadsResult",
+    );
+  try {
+    return { page: await ask(), decode: String };
+  } catch (error) {
+    if (faultOf(error)?.code !== UNEXPECTED) throw error;
+    return { page: await ask("url"), decode: decodeKey };
+  }
+}
+
+/** Nothing, for an upload that has ended since it was listed. */
+async function partsOf(client: S3Client, { key, uploadId }: UploadCursor) {
+  const sum = { sizeBytes: 0, requests: 0 };
+  try {
+    for (let after = 0; ; ) {
+      const query = queryOf({ uploadId, "part-number-marker": after ? String(after) : undefined });
+      const page = await client.sendForXml({ method: "GET", key, query }, "ListPartsResult");
+      sum.requests++;
+      for (const part of page.all("Part")) sum.sizeBytes += sizeOf(part);
+      if (page.text("IsTruncated") !== "true") return sum;
+      const next = Number(fieldOf(page, "NextPartNumberMarker"));
+      if (!(next > after)) throw unexpectedReply(200, "a page of parts does not lead on from the one before");
+      after = next;
+    }
+  } catch (error) {
+    if (["NoSuchUpload", "NoSuchKey"].includes(faultOf(error)?.code ?? "")) return undefined;
+    throw error;
+  }
+}
