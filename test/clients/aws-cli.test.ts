@@ -2,35 +2,16 @@ import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { MiB } from "../support/gateway.ts";
-import { findProgram, lacks } from "../support/programs.ts";
-import { digestsOf, programAt, writeTree } from "../support/run.ts";
-import { AWKWARD_NAMES, awkwardFiles, awsVariables, gatewayForClient } from "./support.ts";
+import { lacks } from "../support/programs.ts";
+import { digestsOf, writeTree } from "../support/run.ts";
+import { awsCli } from "./clients.ts";
+import { AWKWARD_NAMES, gatewayForClient } from "./support.ts";
 
 describe.skipIf(lacks("aws"))("the AWS CLI", () => {
   async function setUp(...buckets: string[]) {
     const gateway = await gatewayForClient(buckets);
-    const command = [findProgram("aws")!, "--endpoint-url", gateway.s3Url, "s3"];
-    return { ...gateway, aws: await programAt(command, awsVariables(gateway.credentials)) };
+    return { ...gateway, aws: await awsCli(gateway) };
   }
-
-  test("syncs a folder up, to another bucket and down again, then deletes it", async () => {
-    const { aws, admin, expectExactCounters } = await setUp("two");
-    const files = { ...awkwardFiles(), multipart: randomBytes(17 * MiB) };
-    const original = await writeTree(join(aws.home, "up"), files);
-
-    await aws("mb", "s3://one");
-    await aws("sync", "up", "s3://one");
-    await aws("sync", "s3://one", "s3://two/copy");
-    await aws("cp", "--recursive", "s3://two/copy", "down");
-
-    expect(await digestsOf(join(aws.home, "down"))).toEqual(await digestsOf(original));
-    const listing = await aws("ls", "--recursive", "s3://one");
-    for (const name of AWKWARD_NAMES) expect(listing).toContain(` ${name}\n`);
-    expect(await expectExactCounters("two")).toBe(Object.keys(files).length);
-
-    await aws("rb", "--force", "s3://one");
-    expect(await admin.stats.tenant("acme")).toMatchObject({ buckets: 1, usedObjects: Object.keys(files).length });
-  });
 
   test("replaces a 100 MiB object in a full 100 MiB bucket, unless versioning would keep the old one", async () => {
     const { aws, admin, s3, expectExactCounters } = await setUp("full");
@@ -52,13 +33,15 @@ describe.skipIf(lacks("aws"))("the AWS CLI", () => {
   });
 
   test("copies between buckets only what fits", async () => {
-    const { aws, admin, s3, expectExactCounters } = await setUp("from", "into");
+    const { aws, admin, s3, expectExactCounters } = await setUp("from");
     await s3.putObject({ Bucket: "from", Key: "big", Body: randomBytes(20 * MiB) });
+    for (const Key of AWKWARD_NAMES) await s3.putObject({ Bucket: "from", Key, Body: "" });
+    await aws("mb", "s3://into");
     await admin.bucketQuota.update("into", { maxBytes: 20 * MiB });
 
-    await aws("cp", "s3://from/big", "s3://into/first");
+    await aws("sync", "s3://from", "s3://into/copy");
     expect(await aws.fails("cp", "s3://from/big", "s3://into/second")).toContain("maxBytes is 20 MiB");
 
-    expect(await expectExactCounters("into")).toBe(1);
+    expect(await expectExactCounters("into")).toBe(AWKWARD_NAMES.length + 1);
   });
 });

@@ -3,29 +3,24 @@ import { rm, utimes } from "node:fs/promises";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { MiB } from "../support/gateway.ts";
-import { findProgram, lacks } from "../support/programs.ts";
-import { digestsOf, programAt, writeTree } from "../support/run.ts";
+import { lacks } from "../support/programs.ts";
+import { digestsOf, writeTree } from "../support/run.ts";
+import { rcloneOn } from "./clients.ts";
 import { awkwardFiles, gatewayForClient } from "./support.ts";
 
 describe.skipIf(lacks("rclone"))("rclone", () => {
   async function setUp(buckets: string[] = [], scope = {}) {
     const gateway = await gatewayForClient(buckets);
     const credentials = await gateway.admin.keys.create("acme", scope);
-    const rclone = await programAt([findProgram("rclone")!], {
-      RCLONE_CONFIG_REMOTE_TYPE: "s3",
-      RCLONE_CONFIG_REMOTE_PROVIDER: "Other",
-      RCLONE_CONFIG_REMOTE_ENDPOINT: gateway.s3Url,
-      RCLONE_CONFIG_REMOTE_ACCESS_KEY_ID: credentials.accessKeyId,
-      RCLONE_CONFIG_REMOTE_SECRET_ACCESS_KEY: credentials.secretAccessKey,
-    });
-    return { ...gateway, rclone };
+    return { ...gateway, rclone: await rcloneOn({ ...gateway, credentials }) };
   }
 
   test("syncs and checks a folder with awkward names, follows its changes, and purges it", async () => {
     const { rclone, admin, expectExactCounters } = await setUp();
     const files = { ...awkwardFiles(), "tab\tand\nnewline": "x", "back\\slash ": "y", large: randomBytes(9 * MiB) };
     const folder = await writeTree(join(rclone.home, "up"), files);
-    await rclone("sync", "up", "remote:files");
+    // By default only files of over 200 MiB go in parts.
+    await rclone("sync", "--s3-upload-cutoff=5M", "up", "remote:files");
     await rclone("check", "up", "remote:files");
     expect(await expectExactCounters("files")).toBe(Object.keys(files).length);
 
