@@ -35,7 +35,7 @@ describe.skipIf(lacks("aws"))("the AWS CLI", () => {
   test("copies between buckets only what fits", async () => {
     const { aws, admin, s3, expectExactCounters } = await setUp("from");
     await s3.putObject({ Bucket: "from", Key: "big", Body: randomBytes(20 * MiB) });
-    for (const Key of AWKWARD_NAMES) await s3.putObject({ Bucket: "from", Key, Body: "" });
+    for (const Key of AWKWARD_NAMES) await s3.putObject({ Bucket: "from", Key, Body: Buffer.alloc(0) });
     await aws("mb", "s3://into");
     await admin.bucketQuota.update("into", { maxBytes: 20 * MiB });
 
