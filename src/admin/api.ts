@@ -49,6 +49,8 @@ interface Spec<Query, Body, Reply> {
   summary: string;
   /** The roles that may call it besides `admin`. */
   alsoFor?: Role[];
+  /** A tenant that has logged in with its S3 key may read it, though `billing` may not. */
+  alsoForOwner?: true;
   query?: z.ZodObject & z.ZodType<Query>;
   body?: z.ZodType<Body>;
   maxBodyBytes?: number;
@@ -120,7 +122,7 @@ export class Api {
       const { req } = context;
       const { operator } = context.var;
       const params = readParams(req);
-      checkRole(operator, roles);
+      if (!(spec.alsoForOwner && operator.isOwner)) checkRole(operator, roles);
       const query = readQuery(req, (spec.query ?? NOTHING) as z.ZodType<Query>);
       const body = await readBody(context.env.incoming, (spec.body ?? NOTHING) as z.ZodType<Body>, spec.maxBodyBytes);
       // Only now: a body can be held back until a name has passed to another tenant.

@@ -5,18 +5,22 @@ import { readFact } from "../db/queries/deployment.ts";
 import { bearerOf, unauthorized } from "../json/credentials.ts";
 import { problemHandler } from "../json/problem.ts";
 import { type AdminApp, type AdminServices, Api, PREFIX } from "./api.ts";
+import { consolePageRoutes } from "./console-page.ts";
+import { loginRoutes } from "./logins.ts";
 import { auditRoutes } from "./routes/audit.ts";
 import { bucketRoutes } from "./routes/buckets.ts";
 import { grantRoutes } from "./routes/grants.ts";
 import { keyRoutes } from "./routes/keys.ts";
 import { maintenanceRoutes } from "./routes/maintenance.ts";
 import { objectRoutes } from "./routes/objects.ts";
+import { overviewRoutes } from "./routes/overview.ts";
 import { planRoutes } from "./routes/plans.ts";
 import { quotaRoutes } from "./routes/quotas.ts";
 import { slotRoutes } from "./routes/slots.ts";
 import { statsRoutes } from "./routes/stats.ts";
 import { tenantRoutes } from "./routes/tenants.ts";
 import { tokenRoutes } from "./routes/tokens.ts";
+import { uploadRoutes } from "./routes/uploads.ts";
 import { usageRoutes } from "./routes/usage.ts";
 
 const WRONG_TOKEN =
@@ -30,7 +34,9 @@ const ROUTES = [
   slotRoutes,
   grantRoutes,
   objectRoutes,
+  uploadRoutes,
   tokenRoutes,
+  overviewRoutes,
   statsRoutes,
   usageRoutes,
   maintenanceRoutes,
@@ -52,10 +58,12 @@ export function adminListener(services: AdminServices) {
     security: [{ bearer: [] }],
   });
 
+  consolePageRoutes(app);
+  const loggedIn = loginRoutes(app, services);
   app.use(`${PREFIX}/*`, async (context, next) => {
     const token = bearerOf(context.req);
     const operator = await gate.authenticate(context.env.incoming, async (mayLookUp) => {
-      const found = token && (await tokens.find(token, mayLookUp));
+      const found = await (token ? tokens.find(token, mayLookUp) : loggedIn(context));
       return found || Promise.reject(unauthorized(token && WRONG_TOKEN));
     });
     context.set("operator", operator);

@@ -1,5 +1,21 @@
 import type * as api from "../admin/schemas.ts";
-import { type ClientOptions, type CreateOptions, ofBucket, ofTenant, segment, Transport } from "./transport.ts";
+import {
+  type AuditFilter,
+  forecastClient,
+  loginClient,
+  overviewClient,
+  searchClient,
+  uploadsClient,
+} from "./console.ts";
+import {
+  type ClientOptions,
+  type CreateOptions,
+  type LoginOptions,
+  ofBucket,
+  ofTenant,
+  segment,
+  Transport,
+} from "./transport.ts";
 
 export type {
   AccessKey,
@@ -34,6 +50,7 @@ export type {
   Token,
   UsageRow,
 } from "../admin/schemas.ts";
+export type * from "./console.ts";
 export { AdminError, type ClientOptions, type CreateOptions, type WorkOptions } from "./transport.ts";
 
 /** Days are `YYYY-MM-DD` in UTC, and inclusive. */
@@ -48,7 +65,7 @@ export interface UsageFilter {
 class Connected {
   protected readonly transport: Transport;
 
-  constructor(options: ClientOptions) {
+  constructor(options: ClientOptions | LoginOptions) {
     this.transport = new Transport(options);
   }
 }
@@ -102,6 +119,8 @@ export class PlimsollClient extends Connected {
       this.transport.send<api.Download>("POST", `${ofBucket(bucket)}/downloads`, download),
   };
 
+  readonly uploads = uploadsClient(this.transport);
+
   readonly grants = {
     create: (bucket: string, grant: api.NewGrant, options?: CreateOptions) =>
       this.transport.send<api.IssuedGrant>("POST", `${ofBucket(bucket)}/grants`, grant, options),
@@ -128,6 +147,11 @@ export class PlimsollClient extends Connected {
   readonly tenantQuota = this.#quota<api.TenantQuota>(ofTenant);
   readonly bucketQuota = this.#quota<api.BucketQuota>(ofBucket);
 
+  readonly login = loginClient(this.transport);
+  readonly overview = overviewClient(this.transport);
+  readonly forecast = forecastClient(this.transport);
+  readonly search = searchClient(this.transport);
+
   readonly stats = {
     tenant: (name: string) => this.transport.send<api.TenantStats>("GET", `${ofTenant(name)}/stats`),
     bucket: (name: string) => this.transport.send<api.BucketStats>("GET", `${ofBucket(name)}/stats`),
@@ -146,8 +170,8 @@ export class PlimsollClient extends Connected {
     return this.transport.list(`${owner}/usage`, { start, end });
   }
 
-  audit(): AsyncIterable<api.AuditRow> {
-    return this.transport.list("/audit");
+  audit(filter: AuditFilter = {}): AsyncIterable<api.AuditRow> {
+    return this.transport.list("/audit", filter);
   }
 
   #quota<Quota>(pathOf: (name: string) => string) {

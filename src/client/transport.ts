@@ -19,6 +19,12 @@ export interface ClientOptions {
   token: string;
 }
 
+/** For the console, whose login is a cookie and this token. */
+export interface LoginOptions {
+  url: string;
+  csrfToken: string;
+}
+
 export interface CreateOptions {
   /** A repeat with the same key creates nothing, and gets the first answer. */
   idempotencyKey?: string;
@@ -52,11 +58,12 @@ const errorOf = ({ status, code, detail }: Problem) => new AdminError(status, co
 /** How every part of the client reaches the server. */
 export class Transport {
   readonly #base: string;
-  readonly #token: string;
+  readonly #credential: Record<string, string>;
 
-  constructor({ url, token }: ClientOptions) {
+  constructor({ url, ...given }: ClientOptions | LoginOptions) {
     this.#base = `${url.replace(/\/+$/, "")}/admin/v1`;
-    this.#token = token;
+    this.#credential =
+      "csrfToken" in given ? { "x-csrf-token": given.csrfToken } : { authorization: `Bearer ${given.token}` };
   }
 
   async send<Reply>(method: string, path: string, body?: object, options?: CreateOptions): Promise<Reply> {
@@ -106,7 +113,7 @@ export class Transport {
     const response = await fetch(this.#base + path, {
       method,
       headers: {
-        authorization: `Bearer ${this.#token}`,
+        ...this.#credential,
         "content-type": "application/json",
         ...(idempotencyKey && { "idempotency-key": idempotencyKey }),
       },

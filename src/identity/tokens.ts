@@ -10,6 +10,8 @@ import type { Vault } from "./vault.ts";
 /** Who holds an admin token. `actor` names them in the audit log. */
 export interface Operator extends Pick<Token, "role" | "tenantId"> {
   actor: string;
+  /** The tenant itself, logged in to the console with an S3 key. */
+  isOwner?: true;
 }
 
 const FIRST_OPERATOR: Operator = { actor: "admin", role: "admin", tenantId: null };
@@ -38,8 +40,11 @@ export class Tokens {
     return !configured && standing === offered ? token : undefined;
   }
 
-  async find(token: string, mayLookUp: boolean): Promise<Operator | undefined> {
-    const sha256 = hash("sha256", token);
+  find(token: string, mayLookUp: boolean): Promise<Operator | undefined> {
+    return this.findByHash(hash("sha256", token), mayLookUp);
+  }
+
+  async findByHash(sha256: string, mayLookUp: boolean): Promise<Operator | undefined> {
     if (this.#firstSha256 && timingSafeEqual(Buffer.from(sha256), this.#firstSha256)) return FIRST_OPERATOR;
     const found = await this.#byHash.find(sha256, mayLookUp);
     return found && { actor: `${found.name} (${found.tokenId})`, role: found.role, tenantId: found.tenantId };

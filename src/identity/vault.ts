@@ -3,7 +3,7 @@ import { createCipheriv, createDecipheriv, createHmac, hkdfSync, randomBytes, ti
 const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
 
-export type Signable = "grant" | "slot" | "link";
+export type Signable = "grant" | "slot" | "link" | "login" | "csrf";
 
 /** Encrypts secrets for the database with AES-256-GCM, and signs tokens, under keys drawn from the deployment's secret. */
 export class Vault {

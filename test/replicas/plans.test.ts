@@ -107,7 +107,7 @@ const QUERIES: [indexes: string, query: Query][] = [
   ["usage_days_open", lookUp(find.openDays)],
   ["events", purge("events")],
   ["audit", purge("audit")],
-  ["audit_by_time", (db) => listAudit(db, undefined, 1)],
+  ["audit_by_time", (db) => listAudit(db, { tenantId: "t", actor: "a", fromMs: 0 }, [1, "", 0], 1)],
   ["receipts", purge("receipts")],
   ["receipts_by_id", lookUp(find.receipt)],
   ["tasks", lookUp(find.tasks)],

@@ -1,10 +1,13 @@
 import { z } from "@hono/zod-openapi";
 import { rfc3339 } from "../../base/clock.ts";
+import { lastTenantNamed } from "../../db/queries/accounts.ts";
 import { type AuditPlace, listAudit } from "../../db/queries/audit.ts";
 import type { AuditEntry } from "../../ledger/rows.ts";
+import { DAY_MS } from "../../ledger/time.ts";
 import type { Api } from "../api.ts";
 import { type Paging, readPage, text } from "../paging.ts";
-import { AuditRow, PageQuery, pageOf } from "../schemas.ts";
+import { AuditQuery } from "../schemas/overview.ts";
+import { AuditRow, pageOf } from "../schemas.ts";
 
 const byTime: Paging<AuditEntry, AuditPlace> = {
   place: z.tuple([z.int(), text, z.int()]),
@@ -14,11 +17,16 @@ const byTime: Paging<AuditEntry, AuditPlace> = {
 export function auditRoutes(api: Api): void {
   api.route(
     "GET /audit",
-    { summary: "Every admin write, newest first", alsoFor: ["billing"], query: PageQuery, reply: pageOf(AuditRow) },
+    { summary: "Every admin write, newest first", alsoFor: ["billing"], query: AuditQuery, reply: pageOf(AuditRow) },
     async ({ query }) => {
+      const { reader } = api.services.db;
+      const { tenant, start, end } = query;
+      const tenantId = tenant && (await lastTenantNamed(reader, tenant)).tenantId;
+      const search = { ...query, tenantId, fromMs: start ? Date.parse(start) : 0 };
+      const newest: AuditPlace = [end ? Date.parse(end) + DAY_MS : Number.MAX_SAFE_INTEGER, "", 0];
       const { rows, next } = await readPage(
         query,
-        (before, limit) => listAudit(api.services.db.reader, before, limit),
+        (before, limit) => listAudit(reader, search, before ?? newest, limit),
         byTime,
       );
       return {

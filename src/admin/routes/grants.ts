@@ -27,7 +27,7 @@ export function grantRoutes(api: Api): void {
 
   api.route(
     "GET /buckets/{bucket}/grants",
-    { summary: "List a bucket's grants", query: PageQuery, reply: pageOf(Grant), alsoFor },
+    { summary: "List a bucket's grants", query: PageQuery, reply: pageOf(Grant), alsoFor, alsoForOwner: true },
     async ({ params, query }) => {
       const { tenantId, bucketId } = await objects.catalog.bucketNamed(params.bucket);
       const { rows, next } = await readPage(

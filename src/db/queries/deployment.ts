@@ -2,7 +2,7 @@
 import type { Db } from "../connect.ts";
 import { type Session, scalar } from "../database.ts";
 
-type Fact = "id" | "store" | "secretFingerprint" | "adminTokenHash" | "epoch";
+type Fact = "id" | "demo" | "store" | "secretFingerprint" | "adminTokenHash" | "epoch";
 
 export const readFact = (session: Session, name: Fact): Promise<string | null> =>
   scalar<string>(session, "select value from deployment where name = ?", [name]);

@@ -1,5 +1,6 @@
 import { checkRoom, findBucket, inBucket, post } from "../accounts.ts";
 import { admitPart } from "../admission.ts";
+import { audit } from "../audit.ts";
 import { command, type Txn } from "../command.ts";
 import {
   limitCredit,
@@ -204,7 +205,8 @@ export const completeUpload = command(
 
 export const abortUpload = command(
   keyRows,
-  inUpload((txn, bucket, upload, _: UploadRef) => {
+  inUpload((txn, bucket, upload, { key, uploadId }: UploadRef) => {
+    audit(txn, "AbortUpload", `bucket/${bucket.name}`, { key, uploadId, partBytes: upload.partBytes }, null);
     abandonUpload(txn, bucket, upload);
     return null;
   }),

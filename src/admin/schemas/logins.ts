@@ -1,0 +1,28 @@
+import { z } from "@hono/zod-openapi";
+import { label } from "../schemas.ts";
+
+export const NewLogin = z.union(
+  [z.strictObject({ token: z.string() }), z.strictObject({ accessKeyId: label, secretAccessKey: z.string() })],
+  "Give a token, or an accessKeyId and its secretAccessKey",
+);
+export type NewLogin = z.input<typeof NewLogin>;
+
+export interface Login {
+  actor: string;
+  /** `tenant` is the holder of an S3 key. */
+  role: "admin" | "billing" | "app" | "tenant";
+  /** The only tenant that it reaches. */
+  tenant: string | null;
+  s3Url: string;
+  expiresAt: string;
+}
+
+export interface IssuedLogin extends Login {
+  /** Given only now. The cookie is worth nothing without it. */
+  csrfToken: string;
+}
+
+export interface LoginState {
+  demo: boolean;
+  login: Login | null;
+}

@@ -1,0 +1,60 @@
+// Finds tenants and buckets by a part of their names.
+import type { Account, Bucket, Tenant } from "../../ledger/rows.ts";
+import { type Session, select } from "../database.ts";
+import type { Table, Value } from "../table.ts";
+import * as tables from "../tables.ts";
+
+export type Condition = [sql: string, ...params: Value[]];
+
+export const allOf = (...conditions: (Condition | undefined)[]): [sql: string, params: Value[]] => {
+  const given = conditions.filter((condition) => condition !== undefined);
+  return [given.map(([sql]) => sql).join(" and "), given.flatMap(([, ...params]) => params)];
+};
+
+/** Some column holds `text`. Both databases ignore the case of ASCII letters alone. */
+export function containing(text: string | undefined, ...columns: string[]): Condition | undefined {
+  if (text === undefined) return undefined;
+  const folded = text.normalize().replace(/[A-Z]/g, (letter) => letter.toLowerCase());
+  const pattern = `%${folded.replace(/[!%_]/g, "!$&")}%`;
+  const tests = columns.map((column) => `lower(${column}) like ? escape '!'`);
+  return [`(${tests.join(" or ")})`, ...columns.map(() => pattern)];
+}
+
+export type AccountPlace = [chargedBytes: number, name: string];
+
+export interface Search {
+  search?: string | undefined;
+  order: "name" | "size";
+  after: AccountPlace | undefined;
+  limit: number;
+}
+
+/** No index has it: one would have to be written by every upload. */
+const CHARGED = "used_bytes + part_bytes + reserved_bytes - credit_bytes";
+
+function searchAccounts<Row extends Account>(
+  session: Session,
+  table: Table<Row>,
+  { order, after, limit }: Search,
+  ...conditions: (Condition | undefined)[]
+): Promise<Row[]> {
+  const [bytes, name] = after ?? [Number.MAX_SAFE_INTEGER, ""];
+  const [place, sorting]: [Condition, string] =
+    order === "name"
+      ? [["name > ?", name], "name"]
+      : [[`(-(${CHARGED}), name) > (?, ?)`, -bytes, name], `${CHARGED} desc, name`];
+  const [where, params] = allOf(...conditions, place);
+  return select(session, table, `where ${where} order by ${sorting} limit ?`, [...params, limit]);
+}
+
+export const searchTenants = (session: Session, search: Search): Promise<Tenant[]> =>
+  searchAccounts(session, tables.tenants, search, ["live"], containing(search.search, "name", "external_id", "email"));
+
+export const searchBuckets = (session: Session, tenantId: string | undefined, search: Search): Promise<Bucket[]> =>
+  searchAccounts(
+    session,
+    tables.buckets,
+    search,
+    tenantId === undefined ? undefined : ["tenant_id = ?", tenantId],
+    containing(search.search, "name"),
+  );
