@@ -56,6 +56,20 @@ const oneOf =
 
 const roles = (text: string): Role[] => (text === "all" ? [...ROLES] : text.split(",").map(oneOf(...ROLES)));
 
+function percentages(text: string): number[] {
+  if (text.toLowerCase() === "none") return [];
+  const words = text.split(/[\s,%]+/).filter(Boolean);
+  if (words.length === 0 || !words.every((word) => /^([1-9]\d?|100)$/.test(word)))
+    throw new RangeError(`"${text}" is neither "none" nor whole percentages from 1 to 100, such as 80,95,100`);
+  return words.map(Number).sort((a, b) => a - b);
+}
+
+function mailbox(text: string): string {
+  if (!/^([^<>\p{Cc}]*<[^\s<>@]+@[^\s<>@]+>|[^\s<>@]+@[^\s<>@]+)$/u.test(text))
+    throw new RangeError(`"${text}" is not an address, such as Storage <storage@example.com>`);
+  return text;
+}
+
 /** The text is not repeated in the error: a URL may hold a password. */
 const url =
   (...protocols: string[]) =>
@@ -128,6 +142,9 @@ export const SETTINGS = {
   workers: withDefault("all", roles, `roles of this process: ${ROLES.join(",")}`),
   fallbackPlan: withDefault("free", String, "the plan of a tenant whose own has expired"),
   serviceAllowance: optional(wholeNumber, "work units a month for all tenants together (default: no limit)"),
+  alertThresholds: withDefault("80,95,100", percentages, "percentages of a limit that raise an alert, or none"),
+  smtpUrl: optional(url("smtp", "smtps"), "smtp[s]://user:password@host:port, to mail tenants their threshold alerts"),
+  mailFrom: optional(mailbox, "the sender of that mail"),
   authFailuresPerSecond: withDefault("50", positiveInteger, "failed authentications allowed from one address"),
   clientAddressHeader: optional(headerName, "the header in which your proxy names the client, such as X-Real-IP"),
   auditRetentionDays: withDefault("30", positiveInteger, "how long audit rows are kept"),
@@ -173,6 +190,7 @@ export function parseSettings(given: Partial<Record<SettingName, string | undefi
   const settings: Settings = Object.fromEntries(entries);
   for (const [one, other] of [
     ["tlsCert", "tlsKey"],
+    ["smtpUrl", "mailFrom"],
     ["storeAccessKeyId", "storeSecretAccessKey"],
   ] as const) {
     if (!settings[one] !== !settings[other])

@@ -26,7 +26,12 @@ export interface Connection extends Db {
 export async function connect(
   location: DatabaseLocation,
   clock: Clock,
-  { maxBatch, fallbackPlan, serviceAllowance }: Pick<Settings, "maxBatch" | "fallbackPlan" | "serviceAllowance">,
+  {
+    maxBatch,
+    fallbackPlan,
+    serviceAllowance,
+    alertThresholds,
+  }: Pick<Settings, "maxBatch" | "fallbackPlan" | "serviceAllowance" | "alertThresholds">,
 ): Promise<Connection> {
   const isAlone = location.dialect === "sqlite";
   const unlock = isAlone ? (await import("./sqlite.ts")).lockExclusively(location.path) : () => {};
@@ -41,7 +46,12 @@ export async function connect(
     throw new Error(`Cannot open the database: ${explain((error as Error).cause)}. Check ${setting}.`);
   }
 
-  const policy = { readerGraceMs: isAlone ? 0 : REPLICA_READER_GRACE_MS, fallbackPlan, serviceAllowance };
+  const policy = {
+    readerGraceMs: isAlone ? 0 : REPLICA_READER_GRACE_MS,
+    fallbackPlan,
+    serviceAllowance,
+    alertThresholds,
+  };
   const data: CommitterThreadData = { location, policy, clockMemory: clock.memory };
   const thread = new Thread<CommitterThreadApi>("db/committer-thread.js", data);
   const committer = new Committer((entries) => thread.call("commit", [entries]), maxBatch);

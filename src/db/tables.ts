@@ -2,6 +2,8 @@
 import type * as rows from "../ledger/rows.ts";
 import { type ColumnTypes, Table } from "./table.ts";
 
+export { alerts, attempts, deliveries, marks, sinks } from "./tables/delivery.ts";
+
 const account: ColumnTypes<rows.Account> = {
   name: "text",
   usedBytes: "integer",
@@ -74,6 +76,8 @@ export const tenants = new Table<rows.Tenant>("tenants", ["tenantId"], {
   lastEventNumber: "integer",
   lastFeedNumber: "integer",
   lastAuditNumber: "integer",
+  lastAlertNumber: "integer",
+  warnings: "json",
 });
 
 export const accessKeys = new Table<rows.AccessKey>("access_keys", ["tenantId", "accessKeyId"], {
@@ -92,6 +96,7 @@ export const buckets = new Table<rows.Bucket>("buckets", ["tenantId", "bucketId"
   maxBytesPerObject: "integer",
   maxBytesByKind: "json",
   versioning: "text",
+  warnings: "json",
   deleteMarkers: "integer",
   reservations: "integer",
   openUploads: "integer",

@@ -1,3 +1,4 @@
+import type * as delivery from "./rows/delivery.ts";
 import type * as rows from "./rows.ts";
 import { Sheet } from "./sheet.ts";
 
@@ -29,6 +30,11 @@ export class Books {
   readonly usageDays = new Sheet<rows.UsageDay>(ofBucket, (row) => `${row.day}/${row.storageClass}`);
   readonly events = new Sheet<rows.LevelEvent>(ofTenant, (row) => row.number);
   readonly audit = new Sheet<rows.AuditEntry>(ofTenant, (row) => row.number);
+  readonly alerts = new Sheet<delivery.Alert>(ofTenant, (row) => row.number);
+  readonly deliveries = new Sheet<delivery.Delivery>(ofTenant, (row) => `${row.alertNumber}/${row.target}`);
+  readonly attempts = new Sheet<delivery.Attempt>(ofTenant, (row) => row.attemptId);
+  readonly marks = new Sheet<delivery.Mark>(ofTenant, (row) => row.stream);
+  readonly sinks = new Sheet<delivery.Sink>(ungrouped, (row) => row.name);
   readonly tasks = new Sheet<rows.Task>(ofTenant, (row) => row.job);
   readonly plans = new Sheet<rows.Plan>(ungrouped, (row) => row.name);
   readonly allowance = new Sheet<rows.Partition>(ungrouped, (row) => row.number);

@@ -9,6 +9,8 @@ export interface Policy {
   fallbackPlan: string;
   /** Work units a month for all tenants together. */
   serviceAllowance: number | undefined;
+  /** Percentages of a limit, ascending. */
+  alertThresholds: number[];
 }
 
 /** All that a command knows of the world. */

@@ -90,4 +90,6 @@ const blankTenant = (tenantId: string): Tenant => ({
   lastEventNumber: 0,
   lastFeedNumber: 0,
   lastAuditNumber: 0,
+  lastAlertNumber: 0,
+  warnings: null,
 });

@@ -1,6 +1,7 @@
 // The rows that the ledger keeps. Each belongs to one tenant, and changes only under that tenant's lock.
 
 import type { BucketQuota, TenantQuota } from "./quotas.ts";
+import type { Warned } from "./rows/delivery.ts";
 
 interface Owned {
   tenantId: string;
@@ -25,7 +26,7 @@ export interface Account extends Counters {
   maxObjects: number | null;
 }
 
-export interface Tenant extends Account, Owned {
+export interface Tenant extends Account, Owned, Warned {
   /** A deleted tenant keeps its row, to number its last usage rows and to count its garbage. */
   live: boolean;
   externalId: string | null;
@@ -50,11 +51,12 @@ export interface Tenant extends Account, Owned {
   lastEventNumber: number;
   lastFeedNumber: number;
   lastAuditNumber: number;
+  lastAlertNumber: number;
 }
 
 export type Versioning = "Unversioned" | "Enabled" | "Suspended";
 
-export interface Bucket extends Account, Owned {
+export interface Bucket extends Account, Owned, Warned {
   bucketId: string;
   createdAtMs: number;
   maxBytesPerObject: number | null;
@@ -285,6 +287,9 @@ export type JobName =
   | "upload-expiry"
   | "slot-sweep"
   | "stuck-slots"
+  | "alerts"
+  | "openmeter"
+  | "clickhouse"
   | "garbage"
   | "stuck-garbage"
   | "usage-rollup"

@@ -120,7 +120,7 @@ describeEachDatabase("the service allowance", (dialect) => {
 
   test("tenants that share a batch and a partition are not refused while another has room", async () => {
     const { db } = await openLedger(dialect);
-    const policy = { readerGraceMs: 0, fallbackPlan: "free", serviceAllowance: 16 * 27 };
+    const policy = { readerGraceMs: 0, fallbackPlan: "free", serviceAllowance: 16 * 27, alertThresholds: [] };
     const commit = async (...entries: Parameters<typeof commitBatch>[2]) =>
       (await commitBatch(db, policy, entries)).outcomes;
     const [early, first, second] = ["a000000000000000", "b000000000000000", "c000000000000000"] as const;

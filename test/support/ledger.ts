@@ -15,7 +15,8 @@ export async function openLedger(dialect: Dialect) {
   const db = await openDatabase(location, "migrate", clock);
   onTestFinished(() => db.close());
   await migrate(db);
-  const commit = async (entries: Entry[]) => (await commitBatch(db, { readerGraceMs: 0 }, entries)).outcomes;
+  const commit = async (entries: Entry[]) =>
+    (await commitBatch(db, { readerGraceMs: 0, alertThresholds: [] }, entries)).outcomes;
   return { db, clock, commit };
 }
 

@@ -37,6 +37,7 @@ export const createBucket = command(
       maxBytesPerObject: null,
       maxBytesByKind: null,
       versioning: "Unversioned",
+      warnings: null,
       deleteMarkers: 0,
       reservations: 0,
       openUploads: 0,

@@ -1,0 +1,49 @@
+import type * as rows from "../../ledger/rows/delivery.ts";
+import { Table } from "../table.ts";
+
+export const alerts = new Table<rows.Alert>(
+  "alerts",
+  ["tenantId", "number"],
+  { tenantId: "text", number: "integer", atMs: "integer", tenantName: "text", type: "text", news: "json" },
+  "appendOnly",
+);
+
+export const sinks = new Table<rows.Sink>("sinks", ["name"], {
+  name: "text",
+  kind: "text",
+  sinkId: "text",
+  url: "text",
+  sealedSecret: "text",
+  options: "json",
+  createdAtMs: "integer",
+});
+
+export const marks = new Table<rows.Mark>("marks", ["tenantId", "stream"], {
+  tenantId: "text",
+  stream: "text",
+  sinkId: "text",
+  number: "integer",
+});
+
+export const deliveries = new Table<rows.Delivery>("deliveries", ["tenantId", "alertNumber", "target"], {
+  tenantId: "text",
+  alertNumber: "integer",
+  target: "text",
+  tries: "integer",
+  dueAtMs: "integer",
+});
+
+export const attempts = new Table<rows.Attempt>(
+  "attempts",
+  ["tenantId", "attemptId"],
+  {
+    tenantId: "text",
+    attemptId: "text",
+    atMs: "integer",
+    target: "text",
+    alertId: "text",
+    error: "text",
+    durationMs: "integer",
+  },
+  "appendOnly",
+);

@@ -1,0 +1,112 @@
+// Alerts, the places that they and the feeds go to, and how far each has got.
+import type { LimitName, Overspend } from "../refusal.ts";
+import type { SlotReason } from "../rows.ts";
+
+/** One limit of an account or a budget, and how much of it is in use. */
+export interface Gauge {
+  scope: "tenant" | "bucket" | "folder" | "budget";
+  bucket: string | null;
+  prefix: string | null;
+  limit: LimitName | Overspend["budget"];
+  limitValue: number;
+  used: number;
+}
+
+/** What an alert says, under its public names. */
+export type News =
+  | ({ type: "limit.threshold"; percent: number /** False for a watched tenant. */; enforced: boolean } & Gauge)
+  | ({ type: "limit.refusal"; asked: number } & Gauge)
+  | {
+      type: "slot.settled";
+      slotId: string;
+      bucket: string;
+      key: string;
+      declaredBytes: number;
+      state: "ready" | "rejected";
+      reason: SlotReason | null;
+    }
+  | {
+      type: "drift.found";
+      /** `counters`: they differed from their rows. `inventory`: the store differs from the ledger. */
+      check: "counters" | "inventory";
+      bucket: string | null;
+      verdict: string | null;
+      /** What the ledger said, less what was found. */
+      driftBytes: number;
+      driftObjects: number;
+    }
+  | { type: "maintenance.paused"; job: string; code: string }
+  | { type: "month.closed" /** YYYY-MM. */; month: string };
+
+export interface Alert {
+  tenantId: string;
+  number: number;
+  atMs: number;
+  tenantName: string;
+  type: News["type"];
+  news: News;
+}
+
+/** What has been said of one limit, so that it is not said again. */
+export interface Warning {
+  /** The highest threshold that it has crossed, and not since fallen well below. */
+  percent?: number;
+  /** For a budget, the month of that crossing. */
+  month?: number;
+  refused?: { atMs: number; limitValue: number };
+}
+
+export interface Warned {
+  /** By the name of the limit. */
+  warnings: Record<string, Warning> | null;
+}
+
+export type FeedName = "openmeter" | "clickhouse";
+
+/** A webhook, or the destination of a feed. It belongs to the service as a whole. */
+export interface Sink {
+  /** A webhook's id, or a feed's name. */
+  name: string;
+  kind: "webhook" | FeedName;
+  /** A feed gets a new one with each new destination, which has then had nothing. */
+  sinkId: string;
+  url: string;
+  sealedSecret: string;
+  options: { types?: News["type"][]; user?: string; database?: string };
+  createdAtMs: number;
+}
+
+/**
+ * How far a stream has got. A tenant's marks count its alerts or its events. The service's count positions in the
+ * usage feed, of which `feed` is the last given out.
+ */
+export interface Mark {
+  tenantId: string;
+  stream: "feed" | "alerts" | FeedName;
+  /** A feed's mark holds only for the sink that made it. */
+  sinkId: string;
+  number: number;
+}
+
+/** An alert that a webhook, or `mail`, has yet to take. */
+export interface Delivery {
+  tenantId: string;
+  alertNumber: number;
+  target: string;
+  tries: number;
+  /** Null once its tries are spent. */
+  dueAtMs: number | null;
+}
+
+/** One try at sending something. */
+export interface Attempt {
+  tenantId: string;
+  attemptId: string;
+  atMs: number;
+  /** A webhook's id, a feed's name, or `mail`. */
+  target: string;
+  alertId: string | null;
+  /** What went wrong, if anything did. */
+  error: string | null;
+  durationMs: number;
+}
