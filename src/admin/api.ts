@@ -18,6 +18,7 @@ import type { Offers } from "../json/offers.ts";
 import { Problem, problemOf } from "../json/problem.ts";
 import type { Objects } from "../objects/objects.ts";
 import { checkRole, checkTenant, type Role } from "./access.ts";
+import { answerDownload, type Download } from "./download.ts";
 import { answerWork, WORK_TYPE, workLineOf } from "./work.ts";
 
 export const PREFIX = "/admin/v1";
@@ -88,6 +89,19 @@ export class Api {
       if (spec.replyType)
         return context.body(reply as string, status, { "content-type": `${spec.replyType}; charset=utf-8` });
       return spec.reply ? context.json(reply as object, status) : context.body(null, 204);
+    });
+  }
+
+  /** A file of text, sent as it is made. Should that fail midway, the connection is broken. */
+  download<Route extends `GET /${string}`>(
+    route: Route,
+    spec: Pick<Spec<object, object, string>, "summary" | "alsoFor"> & { type: string },
+    handle: (input: Input<Route, object, object>) => Promise<Download>,
+  ): void {
+    this.#add<Route, object, object>(route, { ...spec, reply: z.string() }, spec.type, async (input, context) => {
+      const logFailure = (error: unknown) => problemOf(error, context, this.services.log);
+      await answerDownload(context.env.outgoing, spec.type, await handle(input), logFailure);
+      return RESPONSE_ALREADY_SENT;
     });
   }
 

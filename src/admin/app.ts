@@ -17,6 +17,7 @@ import { overviewRoutes } from "./routes/overview.ts";
 import { planRoutes } from "./routes/plans.ts";
 import { quotaRoutes } from "./routes/quotas.ts";
 import { slotRoutes } from "./routes/slots.ts";
+import { statementRoutes } from "./routes/statements.ts";
 import { statsRoutes } from "./routes/stats.ts";
 import { tenantRoutes } from "./routes/tenants.ts";
 import { tokenRoutes } from "./routes/tokens.ts";
@@ -31,6 +32,7 @@ const ROUTES = [
   bucketRoutes,
   quotaRoutes,
   planRoutes,
+  statementRoutes,
   slotRoutes,
   grantRoutes,
   objectRoutes,

@@ -5,6 +5,7 @@ import { matching } from "../json/input.ts";
 import type { Problem } from "../json/problem.ts";
 import { Kind, keyText, objectKey } from "../json/upload-schemas.ts";
 import { BUCKET_NAME_RULE, isBucketName } from "../objects/bucket-name.ts";
+import { Prices } from "./schemas/prices.ts";
 
 export type { Grant, IssuedGrant, IssuedSlot, NewGrant, NewSlot, Slot } from "../json/upload-schemas.ts";
 export type { Problem, Progress };
@@ -115,6 +116,7 @@ export const PlanTerms = z.strictObject({
   requestsPerSecond: limit.default(null),
   tenantQuota: TenantQuota.partial().default({}),
   bucketQuota: BucketQuota.partial().default({}),
+  prices: Prices.nullable().default(null).describe("Usage that has no price is shown as unpriced."),
 });
 export const Plan = z.object({ name: z.string(), ...PlanTerms.shape }).openapi("Plan");
 

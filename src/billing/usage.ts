@@ -4,7 +4,7 @@ import type { Session } from "../db/database.ts";
 import { earliestMeterDay, endedDays, metersOpenOn, type UsagePlace, type UsageScope } from "../db/queries/usage.ts";
 import { isBlank, project } from "../ledger/meter.ts";
 import type { UsageDay } from "../ledger/rows.ts";
-import { DAY_MS, dayOf } from "../ledger/time.ts";
+import { DAY_MS, dayOf, formatDay } from "../ledger/time.ts";
 
 export interface UsageQuery {
   scope: UsageScope;
@@ -54,7 +54,7 @@ async function openDays(
   return rows;
 }
 
-export const formatDay = (day: number): string => rfc3339(day * DAY_MS).slice(0, 10);
+export { formatDay };
 
 export const parseDay = (text: string): number => dayOf(Date.parse(text));
 

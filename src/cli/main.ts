@@ -12,6 +12,7 @@ import { addMaintenance } from "./commands/maintenance.ts";
 import { addPlan } from "./commands/plan.ts";
 import { addQuota } from "./commands/quota.ts";
 import { addServe } from "./commands/serve.ts";
+import { addStatement } from "./commands/statement.ts";
 import { addStats } from "./commands/stats.ts";
 import { addTenant } from "./commands/tenant.ts";
 import { addToken } from "./commands/token.ts";
@@ -35,6 +36,7 @@ for (const add of [
   addToken,
   addStats,
   addUsage,
+  addStatement,
   addAudit,
   addMaintenance,
 ])

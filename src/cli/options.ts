@@ -14,9 +14,9 @@ const serverOption = (name: string, value: string, about: string) =>
   new Option(`${flagOf(name)} ${value}`, about).env(variableOf(name)).helpGroup("Reaching the server:");
 
 /** Adds a command that talks to a running server. */
-export const remoteCommand = (parent: Command, signature: string, description: string): Command =>
+export const remoteCommand = (parent: Command, signature: string, description: string, isDefault = false): Command =>
   parent
-    .command(signature)
+    .command(signature, { isDefault })
     .description(description)
     .addOption(formatOption())
     .addOption(serverOption("adminUrl", "<url>", ADMIN_URL.about).default(ADMIN_URL.fallback))

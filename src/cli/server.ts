@@ -4,6 +4,7 @@ import { adminListener } from "../admin/app.ts";
 import { Clock } from "../base/clock.ts";
 import { createLog } from "../base/log.ts";
 import { databaseLocation, type Settings, storeLocation } from "../base/settings.ts";
+import { openStatements } from "../billing/calendar.ts";
 import { openStore } from "../blobs/open.ts";
 import { connect } from "../db/connect.ts";
 import { planNamed } from "../db/queries/plans.ts";
@@ -49,6 +50,7 @@ export async function startServer(settings: Settings, clock = new Clock()) {
     await planNamed(db.reader, settings.fallbackPlan).catch((error) => {
       throw new Error("PLIMSOLL_FALLBACK_PLAN must name a plan that exists", { cause: error });
     });
+    await openStatements(db, settings.fallbackPlan);
     if (db.isAlone) await Promise.all([releaseAllReservations(db, !store.isLocal), dropLeases(db.committer)]);
 
     const objects = opened(openObjects(db, store, log));

@@ -7,6 +7,7 @@ import {
   searchClient,
   uploadsClient,
 } from "./console.ts";
+import { statementCalls } from "./statements.ts";
 import {
   type ClientOptions,
   type CreateOptions,
@@ -51,6 +52,7 @@ export type {
   UsageRow,
 } from "../admin/schemas.ts";
 export type * from "./console.ts";
+export type * from "./statements.ts";
 export { AdminError, type ClientOptions, type CreateOptions, type WorkOptions } from "./transport.ts";
 
 /** Days are `YYYY-MM-DD` in UTC, and inclusive. */
@@ -136,6 +138,8 @@ export class PlimsollClient extends Connected {
     put: (name: string, terms: api.PlanTerms) => this.transport.send<api.Plan>("PUT", `/plans/${segment(name)}`, terms),
     delete: (name: string) => this.transport.send<void>("DELETE", `/plans/${segment(name)}`),
   };
+
+  readonly statements = statementCalls(this.transport);
 
   readonly tokens = {
     create: (token: api.NewToken, options?: CreateOptions) =>

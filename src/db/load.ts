@@ -37,6 +37,8 @@ export const find = {
   slotsInBucket: tables.slots.by([...BUCKET], "and sweep_at_ms is not null"),
   grant: tables.grants.by(["tenantId", "grantId"]),
   plan: tables.plans.by(["name"]),
+  billingMonth: tables.billingMonths.by(["month"]),
+  credits: tables.credits.by(["tenantId", "month"], "order by number"),
   token: tables.tokens.by(["tokenId"]),
   garbage: tables.garbage.by(["tenantId", "contentId"]),
 };
@@ -115,6 +117,11 @@ function wantNamed(round: Round, books: Books, need: Need): void {
   if (need.slotId !== undefined) round.want(books.slots, find.slot, { tenantId, slotId: need.slotId }, need.slotId);
   for (const grantId of need.grantIds ?? []) round.want(books.grants, find.grant, { tenantId, grantId }, grantId);
   if (need.plan) round.want(books.plans, find.plan, { name: need.plan });
+  if (need.billingMonth !== undefined) {
+    const month = need.billingMonth;
+    round.want(books.billingMonths, find.billingMonth, { month });
+    if (need.creditsOf) round.want(books.credits, find.credits, { tenantId: need.creditsOf, month });
+  }
   if (need.tokenId !== undefined) round.want(books.tokens, find.token, { tokenId: need.tokenId });
   if (need.allAccessKeys) round.want(books.accessKeys, find.accessKeys, need);
 }

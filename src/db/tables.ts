@@ -267,7 +267,10 @@ export const plans = new Table<rows.Plan>("plans", ["name"], {
   requestsPerSecond: "integer",
   tenantQuota: "json",
   bucketQuota: "json",
+  prices: "json",
 });
+
+export * from "./tables/statements.ts";
 
 export const allowance = new Table<rows.Partition>("allowance", ["number"], {
   number: "integer",

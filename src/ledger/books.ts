@@ -1,4 +1,5 @@
 import type * as delivery from "./rows/delivery.ts";
+import type * as billing from "./rows/statements.ts";
 import type * as rows from "./rows.ts";
 import { Sheet } from "./sheet.ts";
 
@@ -8,6 +9,7 @@ export const atKey = ({ bucketId, key }: rows.KeyRef): string => `${bucketId}/${
 const ungrouped = () => "";
 const ofTenant = (row: { tenantId: string }) => row.tenantId;
 const ofBucket = (row: { bucketId: string }) => row.bucketId;
+const inMonth = (row: billing.Adjustment) => `${row.month}/${row.number}`;
 const byContent = (row: { contentId: string }) => row.contentId;
 
 /** The part of the ledger that one batch of commands has in memory. */
@@ -37,6 +39,11 @@ export class Books {
   readonly sinks = new Sheet<delivery.Sink>(ungrouped, (row) => row.name);
   readonly tasks = new Sheet<rows.Task>(ofTenant, (row) => row.job);
   readonly plans = new Sheet<rows.Plan>(ungrouped, (row) => row.name);
+  readonly priceChanges = new Sheet<billing.PriceChange>(ungrouped, (row) => `${row.plan}/${row.fromDay}`);
+  readonly assignments = new Sheet<billing.Assignment>(ofTenant, (row) => row.fromDay);
+  readonly billingMonths = new Sheet<billing.BillingMonth>(ungrouped, (row) => row.month);
+  readonly credits = new Sheet<billing.StatementCredit>(ofTenant, inMonth);
+  readonly repricings = new Sheet<billing.Repricing>(ofTenant, inMonth);
   readonly allowance = new Sheet<rows.Partition>(ungrouped, (row) => row.number);
   readonly tokens = new Sheet<rows.Token>(ungrouped, (row) => row.tokenId);
   readonly receipts = new Sheet<rows.Receipt>(

@@ -48,6 +48,9 @@ export interface Needs {
   slotId?: string;
   grantIds?: string[];
   plan?: string | null | undefined;
+  billingMonth?: number;
+  /** With that month, the credits that this tenant has in it. */
+  creditsOf?: string;
   tokenId?: string;
   /** Enough of the service allowance for one work unit. */
   work?: true;

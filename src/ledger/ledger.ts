@@ -10,6 +10,7 @@ import * as multipart from "./commands/multipart.ts";
 import * as objects from "./commands/objects.ts";
 import * as plans from "./commands/plans.ts";
 import * as slots from "./commands/slots.ts";
+import * as statements from "./commands/statements.ts";
 import * as tasks from "./commands/tasks.ts";
 import * as tenants from "./commands/tenants.ts";
 import * as tokens from "./commands/tokens.ts";
@@ -26,6 +27,7 @@ const commands = {
   ...slots,
   ...grants,
   ...plans,
+  ...statements,
   ...egress,
   ...tokens,
   ...usage,

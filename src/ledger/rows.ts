@@ -2,6 +2,7 @@
 
 import type { BucketQuota, TenantQuota } from "./quotas.ts";
 import type { Warned } from "./rows/delivery.ts";
+import type { Prices } from "./rows/statements.ts";
 
 interface Owned {
   tenantId: string;
@@ -293,6 +294,7 @@ export type JobName =
   | "garbage"
   | "stuck-garbage"
   | "usage-rollup"
+  | "statements"
   | "retention";
 
 /** One job's work for one tenant: when it is due, and how it has been going. */
@@ -326,6 +328,7 @@ export interface Plan {
   requestsPerSecond: number | null;
   tenantQuota: Partial<TenantQuota>;
   bucketQuota: Partial<BucketQuota>;
+  prices: Prices | null;
 }
 
 /** One share of the service allowance, and how much of it has been drawn in `month`. */

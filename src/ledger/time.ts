@@ -5,6 +5,8 @@ export const DAY_MS = 24 * HOUR_MS;
 /** Whole UTC days since 1970. */
 export const dayOf = (atMs: number): number => Math.floor(atMs / DAY_MS);
 
+export const formatDay = (day: number): string => new Date(day * DAY_MS).toISOString().slice(0, 10);
+
 export const nextMidnightMs = (atMs: number): number => (dayOf(atMs) + 1) * DAY_MS;
 
 /** Whole UTC months since 1970. */
@@ -14,3 +16,5 @@ export function monthOf(atMs: number): number {
 }
 
 export const startOfMonthMs = (month: number): number => Date.UTC(1970, month);
+
+export const formatMonth = (month: number): string => new Date(startOfMonthMs(month)).toISOString().slice(0, 7);

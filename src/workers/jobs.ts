@@ -3,6 +3,7 @@ import { garbage, stuckGarbageRetry } from "./jobs/garbage.ts";
 import { reservationExpiry } from "./jobs/reservation-expiry.ts";
 import { retention } from "./jobs/retention.ts";
 import { slotSweep, stuckSlotsRetry } from "./jobs/slot-sweep.ts";
+import { statements } from "./jobs/statements.ts";
 import { uploadExpiry } from "./jobs/upload-expiry.ts";
 import { usageRollup } from "./jobs/usage-rollup.ts";
 
@@ -14,5 +15,6 @@ export const JOBS: Job[] = [
   garbage,
   stuckGarbageRetry,
   usageRollup,
+  statements,
   retention,
 ];

@@ -4,7 +4,7 @@ import { tenantNamed } from "../../db/queries/accounts.ts";
 import { listPlans, planNamed, plansInForce, someTenantOn } from "../../db/queries/plans.ts";
 import { validate } from "../../json/input.ts";
 import { SERVICE_ID } from "../../ledger/plans.ts";
-import { startOfMonthMs } from "../../ledger/time.ts";
+import { formatMonth, startOfMonthMs } from "../../ledger/time.ts";
 import { spendingOf } from "../../ledger/work.ts";
 import { type Api, EVERY_ROLE } from "../api.ts";
 import { byName, readPage } from "../paging.ts";
@@ -63,7 +63,7 @@ export function planRoutes(api: Api): void {
       const { month, workUnits, egressBytes } = spendingOf(tenant, nowMs);
       return {
         plan: plan?.name ?? null,
-        month: rfc3339(startOfMonthMs(month)).slice(0, 7),
+        month: formatMonth(month),
         limit: plan?.monthlyWorkUnits ?? null,
         used: workUnits,
         egressLimitBytes: plan?.monthlyEgressBytes ?? null,

@@ -2,7 +2,8 @@ import type { Command } from "commander";
 import { AdminError, type Plan } from "../../client/index.ts";
 import { columnsOf, givenFlags, givenLimits, type LimitOptions, type Scope, withLimits } from "../limits.ts";
 import { clientOf, type RemoteOptions, remoteCommand } from "../options.ts";
-import { printList, printOne } from "../output.ts";
+import { type Format, printList, printOne } from "../output.ts";
+import { describePrices, givenPrices, hasPriceFlags, type PriceOptions, withPrices } from "../prices.ts";
 
 const SCOPES: Scope[] = ["plan", "tenant", "bucket"];
 const MAIN = ["name", ...columnsOf("plan"), "tenantQuota.totalMaxBytes"];
@@ -11,7 +12,16 @@ const COLUMNS = [
   ...columnsOf("plan"),
   ...columnsOf("tenant").map((column) => `tenantQuota.${column}`),
   ...columnsOf("bucket").map((column) => `bucketQuota.${column}`),
+  "prices",
 ];
+
+/** A table or a CSV file has the prices in words. */
+const shown = (row: Pick<Plan, "prices">, format: Format) =>
+  format === "json" ? row : { ...row, prices: row.prices && describePrices(row.prices) };
+
+async function* allShown(rows: AsyncIterable<Pick<Plan, "prices">>, format: Format) {
+  for await (const row of rows) yield shown(row, format);
+}
 
 const emptyIfNew = (error: unknown): Partial<Plan> => {
   if (error instanceof AdminError && error.code === "NoSuchPlan") return {};
@@ -19,21 +29,21 @@ const emptyIfNew = (error: unknown): Partial<Plan> => {
 };
 
 export function addPlan(program: Command): void {
-  const plan = program.command("plan").description("default limits and monthly budgets, shared by tenants");
+  const plan = program.command("plan").description("prices, default limits and monthly budgets, shared by tenants");
 
   remoteCommand(plan, "list", "list plans").action((options: RemoteOptions) =>
-    printList(options.format, clientOf(options).plans.list(), COLUMNS, MAIN),
+    printList(options.format, allShown(clientOf(options).plans.list(), options.format), COLUMNS, MAIN),
   );
   remoteCommand(plan, "show <name>", "show all of a plan's terms").action(
     async (name: string, options: RemoteOptions) =>
-      printOne(options.format, await clientOf(options).plans.get(name), COLUMNS),
+      printOne(options.format, shown(await clientOf(options).plans.get(name), options.format), COLUMNS),
   );
   withLimits(
-    remoteCommand(plan, "set <name>", "create a plan, or set some of its terms and keep the others"),
+    withPrices(remoteCommand(plan, "set <name>", "create a plan, or set some of its terms and keep the others")),
     SCOPES,
     "plimsoll plan set team --monthly-work-units 50,000 --total-max-bytes 1TB",
-  ).action(async (name: string, options: RemoteOptions & LimitOptions) => {
-    if (SCOPES.every((scope) => givenFlags(options, scope).length === 0))
+  ).action(async (name: string, options: RemoteOptions & LimitOptions & PriceOptions) => {
+    if (SCOPES.every((scope) => givenFlags(options, scope).length === 0) && !hasPriceFlags(options))
       throw new Error("Say what to set, such as --monthly-work-units or --total-max-bytes. --help lists every term.");
     const { plans } = clientOf(options);
     const { name: _, ...kept } = await plans.get(name).catch(emptyIfNew);
@@ -42,9 +52,16 @@ export function addPlan(program: Command): void {
       ...givenLimits(options, "plan"),
       tenantQuota: { ...kept.tenantQuota, ...givenLimits(options, "tenant") },
       bucketQuota: { ...kept.bucketQuota, ...givenLimits(options, "bucket", kept.bucketQuota?.maxBytesByKind) },
+      prices: givenPrices(options, kept.prices ?? null),
     };
-    await printOne(options.format, await plans.put(name, terms), COLUMNS);
+    await printOne(options.format, shown(await plans.put(name, terms), options.format), COLUMNS);
   });
+  remoteCommand(plan, "history <name>", "show a plan's prices from each day on which they changed").action(
+    (name: string, options: RemoteOptions) => {
+      const changes = clientOf(options).statements.priceHistory(name);
+      return printList(options.format, allShown(changes, options.format), ["from", "prices"]);
+    },
+  );
   remoteCommand(plan, "delete <name>", "delete a plan that no tenant is on").action(
     async (name: string, options: RemoteOptions) => {
       await clientOf(options).plans.delete(name);

@@ -40,6 +40,10 @@ export function addTenant(program: Command): void {
   remoteCommand(tenant, "show <name>", "show a tenant").action(async (name: string, options: RemoteOptions) =>
     printOne(options.format, await clientOf(options).tenants.get(name)),
   );
+  remoteCommand(tenant, "plans <name>", "show a tenant's plan from each day on which it changed").action(
+    (name: string, options: RemoteOptions) =>
+      printList(options.format, clientOf(options).statements.planHistory(name), ["from", "plan", "planExpiresAt"]),
+  );
   withProfile(remoteCommand(tenant, "update <name>", "change a tenant")).action(
     async (name: string, options: ProfileOptions) => {
       if (Object.values(profileOf(options)).every((value) => value === undefined))

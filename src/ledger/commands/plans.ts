@@ -1,13 +1,16 @@
 // These are given in the name of the service, whose lock orders them.
 import { audit } from "../audit.ts";
 import { command, type Txn } from "../command.ts";
+import { recordPrices } from "../price-history.ts";
 import { Refusal } from "../refusal.ts";
 import type { Plan } from "../rows.ts";
 
 const planRow = ({ name }: { name: string }) => ({ plan: name });
 
 export const putPlan = command(planRow, (txn: Txn, plan: Plan) => {
-  audit(txn, "PutPlan", `plan/${plan.name}`, txn.books.plans.get("", plan.name) ?? null, plan);
+  const before = txn.books.plans.get("", plan.name);
+  audit(txn, "PutPlan", `plan/${plan.name}`, before ?? null, plan);
+  recordPrices(txn, plan.name, before, plan);
   txn.books.plans.put(plan);
   return plan;
 });
@@ -17,6 +20,7 @@ export const deletePlan = command(planRow, (txn: Txn, { name }: { name: string }
   if (!plan) return new Refusal("NoSuchPlan");
   if (name === txn.policy.fallbackPlan) return new Refusal("PlanInUse");
   txn.books.plans.delete(plan);
+  recordPrices(txn, name, plan, undefined);
   audit(txn, "DeletePlan", `plan/${name}`, plan, null);
   return null;
 });

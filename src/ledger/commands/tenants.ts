@@ -1,5 +1,6 @@
 import { audit } from "../audit.ts";
 import { command, type Txn } from "../command.ts";
+import { recordAssignment } from "../price-history.ts";
 import { applyQuota, type QuotaChange, type TenantQuota, tenantQuotaOf } from "../quotas.ts";
 import { Refusal } from "../refusal.ts";
 import type { AccessKey, Tenant } from "../rows.ts";
@@ -33,6 +34,7 @@ export const createTenant = command(
       return new Refusal("TenantAlreadyExists");
     if (lacksPlan(txn, input)) return new Refusal("NoSuchPlan");
     books.tenants.put(Object.assign(tenant, input, { live: true, createdAtMs: tenant.clockMs }));
+    recordAssignment(txn);
     audit(txn, "CreateTenant", resourceOf(tenant), null, profileOf(tenant));
     return { ...tenant };
   },
@@ -45,7 +47,9 @@ export const updateTenant = command(
     if (lacksPlan(txn, change)) return new Refusal("NoSuchPlan");
     const before = profileOf(tenant);
     txn.books.tenants.put(Object.assign(tenant, change));
-    audit(txn, "UpdateTenant", resourceOf(tenant), before, profileOf(tenant));
+    const after = profileOf(tenant);
+    if (after.plan !== before.plan || after.planExpiresAt !== before.planExpiresAt) recordAssignment(txn);
+    audit(txn, "UpdateTenant", resourceOf(tenant), before, after);
     return { ...tenant };
   }),
 );
@@ -58,6 +62,7 @@ export const deleteTenant = command(
     for (const key of books.accessKeys.in(tenant.tenantId)) books.accessKeys.delete(key);
     audit(txn, "DeleteTenant", resourceOf(tenant), profileOf(tenant), null);
     books.tenants.put(Object.assign(tenant, { live: false, email: null }));
+    recordAssignment(txn);
     return null;
   }),
 );

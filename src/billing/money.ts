@@ -1,0 +1,38 @@
+// Exact decimals. Sums and products lose nothing, so the only rounding is in `quotient`.
+import Big from "big.js";
+
+/** ISO 4217's minor units, where they are not 2. Those of `Intl` are for display, and vary with Node's version. */
+const CURRENCIES_BY_DECIMALS: [number, string][] = [
+  [0, "BIF CLP DJF GNF ISK JPY KMF KRW PYG RWF UGX UYI VND VUV XAF XOF XPF"],
+  [3, "BHD IQD JOD KWD LYD OMR TND"],
+  [4, "CLF UYW"],
+];
+
+export const isCurrency = (code: string): boolean => Intl.supportedValuesOf("currency").includes(code);
+
+export const decimalsOf = (currency: string): number =>
+  CURRENCIES_BY_DECIMALS.find(([, codes]) => codes.includes(currency))?.[0] ?? 2;
+
+/** A constructor of its own, whose precision no other user of the library shares. */
+const Decimal = Big();
+Decimal.RM = Big.roundHalfUp;
+
+function quotient(dividend: Big, divisor: bigint, decimals: number): Big {
+  Decimal.DP = decimals;
+  return dividend.div(String(divisor));
+}
+
+/** `price` × `numerator` ÷ `denominator`, rounded half up to the currency's minor unit. */
+export function amountOf(price: string, numerator: bigint, denominator: bigint, currency: string): string {
+  const decimals = decimalsOf(currency);
+  return quotient(Decimal(price).times(String(numerator)), denominator, decimals).toFixed(decimals);
+}
+
+export const quantityOf = (numerator: bigint, denominator: bigint): string =>
+  quotient(Decimal(String(numerator)), denominator, 9).toFixed();
+
+export const sumOf = (amounts: string[], currency: string): string =>
+  amounts.reduce((sum, amount) => sum.plus(amount), Decimal(0)).toFixed(decimalsOf(currency));
+
+/** One spelling for each value, so that "5.0" and "5" are one price. */
+export const plain = (decimal: string): string => Decimal(decimal).toFixed();
