@@ -8,7 +8,9 @@ import { type AdminApp, type AdminServices, Api, PREFIX } from "./api.ts";
 import { consolePageRoutes } from "./console-page.ts";
 import { loginRoutes } from "./logins.ts";
 import { auditRoutes } from "./routes/audit.ts";
+import { boostRoutes } from "./routes/boosts.ts";
 import { bucketRoutes } from "./routes/buckets.ts";
+import { folderRoutes } from "./routes/folders.ts";
 import { grantRoutes } from "./routes/grants.ts";
 import { keyRoutes } from "./routes/keys.ts";
 import { maintenanceRoutes } from "./routes/maintenance.ts";
@@ -31,6 +33,8 @@ const ROUTES = [
   keyRoutes,
   bucketRoutes,
   quotaRoutes,
+  folderRoutes,
+  boostRoutes,
   planRoutes,
   statementRoutes,
   slotRoutes,

@@ -103,9 +103,14 @@ export const BucketQuota = z
   })
   .openapi("BucketQuota");
 
+export const Boost = z.object({ bytes: count, until: time }).openapi("Boost");
+
 const sources = {
+  boost: Boost.nullable().describe("What the limit on bytes includes, for a while."),
   plan: z.string().nullable().describe("The plan now in force."),
-  fromPlan: z.array(z.string()).describe("The limits that are the plan's, such as maxBytes or maxBytesByKind.image."),
+  fromPlan: z
+    .array(z.string())
+    .describe("The limits that are the plan's or a folder rule's, such as maxBytes or maxBytesByKind.image."),
 };
 export const EffectiveTenantQuota = z.object({ ...TenantQuota.shape, ...sources }).openapi("EffectiveTenantQuota");
 export const EffectiveBucketQuota = z.object({ ...BucketQuota.shape, ...sources }).openapi("EffectiveBucketQuota");
@@ -175,7 +180,9 @@ export const counters = {
   availableBytes: count.nullable().describe("Null without a byte limit on this account."),
 };
 export const TenantStats = z.object({ tenant: z.string(), buckets: count, ...counters }).openapi("TenantStats");
-export const BucketStats = z.object({ tenant: z.string(), bucket: z.string(), ...counters }).openapi("BucketStats");
+export const BucketStats = z
+  .object({ tenant: z.string(), bucket: z.string(), prefix: z.string().optional(), ...counters })
+  .openapi("BucketStats");
 
 export const UsageRow = z
   .object({
@@ -252,7 +259,8 @@ export type AccessKey = z.infer<typeof AccessKey>;
 export type Bucket = z.infer<typeof Bucket>;
 export type TenantQuota = z.infer<typeof TenantQuota>;
 export type BucketQuota = z.infer<typeof BucketQuota>;
-export type EffectiveQuota<Quota> = Quota & { plan: string | null; fromPlan: string[] };
+export type EffectiveQuota<Quota> = Quota & { plan: string | null; fromPlan: string[]; boost: Boost | null };
+export type Boost = z.infer<typeof Boost>;
 export type TenantStats = z.infer<typeof TenantStats>;
 export type BucketStats = z.infer<typeof BucketStats>;
 export type UsageRow = z.infer<typeof UsageRow>;

@@ -110,3 +110,16 @@ export interface ScopeOptions extends RemoteOptions {
   tenant?: string;
   bucket?: string;
 }
+
+/** As `scopeOptions`, with a folder too. */
+export const accountOptions = (command: Command): Command =>
+  scopeOptions(command)
+    .option("--prefix <prefix>", "with --bucket, a folder such as projects/x/, or every one at a level as 'users/*/'")
+    .hook("preAction", () => {
+      const { bucket, prefix } = command.opts<AccountOptions>();
+      if (prefix !== undefined && bucket === undefined) throw new Error("--prefix needs --bucket.");
+    });
+
+export interface AccountOptions extends ScopeOptions {
+  prefix?: string;
+}

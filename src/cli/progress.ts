@@ -30,3 +30,11 @@ export async function withProgress<Result>(
     if (stderr.isTTY) redraw("");
   }
 }
+
+/** For work that tells nothing until it ends. */
+export const withHeartbeat = <Result>(step: string, work: Promise<Result>): Promise<Result> =>
+  withProgress((onProgress) => {
+    let done = 0;
+    const timer = setInterval(() => onProgress({ step: `${step}; seconds so far`, done: ++done }), 1000);
+    return work.finally(() => clearInterval(timer));
+  });

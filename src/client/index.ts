@@ -7,6 +7,7 @@ import {
   searchClient,
   uploadsClient,
 } from "./console.ts";
+import { folderClient, quotaClient } from "./quotas.ts";
 import { statementCalls } from "./statements.ts";
 import {
   type ClientOptions,
@@ -52,6 +53,7 @@ export type {
   UsageRow,
 } from "../admin/schemas.ts";
 export type * from "./console.ts";
+export type { Boost, Folder, FolderRule } from "./quotas.ts";
 export type * from "./statements.ts";
 export { AdminError, type ClientOptions, type CreateOptions, type WorkOptions } from "./transport.ts";
 
@@ -148,8 +150,15 @@ export class PlimsollClient extends Connected {
     revoke: (id: string) => this.transport.send<void>("DELETE", `/tokens/${segment(id)}`),
   };
 
-  readonly tenantQuota = this.#quota<api.TenantQuota>(ofTenant);
-  readonly bucketQuota = this.#quota<api.BucketQuota>(ofBucket);
+  readonly tenantQuota = quotaClient<api.TenantQuota, [tenant: string]>(
+    this.transport,
+    (resource, name) => `${ofTenant(name)}/${resource}`,
+  );
+  readonly bucketQuota = quotaClient<api.BucketQuota, [bucket: string]>(
+    this.transport,
+    (resource, name) => `${ofBucket(name)}/${resource}`,
+  );
+  readonly folders = folderClient(this.transport);
 
   readonly login = loginClient(this.transport);
   readonly overview = overviewClient(this.transport);
@@ -176,22 +185,5 @@ export class PlimsollClient extends Connected {
 
   audit(filter: AuditFilter = {}): AsyncIterable<api.AuditRow> {
     return this.transport.list("/audit", filter);
-  }
-
-  #quota<Quota>(pathOf: (name: string) => string) {
-    return {
-      /** Only the limits that were set directly. */
-      get: (name: string) => this.transport.send<Quota>("GET", `${pathOf(name)}/quota`),
-      /** The limits in force, with those that come from the plan. */
-      effective: (name: string) =>
-        this.transport.send<api.EffectiveQuota<Quota>>("GET", `${pathOf(name)}/quota/effective`),
-      /** Limits that are not named are removed. */
-      replace: (name: string, limits: Partial<Quota>) =>
-        this.transport.send<Quota>("PUT", `${pathOf(name)}/quota`, limits),
-      /** Limits that are not named stay. Null removes one. */
-      update: (name: string, limits: Partial<Quota>) =>
-        this.transport.send<Quota>("PATCH", `${pathOf(name)}/quota`, limits),
-      remove: (name: string) => this.transport.send<void>("DELETE", `${pathOf(name)}/quota`),
-    };
   }
 }

@@ -2,10 +2,12 @@
 import { atKey, type Books } from "../ledger/books.ts";
 import type { Needs } from "../ledger/command.ts";
 import { creditedKeys } from "../ledger/credit.ts";
+import { prefixesCovering } from "../ledger/folders.ts";
 import { needsOf, type Order } from "../ledger/ledger.ts";
 import { positionOf } from "../ledger/versions.ts";
-import type { Session } from "./database.ts";
-import type { Lookup } from "./table.ts";
+import { type Session, select } from "./database.ts";
+import { inRange } from "./queries/folders.ts";
+import type { Lookup, View } from "./table.ts";
 import * as tables from "./tables.ts";
 
 type Need = Needs & { tenantId: string };
@@ -21,6 +23,7 @@ export const find = {
   accessKeys: tables.accessKeys.by(["tenantId"]),
   bucket: tables.buckets.by([...BUCKET]),
   bucketByName: tables.buckets.by(["name"]),
+  folder: tables.folders.by([...BUCKET, "name"]),
   meters: tables.meters.by([...BUCKET]),
   openDays: tables.usageDays.by([...BUCKET], "and feed_number is null"),
   object: tables.objects.by([...KEY]),
@@ -83,15 +86,45 @@ export async function loadBooks(session: Session, books: Books, orders: Order[],
   // A bucket's row tells which tables hold nothing of it, and most buckets need no second round.
   const second = new Round();
   for (const need of needs) wantUnfinished(second, books, need);
+  for (const need of needs) if (need.key !== undefined) wantFolders(second, books, need, [need.key]);
   wantHistory(second, books, needs);
   for (const { plan } of books.tenants.all()) {
     for (const name of plan === null ? [] : [plan, fallbackPlan]) second.want(books.plans, find.plan, { name }, name);
   }
-  await second.load(session);
+  await Promise.all([second.load(session), ...needs.flatMap((need) => loadRange(session, books, need))]);
 
   const third = new Round();
   for (const need of needs) if (need.creditedKeys) wantCredited(third, books, need);
+  for (const need of needs)
+    if (need.allUnfinished || need.keyRange) wantFolders(third, books, need, keysIn(books, need));
   await third.load(session);
+}
+
+function loadRange(session: Session, books: Books, { tenantId, bucketId = "", keyRange }: Need): Promise<void>[] {
+  if (!keyRange) return [];
+  const { sql, params } = inRange({ tenantId, bucketId }, keyRange);
+  const load = async <Row>(sheet: { load(rows: Row[]): void }, table: View<Row>) =>
+    sheet.load(await select(session, table, sql, params));
+  return [
+    load(books.objects, tables.objects),
+    load(books.history, tables.history),
+    load(books.uploads, tables.uploads),
+    load(books.reservations, tables.reservations),
+  ];
+}
+
+function* keysIn({ objects, history, uploads, reservations }: Books, { bucketId }: Need): Iterable<string> {
+  for (const sheet of [objects, history, uploads, reservations])
+    for (const row of sheet.all()) if (row.bucketId === bucketId) yield row.key;
+}
+
+function wantFolders(round: Round, books: Books, { tenantId, bucketId = "" }: Need, keys: Iterable<string>): void {
+  const bucket = books.buckets.get(tenantId, bucketId);
+  if (!bucket?.folderIndex) return;
+  for (const key of keys) {
+    for (const name of prefixesCovering(bucket, key))
+      round.want(books.folders, find.folder, { tenantId, bucketId, name }, `${bucketId}/${name}`);
+  }
 }
 
 function wantNamed(round: Round, books: Books, need: Need): void {
@@ -103,6 +136,7 @@ function wantNamed(round: Round, books: Books, need: Need): void {
     round.want(books.meters, find.meters, bucket, bucketId);
     if (key !== undefined)
       round.want(books.objects, find.object, { tenantId, bucketId, key }, atKey({ bucketId, key }));
+    for (const name of need.prefixes ?? []) round.want(books.folders, find.folder, { ...bucket, name });
     if (need.openDays) round.want(books.usageDays, find.openDays, bucket);
   }
   if (parts) {

@@ -1,4 +1,5 @@
 // How the ledger's rows map to tables. The tables themselves are made by the migrations.
+import type { Folder } from "../ledger/rows/folders.ts";
 import type * as rows from "../ledger/rows.ts";
 import { type ColumnTypes, Table } from "./table.ts";
 
@@ -16,6 +17,7 @@ const account: ColumnTypes<rows.Account> = {
   garbageBytes: "integer",
   maxBytes: "integer",
   maxObjects: "integer",
+  boost: "json",
 };
 const inBucket = { tenantId: "text", bucketId: "text" } as const;
 const atKey = { ...inBucket, key: "text" } as const;
@@ -102,6 +104,17 @@ export const buckets = new Table<rows.Bucket>("buckets", ["tenantId", "bucketId"
   openUploads: "integer",
   openSlots: "integer",
   lastPosition: "integer",
+  folderIndex: "json",
+});
+
+export const folders = new Table<Folder>("folders", ["tenantId", "bucketId", "name"], {
+  ...inBucket,
+  ...account,
+  maxBytesPerObject: "integer",
+  maxBytesByKind: "json",
+  warnings: "json",
+  ruleId: "integer",
+  countedThrough: "text",
 });
 
 export const objects = new Table<rows.Version>("objects", ["tenantId", "bucketId", "key"], version);

@@ -1,29 +1,13 @@
 import type { Txn } from "./command.ts";
-import { bucketLimits, tenantLimits } from "./plans.ts";
+import { addTo, chargedBytes, chargedObjects, countersOf } from "./counters.ts";
+import { foldersCovering, isCounted, saveFolder } from "./folders.ts";
+import { bucketLimits, folderLimits, tenantLimits } from "./plans.ts";
+import type { BucketQuota } from "./quotas.ts";
 import { type LimitName, Refusal } from "./refusal.ts";
-import type { Account, Bucket, Counters, Kind, Tenant } from "./rows.ts";
+import type { Folder } from "./rows/folders.ts";
+import type { Bucket, Counters, Kind, Tenant } from "./rows.ts";
 
-export const countersOf = (account: Partial<Counters>): Counters => ({
-  usedBytes: account.usedBytes ?? 0,
-  usedObjects: account.usedObjects ?? 0,
-  noncurrentBytes: account.noncurrentBytes ?? 0,
-  partBytes: account.partBytes ?? 0,
-  reservedBytes: account.reservedBytes ?? 0,
-  reservedObjects: account.reservedObjects ?? 0,
-  creditBytes: account.creditBytes ?? 0,
-  garbageBytes: account.garbageBytes ?? 0,
-});
-
-export const emptyAccount = (name: string): Account => ({ ...countersOf({}), name, maxBytes: null, maxObjects: null });
-
-/** What a byte limit tests. */
-export const chargedBytes = (account: Counters): number =>
-  account.usedBytes + account.partBytes + account.reservedBytes - account.creditBytes;
-
-const chargedObjects = (account: Counters) => account.usedObjects + account.reservedObjects;
-
-export const availableBytes = (account: Counters, maxBytes: number | null): number | null =>
-  maxBytes === null ? null : Math.max(0, maxBytes - chargedBytes(account));
+export { availableBytes, chargedBytes, countersOf, emptyAccount } from "./counters.ts";
 
 export const findBucket = (txn: Txn, bucketId: string): Bucket | undefined =>
   txn.books.buckets.get(txn.tenant.tenantId, bucketId);
@@ -36,17 +20,24 @@ export const inBucket =
     return bucket ? decide(txn, bucket, input) : new Refusal("NoSuchBucket");
   };
 
-/** Adds a change to every account that covers it. Garbage can outlive its bucket, and then only the tenant does. */
-export function post(txn: Txn, bucket: Bucket | undefined, change: Partial<Counters>): void {
-  const { tenant, books } = txn;
-  for (const name in change) {
-    const counter = name as keyof Counters;
-    const delta = change[counter] ?? 0;
-    tenant[counter] += delta;
-    if (bucket) bucket[counter] += delta;
+/** Adds a change at a key to every account that covers it. */
+export function post(txn: Txn, bucket: Bucket, key: string, change: Partial<Counters>): void {
+  postToOwners(txn, bucket, change);
+  if (!bucket.folderIndex) return;
+  for (const folder of foldersCovering(txn.books, bucket, key)) {
+    if (!isCounted(folder, key)) continue;
+    addTo(folder, change);
+    saveFolder(txn.books, folder);
   }
+}
+
+/** For a change that has no key, such as garbage. That can outlive its bucket, and then only the tenant has it. */
+export function postToOwners({ tenant, books }: Txn, bucket: Bucket | undefined, change: Partial<Counters>): void {
+  addTo(tenant, change);
   books.tenants.put(tenant);
-  if (bucket) books.buckets.put(bucket);
+  if (!bucket) return;
+  addTo(bucket, change);
+  books.buckets.put(bucket);
 }
 
 /** What a write would add. Limits never refuse a write that adds nothing. */
@@ -59,38 +50,52 @@ export interface Demand {
   freedBytes?: number;
 }
 
-export function checkRoom(txn: Txn, bucket: Bucket, demand: Demand): Refusal | undefined {
-  const { tenant, plan } = txn;
-  const limits = bucketLimits(bucket, plan);
-  const { totalMaxBytes, totalMaxObjects } = tenantLimits(tenant, plan);
+/** Checks every account that covers the key or, without one, the bucket and its tenant. */
+export function checkRoom(txn: Txn, bucket: Bucket, key: string | undefined, demand: Demand): Refusal | undefined {
+  const { tenant, plan, nowMs } = txn;
   const { object, bytes, objects, freedBytes = 0 } = demand;
   const check = (
-    account: Tenant | Bucket,
+    account: Tenant | Bucket | Folder,
     limit: LimitName,
     value: number | null | undefined,
     held: number,
     asked: number,
-  ) => (asked > 0 && held + asked > (value ?? Infinity) ? overQuota(account, limit, value ?? 0, asked) : undefined);
-  return (
-    (object && check(bucket, "maxBytesPerObject", limits.maxBytesPerObject, 0, object.sizeBytes)) ??
+  ) =>
+    asked > 0 && held + asked > (value ?? Infinity) ? overQuota(txn, account, limit, value ?? 0, asked) : undefined;
+  const checkWithin = (account: Bucket | Folder, limits: BucketQuota) =>
+    (object && check(account, "maxBytesPerObject", limits.maxBytesPerObject, 0, object.sizeBytes)) ??
     (object &&
-      check(bucket, `maxBytesByKind.${object.kind}`, limits.maxBytesByKind?.[object.kind], 0, object.sizeBytes)) ??
-    check(bucket, "maxBytes", limits.maxBytes, chargedBytes(bucket) - freedBytes, bytes) ??
-    check(bucket, "maxObjects", limits.maxObjects, chargedObjects(bucket), objects) ??
+      check(account, `maxBytesByKind.${object.kind}`, limits.maxBytesByKind?.[object.kind], 0, object.sizeBytes)) ??
+    check(account, "maxBytes", limits.maxBytes, chargedBytes(account) - freedBytes, bytes) ??
+    check(account, "maxObjects", limits.maxObjects, chargedObjects(account), objects);
+
+  for (const folder of bucket.folderIndex && key !== undefined ? foldersCovering(txn.books, bucket, key) : []) {
+    const refusal = checkWithin(folder, folderLimits(folder, bucket, nowMs));
+    if (refusal) return refusal;
+  }
+  const { totalMaxBytes, totalMaxObjects } = tenantLimits(tenant, plan, nowMs);
+  return (
+    checkWithin(bucket, bucketLimits(bucket, plan, nowMs)) ??
     check(tenant, "totalMaxBytes", totalMaxBytes, chargedBytes(tenant) - freedBytes, bytes) ??
     check(tenant, "totalMaxObjects", totalMaxObjects, chargedObjects(tenant), objects)
   );
 }
 
-export function overQuota(account: Tenant | Bucket, limit: LimitName, limitValue: number, asked: number): Refusal {
-  const isBucket = "bucketId" in account;
-  const held = isBucket ? countersOf(account) : { ...countersOf(account), buckets: account.buckets };
-  return new Refusal("QuotaExceeded", {
-    scope: isBucket ? "bucket" : "tenant",
-    name: account.name,
-    limit,
-    limitValue,
-    asked,
-    held,
-  });
+export function overQuota(
+  txn: Txn,
+  account: Tenant | Bucket | Folder,
+  limit: LimitName,
+  limitValue: number,
+  asked: number,
+): Refusal {
+  const held = "buckets" in account ? { ...countersOf(account), buckets: account.buckets } : countersOf(account);
+  return new Refusal("QuotaExceeded", { ...titleOf(txn, account), limit, limitValue, asked, held });
+}
+
+/** A folder goes by its bucket's name and its prefix. */
+export function titleOf(txn: Txn, account: Tenant | Bucket | Folder) {
+  const { name } = account;
+  if ("ruleId" in account)
+    return { scope: "folder", name: `${findBucket(txn, account.bucketId)?.name}/${name}` } as const;
+  return { scope: "bucketId" in account ? "bucket" : "tenant", name } as const;
 }

@@ -42,7 +42,7 @@ export function admitObject(
   const credited = quoteOf(
     isLasting && slotHasCredit(txn, bucket, key) ? 0 : Math.min(sizeBytes, replaced?.sizeBytes ?? 0),
   );
-  return admit(txn, bucket, isLasting && holder ? quoteOf(0) : credited, holder, credited);
+  return admit(txn, bucket, key, isLasting && holder ? quoteOf(0) : credited, holder, credited);
 }
 
 /** As a reserved object commits, what it adds beyond its charge at admission is checked again. */
@@ -51,7 +51,7 @@ export function recheckObject(
   bucket: Bucket,
   { key, sizeBytes, objects, grantedBytes, creditBytes }: Reservation,
 ): Refusal | undefined {
-  return checkRoom(txn, bucket, {
+  return checkRoom(txn, bucket, key, {
     bytes: creditBytes < grantedBytes ? sizeBytes - creditBytes : 0,
     objects: (replaceable(txn, bucket, key) ? 0 : 1) - objects,
     freedBytes: sizeBytes - grantedBytes + lostCreditBytes(reservationsAt(txn, bucket, key)),
@@ -67,28 +67,29 @@ export function admitPart(txn: Txn, bucket: Bucket, upload: Upload, addedBytes: 
     grantedBytes: Math.max(upload.grantedBytes, creditBytes),
   };
   const uncredited = { bytes: addedBytes, objects: 0, grantedBytes: 0 };
-  if (slotHasCredit(txn, bucket, upload.key)) return admit(txn, bucket, uncredited, undefined, uncredited);
+  if (slotHasCredit(txn, bucket, upload.key)) return admit(txn, bucket, upload.key, uncredited, undefined, uncredited);
   const holder = creditHolder(txn, bucket, upload.key);
-  if (!holder || holder === upload) return admit(txn, bucket, asHolder, undefined, asHolder);
+  if (!holder || holder === upload) return admit(txn, bucket, upload.key, asHolder, undefined, asHolder);
   const older = holder.createdAtMs <= upload.createdAtMs ? holder : undefined;
-  return admit(txn, bucket, uncredited, older, asHolder);
+  return admit(txn, bucket, upload.key, uncredited, older, asHolder);
 }
 
 /** Tries `quote`. Failing that, aborts an idle holder of the key's credit if `quoteWithoutHolder` would then fit. Only what fits costs a work unit. */
 function admit(
   txn: Txn,
   bucket: Bucket,
+  key: string,
   quote: Quote,
   holder: Upload | undefined,
   quoteWithoutHolder: Quote,
 ): Quote | Refusal {
   if (isBacklogged(txn.tenant)) return new Refusal("SlowDown");
-  const refusal = checkRoom(txn, bucket, quote);
+  const refusal = checkRoom(txn, bucket, key, quote);
   if (!refusal) return spendWork(txn) ?? quote;
 
   if (!holder || holder.activeAtMs > txn.nowMs - IDLE_HOLDER_MS || partsInFlight(txn, holder).length > 0)
     return refusal;
-  if (checkRoom(txn, bucket, { ...quoteWithoutHolder, freedBytes: holder.partBytes - holder.creditBytes }))
+  if (checkRoom(txn, bucket, key, { ...quoteWithoutHolder, freedBytes: holder.partBytes - holder.creditBytes }))
     return refusal;
   const overBudget = spendWork(txn);
   if (overBudget) return overBudget;

@@ -1,4 +1,5 @@
 import type * as delivery from "./rows/delivery.ts";
+import type { Folder } from "./rows/folders.ts";
 import type * as billing from "./rows/statements.ts";
 import type * as rows from "./rows.ts";
 import { Sheet } from "./sheet.ts";
@@ -17,6 +18,7 @@ export class Books {
   readonly tenants = new Sheet<rows.Tenant>(ofTenant, ofTenant);
   readonly accessKeys = new Sheet<rows.AccessKey>(ofTenant, (row) => row.accessKeyId);
   readonly buckets = new Sheet<rows.Bucket>(ofTenant, ofBucket);
+  readonly folders = new Sheet<Folder>(ofBucket, (row) => row.name);
   /** The newest version of each key, unless that is a delete marker. */
   readonly objects = new Sheet<rows.Version>(ofBucket, (row) => row.key);
   /** Every other version, and all delete markers. */

@@ -26,18 +26,29 @@ export interface Txn {
   actor: string | undefined;
 }
 
+/** The keys from `from` on that come after `after`, up to and including `through`. */
+export interface KeyRange {
+  from: string;
+  after: string;
+  through: string;
+}
+
 /** Rows that must be in the books before a command is decided. Its tenant, with its plan and its tasks, always is. */
 export interface Needs {
   /** The bucket and its meters. */
   bucketId?: string;
-  /** The key's newest and null versions, and its reservations, uploads and open slots. */
+  /** The key's newest and null versions, its reservations, uploads and open slots, and the folders that cover it. */
   key?: string;
   /** A version of that key which will be deleted, and the one that would take its place. */
   versionId?: string | undefined;
-  /** All the bucket's reservations, uploads and open slots. */
+  /** All the bucket's reservations, uploads and open slots, and the folders that cover them. */
   allUnfinished?: true;
   /** With those, the newest and null versions of each key where one of them was granted credit. */
   creditedKeys?: true;
+  /** All the versions, reservations and uploads of these keys, and the folders that cover them. */
+  keyRange?: KeyRange;
+  /** The bucket's folders with these prefixes. */
+  prefixes?: string[];
   /** The bucket's usage days that are not yet final. */
   openDays?: true;
   /** One part of some content or, without `partNumber`, all of them. */

@@ -49,7 +49,7 @@ export const lostCreditBytes = (reservations: Reservation[]): number =>
 export function limitCredit(txn: Txn, bucket: Bucket, reservation: Reservation, replacedBytes: number): void {
   const creditBytes = Math.min(reservation.grantedBytes, replacedBytes);
   if (creditBytes === reservation.creditBytes) return;
-  post(txn, bucket, { creditBytes: creditBytes - reservation.creditBytes });
+  post(txn, bucket, reservation.key, { creditBytes: creditBytes - reservation.creditBytes });
   reservation.creditBytes = creditBytes;
   txn.books.reservations.put(reservation);
 }
@@ -63,7 +63,7 @@ export function refreshCredit(txn: Txn, bucket: Bucket, key: string): void {
   if (!holder) return;
   holder.grantedBytes = Math.min(holder.grantedBytes, uploadBytes(txn, holder));
   const creditBytes = Math.min(holder.grantedBytes, replaceableBytes(txn, bucket, key));
-  post(txn, bucket, { creditBytes: creditBytes - holder.creditBytes });
+  post(txn, bucket, key, { creditBytes: creditBytes - holder.creditBytes });
   holder.creditBytes = creditBytes;
   txn.books.uploads.put(holder);
 }

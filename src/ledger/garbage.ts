@@ -1,5 +1,5 @@
 // Releasing content, and the bound on how much released content a tenant may leave in the store.
-import { chargedBytes, checkRoom, post } from "./accounts.ts";
+import { chargedBytes, checkRoom, postToOwners } from "./accounts.ts";
 import type { Txn } from "./command.ts";
 import type { Bucket, Content, Garbage, Part, Tenant } from "./rows.ts";
 import { schedule } from "./tasks.ts";
@@ -34,7 +34,7 @@ export function notePeak(txn: Txn): void {
  */
 export function noteSlotsPeak(txn: Txn, bucket: Bucket): void {
   const bytes = chargedBytes(bucket);
-  if (checkRoom(txn, bucket, { bytes, objects: 0, freedBytes: bytes })) return;
+  if (checkRoom(txn, bucket, undefined, { bytes, objects: 0, freedBytes: bytes })) return;
   txn.tenant.peakBytes = Math.max(txn.tenant.peakBytes, bytes);
   txn.books.tenants.put(txn.tenant);
 }
@@ -61,7 +61,7 @@ export function discard(
     if (sizeBytes > 0) txn.books.bodies.delete({ tenantId, contentId });
     return;
   }
-  post(txn, bucket, { garbageBytes: sizeBytes });
+  postToOwners(txn, bucket, { garbageBytes: sizeBytes });
   const dueAtMs = Math.max(notBeforeMs, txn.nowMs + (lastUser === "readers" ? txn.policy.readerGraceMs : 0));
   const deleteTwice = lastUser === "a writer";
   queueGarbage(txn, { tenantId, bucketId, layout, contentId, sizeBytes, state: "waiting", deleteTwice, dueAtMs });

@@ -2,8 +2,10 @@
 import { emptyAccount } from "./accounts.ts";
 import type { Books } from "./books.ts";
 import type { Command, Needs, Policy } from "./command.ts";
+import * as boosts from "./commands/boosts.ts";
 import * as buckets from "./commands/buckets.ts";
 import * as egress from "./commands/egress.ts";
+import * as folders from "./commands/folders.ts";
 import * as garbage from "./commands/garbage.ts";
 import * as grants from "./commands/grants.ts";
 import * as multipart from "./commands/multipart.ts";
@@ -22,6 +24,8 @@ import type { Tenant } from "./rows.ts";
 const commands = {
   ...tenants,
   ...buckets,
+  ...folders,
+  ...boosts,
   ...objects,
   ...multipart,
   ...slots,

@@ -1,6 +1,8 @@
 // A plan gives its tenants default limits. A limit that is set directly wins, limit by limit.
+import { ruleOf } from "./folders.ts";
 import { type BucketQuota, bucketQuotaOf, type TenantQuota, tenantQuotaOf } from "./quotas.ts";
-import type { Bucket, Plan, Tenant } from "./rows.ts";
+import type { Folder } from "./rows/folders.ts";
+import type { Account, Boost, Bucket, Plan, Tenant } from "./rows.ts";
 
 /** Owns the rows that belong to no tenant, and is locked like one. */
 export const SERVICE_ID = "service";
@@ -13,13 +15,28 @@ export function planNamesOf({ plan, planExpiresAtMs }: Subscriber, nowMs: number
   return planExpiresAtMs !== null && planExpiresAtMs <= nowMs ? [fallbackPlan] : [plan, fallbackPlan];
 }
 
-export const tenantLimits = (tenant: Tenant, plan: Plan | undefined): TenantQuota =>
-  withDefaults(tenantQuotaOf(tenant), plan?.tenantQuota);
+export function tenantLimits(tenant: Tenant, plan: Plan | undefined, nowMs: number): TenantQuota {
+  const limits = withDefaults(tenantQuotaOf(tenant), plan?.tenantQuota);
+  if (limits.totalMaxBytes !== null) limits.totalMaxBytes += boostOf(tenant, nowMs)?.bytes ?? 0;
+  return limits;
+}
 
-export function bucketLimits(bucket: Bucket, plan: Plan | undefined): BucketQuota {
-  const limits = withDefaults(bucketQuotaOf(bucket), plan?.bucketQuota);
-  const byKind = plan?.bucketQuota.maxBytesByKind;
-  return byKind ? { ...limits, maxBytesByKind: { ...byKind, ...bucket.maxBytesByKind } } : limits;
+export const bucketLimits = (bucket: Bucket, plan: Plan | undefined, nowMs: number): BucketQuota =>
+  limitsOver(plan?.bucketQuota, bucket, nowMs);
+
+/** A folder's defaults are its rule's. */
+export const folderLimits = (folder: Folder, bucket: Bucket, nowMs: number): BucketQuota =>
+  limitsOver(ruleOf(bucket, folder.name)?.limits, folder, nowMs);
+
+/** A boost ends by itself: nothing has to run for that. */
+export const boostOf = ({ boost }: Account, nowMs: number): Boost | null =>
+  boost && boost.endsAtMs > nowMs ? boost : null;
+
+function limitsOver(defaults: Partial<BucketQuota> | undefined, account: Bucket | Folder, nowMs: number): BucketQuota {
+  const limits = withDefaults(bucketQuotaOf(account), defaults);
+  if (defaults?.maxBytesByKind) limits.maxBytesByKind = { ...defaults.maxBytesByKind, ...account.maxBytesByKind };
+  if (limits.maxBytes !== null) limits.maxBytes += boostOf(account, nowMs)?.bytes ?? 0;
+  return limits;
 }
 
 function withDefaults<Quota extends object>(own: Quota, defaults: Partial<Quota> = {}): Quota {

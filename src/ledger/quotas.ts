@@ -4,12 +4,24 @@ import type { Bucket, Tenant } from "./rows.ts";
 export type BucketQuota = Pick<Bucket, "maxBytes" | "maxObjects" | "maxBytesPerObject" | "maxBytesByKind">;
 export type TenantQuota = Record<"totalMaxBytes" | "totalMaxObjects" | "maxBuckets", number | null>;
 
-export const bucketQuotaOf = ({ maxBytes, maxObjects, maxBytesPerObject, maxBytesByKind }: Bucket): BucketQuota => ({
+export const bucketQuotaOf = ({
+  maxBytes,
+  maxObjects,
+  maxBytesPerObject,
+  maxBytesByKind,
+}: BucketQuota): BucketQuota => ({
   maxBytes,
   maxObjects,
   maxBytesPerObject,
   maxBytesByKind,
 });
+
+export const NO_LIMITS: BucketQuota = {
+  maxBytes: null,
+  maxObjects: null,
+  maxBytesPerObject: null,
+  maxBytesByKind: null,
+};
 
 export const tenantQuotaOf = (tenant: Tenant): TenantQuota => ({
   totalMaxBytes: tenant.maxBytes,

@@ -26,6 +26,8 @@ export type RefusalCode =
   | "NoSuchTenant"
   | "NoSuchToken"
   | "NoSuchUpload"
+  | "NothingToBoost"
+  | "OverlappingFolderRule"
   | "PlanInUse"
   | "PreconditionFailed"
   | "QuotaExceeded"
@@ -34,6 +36,7 @@ export type RefusalCode =
   | "TenantAlreadyExists"
   | "TenantNotEmpty"
   | "TenantSuspended"
+  | "TooManyFolderLevels"
   | "TooManyGrants"
   | "TooManySlots"
   | "TooManyUploads";
@@ -49,7 +52,7 @@ export type LimitName =
 
 /** Which limit a write would have passed, and by what. */
 export interface Overrun {
-  scope: "tenant" | "bucket";
+  scope: "tenant" | "bucket" | "folder";
   name: string;
   limit: LimitName;
   limitValue: number;

@@ -2,6 +2,7 @@
 
 import type { BucketQuota, TenantQuota } from "./quotas.ts";
 import type { Warned } from "./rows/delivery.ts";
+import type { FolderIndex } from "./rows/folders.ts";
 import type { Prices } from "./rows/statements.ts";
 
 interface Owned {
@@ -25,6 +26,13 @@ export interface Account extends Counters {
   name: string;
   maxBytes: number | null;
   maxObjects: number | null;
+  boost: Boost | null;
+}
+
+/** Bytes that are added to an account's limit for a while. */
+export interface Boost {
+  bytes: number;
+  endsAtMs: number;
 }
 
 export interface Tenant extends Account, Owned, Warned {
@@ -68,6 +76,8 @@ export interface Bucket extends Account, Owned, Warned {
   openUploads: number;
   openSlots: number;
   lastPosition: number;
+  /** Null without folder quotas. */
+  folderIndex: FolderIndex | null;
 }
 
 export type KeyAction = "read" | "write" | "delete";
@@ -286,6 +296,8 @@ export interface AuditEntry extends Owned {
 export type JobName =
   | "reservation-expiry"
   | "upload-expiry"
+  | "folder-count"
+  | "folder-sweep"
   | "slot-sweep"
   | "stuck-slots"
   | "alerts"

@@ -47,7 +47,7 @@ export function openReservation(
     expiresAtMs,
   });
   bucket.reservations += 1;
-  post(txn, bucket, {
+  post(txn, bucket, terms.key, {
     reservedBytes: terms.sizeBytes,
     reservedObjects: terms.objects,
     creditBytes: terms.grantedBytes,
@@ -60,7 +60,11 @@ export function closeReservation(txn: Txn, bucket: Bucket, reservation: Reservat
   const { sizeBytes, objects, creditBytes } = reservation;
   txn.books.reservations.delete(reservation);
   bucket.reservations -= 1;
-  post(txn, bucket, { reservedBytes: -sizeBytes, reservedObjects: -objects, creditBytes: -creditBytes });
+  post(txn, bucket, reservation.key, {
+    reservedBytes: -sizeBytes,
+    reservedObjects: -objects,
+    creditBytes: -creditBytes,
+  });
 }
 
 export function abandonReservation(txn: Txn, bucket: Bucket, reservation: Reservation, lastUser: LastUser): void {
@@ -73,7 +77,7 @@ export function closeUpload(txn: Txn, bucket: Bucket, upload: Upload, cause: Cau
   for (const reservation of partsInFlight(txn, upload)) abandonReservation(txn, bucket, reservation, "a writer");
   txn.books.uploads.delete(upload);
   bucket.openUploads -= 1;
-  post(txn, bucket, { partBytes: -upload.partBytes, creditBytes: -upload.creditBytes });
+  post(txn, bucket, upload.key, { partBytes: -upload.partBytes, creditBytes: -upload.creditBytes });
   changeLevel(txn, bucket, upload, cause, -upload.partBytes, 0);
 }
 

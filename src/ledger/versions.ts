@@ -74,7 +74,7 @@ export const written = (bucket: Bucket, version: Version): Written => ({
 export function addObject(txn: Txn, bucket: Bucket, key: string, object: NewObject, cause: Cause): Version {
   const version = pushVersion(txn, bucket, key, object, false);
   txn.books.objects.put(version);
-  post(txn, bucket, { usedBytes: version.sizeBytes, usedObjects: 1 });
+  post(txn, bucket, key, { usedBytes: version.sizeBytes, usedObjects: 1 });
   changeLevel(txn, bucket, version, cause, version.sizeBytes, 1);
   const traffic = { writeRequests: 1, bytesIn: cause === "put" || cause === "slot" ? version.sizeBytes : 0 };
   countTraffic(txn, bucket, version.storageClass, traffic, kindOf(version.headers["content-type"]));
@@ -105,7 +105,7 @@ function pushVersion(txn: Txn, bucket: Bucket, key: string, object: NewObject, i
   if (current) {
     txn.books.objects.delete(current);
     txn.books.history.put(current);
-    post(txn, bucket, { noncurrentBytes: current.sizeBytes });
+    post(txn, bucket, key, { noncurrentBytes: current.sizeBytes });
   }
 
   const position = --bucket.lastPosition;
@@ -137,7 +137,7 @@ export function removeVersion(txn: Txn, bucket: Bucket, version: Version): void 
   if (!newest || newest.isMarker) return;
   txn.books.history.delete(newest);
   txn.books.objects.put(newest);
-  post(txn, bucket, { noncurrentBytes: -newest.sizeBytes });
+  post(txn, bucket, version.key, { noncurrentBytes: -newest.sizeBytes });
 }
 
 function destroy(txn: Txn, bucket: Bucket, version: Version, cause: Cause): void {
@@ -149,7 +149,11 @@ function destroy(txn: Txn, bucket: Bucket, version: Version, cause: Cause): void
     return;
   }
   const { sizeBytes } = version;
-  post(txn, bucket, { usedBytes: -sizeBytes, usedObjects: -1, noncurrentBytes: isCurrent ? 0 : -sizeBytes });
+  post(txn, bucket, version.key, {
+    usedBytes: -sizeBytes,
+    usedObjects: -1,
+    noncurrentBytes: isCurrent ? 0 : -sizeBytes,
+  });
   changeLevel(txn, bucket, version, cause, -sizeBytes, -1);
   discard(txn, bucket, version, "readers");
 }

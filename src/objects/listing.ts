@@ -1,8 +1,7 @@
 // One page of a listing, whether of objects, versions or uploads.
 import type { Stretch } from "../db/queries/scans.ts";
+import { BEYOND, comesAfter } from "../ledger/prefixes.ts";
 
-/** Sorts after every key, since a key has at most 1,024 bytes. So `prefix + BEYOND` follows all that begins with `prefix`. */
-export const BEYOND = "\u{10FFFF}".repeat(257);
 const MIN_SCAN_ROWS = 4;
 
 export interface Listing<Row, Tiebreak> {
@@ -41,8 +40,7 @@ export async function listPage<Row extends { key: string }, Tiebreak>(
   };
 
   const page: Page<Row> = { rows: [], commonPrefixes: [], next: undefined };
-  // JavaScript orders strings by UTF-16, and S3 by UTF-8.
-  const startsAtMarker = marker && Buffer.compare(Buffer.from(marker.key), Buffer.from(prefix)) >= 0;
+  const startsAtMarker = marker && !comesAfter(prefix, marker.key);
   let place = startsAtMarker ? placeAfter(marker.key, marker.after) : { key: prefix, after: first };
   let last: Page<Row>["next"];
   let room = maxEntries;

@@ -1,4 +1,5 @@
 import type { Job } from "./job.ts";
+import { folderCount, folderSweep } from "./jobs/folders.ts";
 import { garbage, stuckGarbageRetry } from "./jobs/garbage.ts";
 import { reservationExpiry } from "./jobs/reservation-expiry.ts";
 import { retention } from "./jobs/retention.ts";
@@ -10,6 +11,8 @@ import { usageRollup } from "./jobs/usage-rollup.ts";
 export const JOBS: Job[] = [
   reservationExpiry,
   uploadExpiry,
+  folderCount,
+  folderSweep,
   slotSweep,
   stuckSlotsRetry,
   garbage,

@@ -5,8 +5,22 @@ import type { BlobStore } from "../../src/blobs/store.ts";
 import { type Session, select } from "../../src/db/database.ts";
 import * as tables from "../../src/db/tables.ts";
 import { countersOf } from "../../src/ledger/accounts.ts";
+import { folderOf, isCounted, prefixesCovering } from "../../src/ledger/folders.ts";
+import type { Bucket, KeyRef } from "../../src/ledger/rows.ts";
 
 const sum = <Row>(rows: Row[], of: (row: Row) => number) => rows.reduce((total, row) => total + of(row), 0);
+
+/** Every folder that has an account: those with a row, and those that a rule should have given one. */
+async function foldersIn(db: Session, buckets: Bucket[], keys: KeyRef[]) {
+  const stored = await select(db, tables.folders, "");
+  return buckets.flatMap((bucket) => {
+    const rows = new Map(stored.filter((row) => row.bucketId === bucket.bucketId).map((row) => [row.name, row]));
+    const implied = keys.flatMap(({ bucketId, key }) =>
+      bucketId === bucket.bucketId ? prefixesCovering(bucket, key) : [],
+    );
+    return [...new Set([...rows.keys(), ...implied])].flatMap((name) => folderOf(bucket, name, rows.get(name)) ?? []);
+  });
+}
 
 /** Every counter equals the sum of its rows, and every meter the sum of what it bills. Nothing may be writing meanwhile. */
 export async function expectCountersToMatchRows(db: Session): Promise<void> {
@@ -19,9 +33,15 @@ export async function expectCountersToMatchRows(db: Session): Promise<void> {
     meters: await select(db, tables.meters, ""),
   };
   const parts = await select(db, tables.parts, "");
-  for (const account of [...(await select(db, tables.tenants, "")), ...(await select(db, tables.buckets, ""))]) {
-    const covers = (row: { tenantId: string; bucketId: string }) =>
-      "bucketId" in account ? row.bucketId === account.bucketId : row.tenantId === account.tenantId;
+  const buckets = await select(db, tables.buckets, "");
+  const keys = [all.objects, all.history, all.uploads, all.reservations].flat();
+  const folders = await foldersIn(db, buckets, keys);
+  for (const account of [...(await select(db, tables.tenants, "")), ...buckets, ...folders]) {
+    const covers = ({ tenantId, bucketId, key }: { tenantId: string; bucketId: string; key?: string }) => {
+      if (!("bucketId" in account)) return tenantId === account.tenantId;
+      if (!("ruleId" in account)) return bucketId === account.bucketId;
+      return bucketId === account.bucketId && key?.startsWith(account.name) && isCounted(account, key);
+    };
     const versions = [...all.objects, ...all.history].filter(covers);
     const uploads = all.uploads.filter(covers);
     const reservations = all.reservations.filter(covers);
@@ -38,6 +58,7 @@ export async function expectCountersToMatchRows(db: Session): Promise<void> {
       creditBytes: sum([...reservations, ...uploads], (row) => row.creditBytes),
       garbageBytes: sum(all.garbage.filter(covers), (row) => row.sizeBytes),
     });
+    if ("ruleId" in account) continue;
     expect(
       sum(all.meters.filter(covers), (row) => row.levelBytes),
       account.name,

@@ -4,7 +4,7 @@ import { randomId } from "../../base/ids.ts";
 import { Signer } from "../../base/sigv4.ts";
 import { blobKey } from "../../blobs/store.ts";
 import { scanObjects } from "../../db/queries/scans.ts";
-import { BEYOND } from "../../objects/listing.ts";
+import { BEYOND } from "../../ledger/prefixes.ts";
 import type { Api } from "../api.ts";
 import { readPage, text } from "../paging.ts";
 import { Download, NewDownload, ObjectQuery, ObjectsQuery, pageOf, StoredObject } from "../schemas.ts";

@@ -6,44 +6,53 @@ import { bucketLimits, tenantLimits } from "../../ledger/plans.ts";
 import { bucketQuotaOf, type QuotaChange, tenantQuotaOf } from "../../ledger/quotas.ts";
 import type { Plan, Tenant } from "../../ledger/rows.ts";
 import { type Api, EVERY_ROLE } from "../api.ts";
+import { PrefixQuery } from "../schemas/folders.ts";
 import {
+  type Boost,
   BucketQuota,
   EffectiveBucketQuota,
   type EffectiveQuota,
   EffectiveTenantQuota,
   TenantQuota,
 } from "../schemas.ts";
+import { renderBoost } from "./boosts.ts";
 import { ownedBucket } from "./buckets.ts";
+import { folderQuota, setFolderQuota } from "./folders.ts";
 
 interface QuotaResource<Quota> {
   reply: z.ZodType<Quota>;
   body: z.ZodType<Partial<Quota>>;
-  read(name: string): Promise<Quota>;
-  write(name: string, change: QuotaChange<Quota>, origin: Origin): Promise<Quota>;
+  query?: typeof PrefixQuery;
+  read(name: string, prefix: string | undefined): Promise<Quota>;
+  write(name: string, prefix: string | undefined, change: QuotaChange<Quota>, origin: Origin): Promise<Quota>;
 }
 
 function addQuota<Quota>(
   api: Api,
   owner: "tenant" | "bucket",
-  { reply, body, read, write }: QuotaResource<Quota>,
+  { reply, body, query, read, write }: QuotaResource<Quota>,
 ): void {
   const path = `/${owner}s/{${owner}}/quota` as "/{tenant}{bucket}";
-  api.route(`GET ${path}`, { summary: `Read a ${owner}'s limits`, alsoFor: EVERY_ROLE, reply }, ({ params }) =>
-    read(params[owner]),
+  api.route(`GET ${path}`, { summary: `Read a ${owner}'s limits`, alsoFor: EVERY_ROLE, query, reply }, (input) =>
+    read(input.params[owner], input.query.prefix),
   );
   api.route(
     `PUT ${path}`,
-    { summary: `Replace all of a ${owner}'s limits`, body, reply },
-    ({ params, body: limits, origin }) => write(params[owner], { verb: "Put", limits }, origin),
+    { summary: `Replace all of a ${owner}'s limits`, query, body, reply },
+    ({ params, query, body: limits, origin }) => write(params[owner], query.prefix, { verb: "Put", limits }, origin),
   );
   api.route(
     `PATCH ${path}`,
-    { summary: `Change some of a ${owner}'s limits`, body, reply },
-    ({ params, body: limits, origin }) => write(params[owner], { verb: "Patch", limits }, origin),
+    { summary: `Change some of a ${owner}'s limits`, query, body, reply },
+    ({ params, query, body: limits, origin }) => write(params[owner], query.prefix, { verb: "Patch", limits }, origin),
   );
-  api.route(`DELETE ${path}`, { summary: `Remove all of a ${owner}'s limits` }, async ({ params, origin }) => {
-    await write(params[owner], { verb: "Delete", limits: {} }, origin);
-  });
+  api.route(
+    `DELETE ${path}`,
+    { summary: `Remove all of a ${owner}'s limits`, query },
+    async ({ params, query, origin }) => {
+      await write(params[owner], query.prefix, { verb: "Delete", limits: {} }, origin);
+    },
+  );
 }
 
 /** The names of the limits that are set, with `a.b` for a limit in a limit. */
@@ -57,10 +66,12 @@ function withSources<Quota extends object>(
   own: Quota,
   effective: Quota,
   plan: Plan | undefined,
+  boost: Boost | null,
 ): EffectiveQuota<Quota> {
   const ownNames = namesIn(own);
   return {
     ...effective,
+    boost,
     plan: plan?.name ?? null,
     fromPlan: namesIn(effective).filter((name) => !ownNames.includes(name)),
   };
@@ -73,40 +84,56 @@ export function quotaRoutes(api: Api): void {
     reply: TenantQuota,
     body: TenantQuota.partial(),
     read: async (name) => tenantQuotaOf(await tenantNamed(reader, name)),
-    write: async (name, change, origin) =>
+    write: async (name, _, change, origin) =>
       committer.submit("setTenantQuota", (await tenantNamed(reader, name)).tenantId, change, origin),
   });
 
   addQuota<BucketQuota>(api, "bucket", {
     reply: BucketQuota,
     body: BucketQuota.partial(),
-    read: async (name) => bucketQuotaOf(await bucketNamed(reader, name)),
-    async write(name, change, origin) {
-      const { tenantId, bucketId } = await bucketNamed(reader, name);
-      return committer.submit("setBucketQuota", tenantId, { bucketId, ...change }, origin);
+    query: PrefixQuery,
+    async read(name, prefix) {
+      const bucket = await bucketNamed(reader, name);
+      return prefix === undefined ? bucketQuotaOf(bucket) : (await folderQuota(reader, bucket, prefix)).quota;
+    },
+    async write(name, prefix, change, origin) {
+      const bucket = await bucketNamed(reader, name);
+      if (prefix !== undefined) return setFolderQuota(api.services, bucket, prefix, change, origin);
+      return committer.submit("setBucketQuota", bucket.tenantId, { bucketId: bucket.bucketId, ...change }, origin);
     },
   });
 
-  const planOf = async (tenant: Tenant) =>
-    (await plansInForce(reader, [tenant], api.services.settings.fallbackPlan)).planOf(tenant);
+  async function termsOf(tenant: Tenant) {
+    const { planOf, nowMs } = await plansInForce(reader, [tenant], api.services.settings.fallbackPlan);
+    return { plan: planOf(tenant), nowMs };
+  }
 
   api.route(
     "GET /tenants/{tenant}/quota/effective",
     { summary: "A tenant's limits, with those of its plan", alsoFor: EVERY_ROLE, reply: EffectiveTenantQuota },
     async ({ params }) => {
       const tenant = await tenantNamed(reader, params.tenant);
-      const plan = await planOf(tenant);
-      return withSources(tenantQuotaOf(tenant), tenantLimits(tenant, plan), plan);
+      const { plan, nowMs } = await termsOf(tenant);
+      return withSources(tenantQuotaOf(tenant), tenantLimits(tenant, plan, nowMs), plan, renderBoost(tenant, nowMs));
     },
   );
 
   api.route(
     "GET /buckets/{bucket}/quota/effective",
-    { summary: "A bucket's limits, with those of its tenant's plan", alsoFor: EVERY_ROLE, reply: EffectiveBucketQuota },
-    async ({ params }) => {
+    {
+      summary: "A bucket's limits, with those of its tenant's plan",
+      alsoFor: EVERY_ROLE,
+      query: PrefixQuery,
+      reply: EffectiveBucketQuota,
+    },
+    async ({ params, query }) => {
       const bucket = await ownedBucket(reader, params.bucket);
-      const plan = await planOf(bucket.owner);
-      return withSources(bucketQuotaOf(bucket), bucketLimits(bucket, plan), plan);
+      if (query.prefix !== undefined) {
+        const { quota, limits, boost } = await folderQuota(reader, bucket, query.prefix);
+        return withSources(quota, limits, undefined, boost);
+      }
+      const { plan, nowMs } = await termsOf(bucket.owner);
+      return withSources(bucketQuotaOf(bucket), bucketLimits(bucket, plan, nowMs), plan, renderBoost(bucket, nowMs));
     },
   );
 }

@@ -5,8 +5,10 @@ import { bucketLimits, tenantLimits } from "../../ledger/plans.ts";
 import type { Account, Tenant } from "../../ledger/rows.ts";
 import { type Api, EVERY_ROLE } from "../api.ts";
 import { byName, readPage } from "../paging.ts";
+import { PrefixQuery } from "../schemas/folders.ts";
 import { BucketStats, PageQuery, pageOf, TenantStats } from "../schemas.ts";
 import { bucketPage, type OwnedBucket, ownedBucket } from "./buckets.ts";
+import { prefixFigures } from "./folders.ts";
 
 const figuresOf = (account: Account, maxBytes: number | null) => ({
   ...countersOf(account),
@@ -19,17 +21,17 @@ export function statsRoutes(api: Api): void {
 
   /** How to describe these tenants and their buckets, whose limits may be their plans'. */
   async function describing(tenants: Tenant[]) {
-    const { planOf } = await plansInForce(reader, tenants, settings.fallbackPlan);
+    const { planOf, nowMs } = await plansInForce(reader, tenants, settings.fallbackPlan);
     return {
       tenant: (tenant: Tenant): TenantStats => ({
         tenant: tenant.name,
         buckets: tenant.buckets,
-        ...figuresOf(tenant, tenantLimits(tenant, planOf(tenant)).totalMaxBytes),
+        ...figuresOf(tenant, tenantLimits(tenant, planOf(tenant), nowMs).totalMaxBytes),
       }),
       bucket: (bucket: OwnedBucket): BucketStats => ({
         tenant: bucket.owner.name,
         bucket: bucket.name,
-        ...figuresOf(bucket, bucketLimits(bucket, planOf(bucket.owner)).maxBytes),
+        ...figuresOf(bucket, bucketLimits(bucket, planOf(bucket.owner), nowMs).maxBytes),
       }),
     };
   }
@@ -68,10 +70,11 @@ export function statsRoutes(api: Api): void {
 
   api.route(
     "GET /buckets/{bucket}/stats",
-    { summary: "A bucket's live counters", reply: BucketStats, alsoFor: EVERY_ROLE },
-    async ({ params }) => {
+    { summary: "A bucket's or a prefix's live counters", query: PrefixQuery, reply: BucketStats, alsoFor: EVERY_ROLE },
+    async ({ params, query: { prefix } }) => {
       const bucket = await ownedBucket(reader, params.bucket);
-      return (await describing([bucket.owner])).bucket(bucket);
+      const stats = (await describing([bucket.owner])).bucket(bucket);
+      return prefix === undefined ? stats : { ...stats, prefix, ...(await prefixFigures(reader, bucket, prefix)) };
     },
   );
 }

@@ -1,55 +1,136 @@
-import type { Command } from "commander";
+import { type Command, InvalidArgumentError } from "commander";
+import { formatSize, parseSize } from "../../base/sizes.ts";
+import type { Boost, BucketQuota, EffectiveQuota, TenantQuota } from "../../client/index.ts";
 import { columnsOf, flagsOf, givenFlags, givenLimits, type LimitOptions, withLimits } from "../limits.ts";
-import { clientOf, remoteCommand, type ScopeOptions, scopeOptions } from "../options.ts";
-import { fieldOf, printOne } from "../output.ts";
+import {
+  type AccountOptions,
+  accountOptions,
+  clientOf,
+  moment,
+  type RemoteOptions,
+  refusingStrayWords,
+  remoteCommand,
+} from "../options.ts";
+import { fieldOf, printList, printOne } from "../output.ts";
+import { withHeartbeat } from "../progress.ts";
 
-function quotaOf(options: ScopeOptions) {
-  const { tenant, bucket } = options;
-  if (bucket !== undefined) return { scope: "bucket", name: bucket, quota: clientOf(options).bucketQuota } as const;
-  if (tenant !== undefined) return { scope: "tenant", name: tenant, quota: clientOf(options).tenantQuota } as const;
-  throw new Error("Say whose quota, with --tenant or --bucket.");
+interface QuotaCalls<Owner extends string[]> {
+  get(...owner: Owner): Promise<Partial<BucketQuota & TenantQuota>>;
+  effective(...owner: Owner): Promise<EffectiveQuota<object>>;
+  update(...given: [...Owner, object]): Promise<unknown>;
+  remove(...owner: Owner): Promise<void>;
+  boost(...given: [...Owner, Boost]): Promise<void>;
+  endBoost(...owner: Owner): Promise<void>;
+}
+
+const bound = <Owner extends string[]>(
+  scope: "tenant" | "bucket",
+  calls: QuotaCalls<Owner>,
+  owner: NoInfer<Owner>,
+) => ({
+  scope,
+  get: () => calls.get(...owner),
+  effective: () => calls.effective(...owner),
+  update: (limits: object) => calls.update(...owner, limits),
+  remove: () => calls.remove(...owner),
+  boost: (boost: Boost | null) => (boost ? calls.boost(...owner, boost) : calls.endBoost(...owner)),
+});
+
+function quotaOf(options: AccountOptions) {
+  const { tenant, bucket, prefix } = options;
+  if (tenant !== undefined) return bound<[string]>("tenant", clientOf(options).tenantQuota, [tenant]);
+  if (bucket === undefined) throw new Error("Say whose quota, with --tenant or --bucket.");
+  if (prefix === undefined) return bound<[string]>("bucket", clientOf(options).bucketQuota, [bucket]);
+  return bound<[string, string]>("bucket", clientOf(options).folders, [bucket, prefix]);
 }
 
 /** Always the limits in force: removing a limit uncovers the plan's, and "no limit" would be untrue. */
-async function show(options: ScopeOptions): Promise<void> {
-  const { scope, name, quota } = quotaOf(options);
-  const limits = await quota.effective(name);
-  const { plan, fromPlan } = limits;
+async function show(options: AccountOptions): Promise<void> {
+  const { scope, effective } = quotaOf(options);
+  const limits = await effective();
+  const { plan, fromPlan, boost } = limits;
   const sourceOf = (column: string) => {
-    if (fromPlan.includes(column)) return `from the plan ${plan}`;
-    return typeof fieldOf(limits, column) === "number" ? "set directly" : "";
+    if (typeof fieldOf(limits, column) !== "number") return "";
+    const inherited = plan === null ? "from its rule" : `from the plan ${plan}`;
+    const source = fromPlan.includes(column) ? inherited : "set directly";
+    const isBoosted = boost && /^(totalM|m)axBytes$/.test(column);
+    return isBoosted ? `${source}, with ${formatSize(boost.bytes)} more until ${boost.until}` : source;
   };
   const columns = options.format === "csv" ? [...columnsOf(scope), "plan", "fromPlan"] : columnsOf(scope);
-  await printOne(options.format, limits, columns, plan === null ? undefined : sourceOf);
+  await printOne(options.format, limits, columns, plan !== null || fromPlan.length > 0 || boost ? sourceOf : undefined);
+}
+
+async function set(options: AccountOptions & LimitOptions): Promise<void> {
+  const { scope, get, update } = quotaOf(options);
+  const otherScope = scope === "bucket" ? "tenant" : "bucket";
+  const [misplaced] = givenFlags(options, otherScope);
+  const advice = `For a ${scope}, give any of ${flagsOf(scope).join(", ")}.`;
+  if (misplaced) throw new Error(`${misplaced} is for a ${otherScope}. ${advice}`);
+  if (givenFlags(options, scope).length === 0) throw new Error(advice);
+
+  const keptKinds = options.maxBytesByKind ? (await get()).maxBytesByKind : null;
+  const updating = update(givenLimits(options, scope, keptKinds));
+  await (options.prefix === undefined ? updating : withHeartbeat(`Counting what ${options.prefix} holds`, updating));
+  await show(options);
+}
+
+function size(text: string): number {
+  try {
+    return parseSize(text);
+  } catch (error) {
+    throw new InvalidArgumentError((error as Error).message);
+  }
+}
+
+async function boost(options: AccountOptions & { bytes?: number; until?: string; end?: true }): Promise<void> {
+  const { bytes, until, end } = options;
+  const given = bytes !== undefined && until !== undefined ? { bytes, until } : null;
+  if (end ? (bytes ?? until) !== undefined : !given)
+    throw new Error("Give both --bytes and --until, as in --bytes 5GiB --until 12h, or else --end.");
+  await quotaOf(options).boost(given);
+  await show(options);
+}
+
+async function listFolders(options: RemoteOptions & { bucket: string; rules?: true }): Promise<void> {
+  const { folders } = clientOf(options);
+  const limits = columnsOf("bucket").map((column) => `limits.${column}`);
+  const [main, others] = [limits.slice(0, 2), limits.slice(2)];
+  if (options.rules)
+    return printList(
+      options.format,
+      folders.rules(options.bucket),
+      ["pattern", ...limits],
+      ["pattern", ...limits.slice(0, 3)],
+    );
+  const columns = ["prefix", "rule", "usedBytes", "usedObjects", "availableBytes", ...main];
+  return printList(options.format, folders.list(options.bucket), [...columns, ...others], columns);
 }
 
 export function addQuota(program: Command): void {
-  const parent = program.command("quota").description("the limits of a tenant or a bucket");
+  const parent = program.command("quota").description("the limits of a tenant, a bucket or a folder");
+  const add = (name: string, description: string) => accountOptions(remoteCommand(parent, name, description));
 
   withLimits(
-    scopeOptions(remoteCommand(parent, "set", "set some limits, and keep the others")),
+    add("set", "set some limits, and keep the others"),
     ["bucket", "tenant"],
     "plimsoll quota set --bucket photos --max-bytes 10GiB",
-  ).action(async (options: ScopeOptions & LimitOptions) => {
-    const { scope, name, quota } = quotaOf(options);
-    const otherScope = scope === "bucket" ? "tenant" : "bucket";
-    const [misplaced] = givenFlags(options, otherScope);
-    const advice = `For a ${scope}, give any of ${flagsOf(scope).join(", ")}.`;
-    if (misplaced) throw new Error(`${misplaced} is for a ${otherScope}. ${advice}`);
-    if (givenFlags(options, scope).length === 0) throw new Error(advice);
+  ).action(set);
 
-    const keptKinds = scope === "bucket" && options.maxBytesByKind ? (await quota.get(name)).maxBytesByKind : null;
-    await quota.update(name, givenLimits(options, scope, keptKinds));
+  add("show", "show the limits in force, and which are the plan's").action(show);
+
+  add("remove", "remove all the limits that were set directly").action(async (options: AccountOptions) => {
+    await quotaOf(options).remove();
     await show(options);
   });
 
-  scopeOptions(remoteCommand(parent, "show", "show the limits in force, and which are the plan's")).action(show);
+  refusingStrayWords(add("boost", "add bytes to a limit until a time"))
+    .option("--bytes <size>", "how many more", size)
+    .option("--until <time>", "when it ends, such as 12h or 2027-03-01", moment)
+    .option("--end", "end the boost now")
+    .action(boost);
 
-  scopeOptions(remoteCommand(parent, "remove", "remove all the limits that were set directly")).action(
-    async (options: ScopeOptions) => {
-      const { name, quota } = quotaOf(options);
-      await quota.remove(name);
-      await show(options);
-    },
-  );
+  remoteCommand(parent, "folders", "list a bucket's folders, with their use and their limits")
+    .requiredOption("--bucket <name>", "a bucket")
+    .option("--rules", "list the rules instead")
+    .action(listFolders);
 }

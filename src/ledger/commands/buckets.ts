@@ -7,6 +7,7 @@ import { applyQuota, type BucketQuota, bucketQuotaOf, type QuotaChange } from ".
 import { Refusal } from "../refusal.ts";
 import type { Bucket, Versioning } from "../rows.ts";
 import { isOpen, rejectSlot } from "../slots.ts";
+import { schedule } from "../tasks.ts";
 import { abandonReservation, abandonUpload } from "../unfinished.ts";
 import { spendWork } from "../work.ts";
 
@@ -23,8 +24,8 @@ export const createBucket = command(
     const namesake = books.buckets.all().find((bucket) => bucket.name === name);
     if (namesake)
       return new Refusal(namesake.tenantId === tenant.tenantId ? "BucketAlreadyOwnedByYou" : "BucketAlreadyExists");
-    const { maxBuckets } = tenantLimits(tenant, txn.plan);
-    if (maxBuckets !== null && tenant.buckets >= maxBuckets) return overQuota(tenant, "maxBuckets", maxBuckets, 1);
+    const { maxBuckets } = tenantLimits(tenant, txn.plan, txn.nowMs);
+    if (maxBuckets !== null && tenant.buckets >= maxBuckets) return overQuota(txn, tenant, "maxBuckets", maxBuckets, 1);
     // What an operator does for a tenant is not the tenant's work.
     const refusal = txn.actor === undefined && spendWork(txn);
     if (refusal) return refusal;
@@ -43,6 +44,7 @@ export const createBucket = command(
       openUploads: 0,
       openSlots: 0,
       lastPosition: 0,
+      folderIndex: null,
     };
     books.buckets.put(bucket);
     tenant.buckets += 1;
@@ -64,6 +66,7 @@ export const deleteBucket = command(
       abandonReservation(txn, bucket, reservation, "a writer");
     for (const upload of books.uploads.all().filter(within(bucket))) abandonUpload(txn, bucket, upload);
     books.buckets.delete(bucket);
+    if (bucket.folderIndex) schedule(txn, "folder-sweep", txn.nowMs);
     tenant.buckets -= 1;
     books.tenants.put(tenant);
     audit(txn, "DeleteBucket", `bucket/${bucket.name}`, { name: bucket.name, tenant: tenant.name }, null);

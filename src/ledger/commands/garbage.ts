@@ -1,4 +1,4 @@
-import { findBucket, post } from "../accounts.ts";
+import { findBucket, postToOwners } from "../accounts.ts";
 import { command, type Txn } from "../command.ts";
 import { blobOf, heldBytes, queueGarbage } from "../garbage.ts";
 import type { Garbage } from "../rows.ts";
@@ -44,7 +44,7 @@ export const confirmDeletion = command(
   garbageRows,
   ifUnchanged((txn, garbage, _: Seen) => {
     const { tenant } = txn;
-    post(txn, findBucket(txn, garbage.bucketId), { garbageBytes: -garbage.sizeBytes });
+    postToOwners(txn, findBucket(txn, garbage.bucketId), { garbageBytes: -garbage.sizeBytes });
     if (tenant.garbageBytes === 0) tenant.peakBytes = heldBytes(tenant);
     if (!garbage.deleteTwice || garbage.state === "deleted") return txn.books.garbage.delete(garbage);
     queueGarbage(txn, { ...garbage, state: "deleted", sizeBytes: 0, dueAtMs: txn.nowMs + DAY_MS });

@@ -116,7 +116,7 @@ export const commitPart = command(
     const addedBytes = sizeBytes - (replaced?.sizeBytes ?? 0);
     if (creditBytes < grantedBytes || upload.creditBytes < upload.grantedBytes) {
       const freedBytes = sizeBytes - grantedBytes + lostCreditBytes(reservationsAt(txn, bucket, upload.key));
-      const refusal = checkRoom(txn, bucket, { bytes: addedBytes, objects: 0, freedBytes });
+      const refusal = checkRoom(txn, bucket, upload.key, { bytes: addedBytes, objects: 0, freedBytes });
       if (refusal) return refusal;
     }
 
@@ -136,7 +136,7 @@ export const commitPart = command(
     upload.partBytes += addedBytes;
     upload.activeAtMs = txn.nowMs;
     txn.books.uploads.put(upload);
-    post(txn, bucket, { partBytes: addedBytes });
+    post(txn, bucket, upload.key, { partBytes: addedBytes });
     changeLevel(txn, bucket, upload, "part", addedBytes, 0);
     countTraffic(txn, bucket, upload.storageClass, {
       writeRequests: 1,
@@ -178,7 +178,7 @@ export const completeUpload = command(
     const refusal =
       checkConditions(current, input.conditions) ??
       // The bytes were charged part by part, and are checked again only if they add more than that.
-      checkRoom(txn, bucket, {
+      checkRoom(txn, bucket, key, {
         bytes: addedBytes > upload.partBytes - upload.grantedBytes ? addedBytes : 0,
         objects: replaced ? 0 : 1,
         object: { sizeBytes, kind: kindOf(upload.headers["content-type"]) },

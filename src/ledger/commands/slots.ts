@@ -1,4 +1,4 @@
-import { findBucket, inBucket, post } from "../accounts.ts";
+import { findBucket, inBucket, postToOwners } from "../accounts.ts";
 import { admitObject, recheckObject } from "../admission.ts";
 import { audit } from "../audit.ts";
 import { atKey } from "../books.ts";
@@ -116,7 +116,7 @@ export const beginAttempt = command(
     noteSlotsPeak(txn, bucket);
     if (isBacklogged(txn.tenant)) return new Refusal("SlowDown");
     const { tenantId, bucketId, declaredBytes: sizeBytes } = slot;
-    post(txn, bucket, { garbageBytes: sizeBytes });
+    postToOwners(txn, bucket, { garbageBytes: sizeBytes });
     queueGarbage(txn, {
       tenantId,
       bucketId,
@@ -159,7 +159,7 @@ export const settleSlot = command(
 
     if (blob) {
       txn.books.garbage.delete(blob);
-      post(txn, bucket, { garbageBytes: -blob.sizeBytes });
+      postToOwners(txn, bucket, { garbageBytes: -blob.sizeBytes });
     }
     slot.state = "ready";
     slot.contentId = arrival.contentId;

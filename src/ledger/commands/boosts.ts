@@ -1,0 +1,56 @@
+import { findBucket, titleOf } from "../accounts.ts";
+import { audit } from "../audit.ts";
+import { command, type Txn } from "../command.ts";
+import { findFolder, saveFolder } from "../folders.ts";
+import { boostOf, bucketLimits, folderLimits, tenantLimits } from "../plans.ts";
+import { Refusal } from "../refusal.ts";
+import type { Boost } from "../rows.ts";
+
+/** The tenant, one of its buckets, or a folder in that. */
+type AccountRef = { bucketId?: string | undefined; prefix?: string | undefined };
+
+const summaryOf = (boost: Boost | null) =>
+  boost && { bytes: boost.bytes, until: new Date(boost.endsAtMs).toISOString() };
+
+function accountOf(txn: Txn, { bucketId, prefix }: AccountRef) {
+  const { tenant, plan, nowMs, books } = txn;
+  if (bucketId === undefined) {
+    const maxBytes = tenantLimits(tenant, plan, nowMs).totalMaxBytes;
+    return tenant.live
+      ? { account: tenant, maxBytes, save: () => books.tenants.put(tenant) }
+      : new Refusal("NoSuchTenant");
+  }
+  const bucket = findBucket(txn, bucketId);
+  if (!bucket) return new Refusal("NoSuchBucket");
+  if (prefix === undefined)
+    return {
+      account: bucket,
+      maxBytes: bucketLimits(bucket, plan, nowMs).maxBytes,
+      save: () => books.buckets.put(bucket),
+    };
+  const folder = findFolder(books, bucket, prefix);
+  if (!folder) return new Refusal("NothingToBoost");
+  return {
+    account: folder,
+    maxBytes: folderLimits(folder, bucket, nowMs).maxBytes,
+    save: () => saveFolder(books, folder),
+  };
+}
+
+/** A boost takes the place of the one before it, and null ends that. */
+export const setBoost = command(
+  ({ bucketId, prefix }: AccountRef) => ({ bucketId, prefixes: prefix === undefined ? [] : [prefix] }),
+  (txn: Txn, { boost, ...ref }: AccountRef & { boost: Boost | null }) => {
+    const found = accountOf(txn, ref);
+    if (found instanceof Refusal) return found;
+    const { account, maxBytes, save } = found;
+    if (boost && maxBytes === null) return new Refusal("NothingToBoost");
+    if (boost && boost.endsAtMs <= txn.nowMs) return new Refusal("ExpiryInThePast");
+    const { scope, name } = titleOf(txn, account);
+    const resource = `${scope === "tenant" ? scope : "bucket"}/${name}`;
+    audit(txn, boost ? "PutBoost" : "DeleteBoost", resource, summaryOf(boostOf(account, txn.nowMs)), summaryOf(boost));
+    account.boost = boost;
+    save();
+    return null;
+  },
+);

@@ -1,0 +1,152 @@
+import { findBucket, inBucket } from "../accounts.ts";
+import { audit } from "../audit.ts";
+import type { Books } from "../books.ts";
+import { command, type KeyRange, type Txn } from "../command.ts";
+import { addTo } from "../counters.ts";
+import { emptyFolder, findFolder, isCounted, isVoid, ruleNamed, ruleOf, saveFolder } from "../folders.ts";
+import { BEYOND, comesAfter, headOf, isPattern, matchOf, overlaps, shapeOf } from "../prefixes.ts";
+import { applyQuota, type BucketQuota, bucketQuotaOf, NO_LIMITS, type QuotaChange } from "../quotas.ts";
+import { Refusal } from "../refusal.ts";
+import type { Folder, FolderIndex } from "../rows/folders.ts";
+import type { Bucket, Counters, KeyRef } from "../rows.ts";
+import { schedule } from "../tasks.ts";
+import { MINUTE_MS } from "../time.ts";
+
+/** Each shape and each rule may cost a write one more row. */
+const MAX_LEVELS = 64;
+
+/** `prefix` may be a rule's pattern. */
+type FolderRef = { bucketId: string; prefix: string };
+
+const folderRows = ({ bucketId, prefix }: FolderRef) => ({ bucketId, prefixes: [prefix] });
+const indexOf = (bucket: Bucket): FolderIndex => bucket.folderIndex ?? { shapes: [], rules: [] };
+const hasLimits = (limits: BucketQuota) => Object.values(limits).some((limit) => limit !== null);
+
+/** A pattern never means the folder whose name really is a star. */
+const namedBy = (txn: Txn, bucket: Bucket, prefix: string) =>
+  isPattern(prefix) ? undefined : findFolder(txn.books, bucket, prefix);
+
+function saveIndex(txn: Txn, bucket: Bucket, index: FolderIndex): Refusal | undefined {
+  const levels = index.shapes.length + index.rules.length;
+  if (levels > MAX_LEVELS) return new Refusal("TooManyFolderLevels");
+  bucket.folderIndex = levels === 0 ? null : index;
+  txn.books.buckets.put(bucket);
+  return undefined;
+}
+
+/** Whoever sets a limit goes on to count. The job is for when they stop halfway. */
+const scheduleCount = (txn: Txn) => schedule(txn, "folder-count", txn.nowMs + MINUTE_MS);
+
+function setRule(txn: Txn, bucket: Bucket, pattern: string, limits: BucketQuota): Refusal | undefined {
+  const { shapes, rules } = indexOf(bucket);
+  const rule = ruleNamed(bucket, pattern);
+  const others = rules.filter((one) => one !== rule);
+  if (!hasLimits(limits)) {
+    if (rule) schedule(txn, "folder-sweep", txn.nowMs);
+    return saveIndex(txn, bucket, { shapes, rules: others });
+  }
+  if (others.some((other) => overlaps(other.pattern, pattern))) return new Refusal("OverlappingFolderRule");
+  // A position is never given twice in a bucket, so it will do for an id.
+  const next = { ruleId: bucket.lastPosition - 1, pattern, countedThrough: "", ...rule, limits };
+  const refusal = saveIndex(txn, bucket, { shapes, rules: [...others, next] });
+  if (refusal || rule) return refusal;
+  bucket.lastPosition -= 1;
+  scheduleCount(txn);
+  return undefined;
+}
+
+function countShape(txn: Txn, bucket: Bucket, prefix: string, added: number): Refusal | undefined {
+  const { shapes, rules } = indexOf(bucket);
+  const { slashes, tailLength } = shapeOf(prefix);
+  const shape = shapes.find((one) => one.slashes === slashes && one.tailLength === tailLength);
+  const next = [
+    ...shapes.filter((one) => one !== shape),
+    { slashes, tailLength, folders: (shape?.folders ?? 0) + added },
+  ];
+  return saveIndex(txn, bucket, { shapes: next.filter(({ folders }) => folders > 0), rules });
+}
+
+function setNamed(txn: Txn, bucket: Bucket, prefix: string, limits: BucketQuota): Refusal | undefined {
+  const found = findFolder(txn.books, bucket, prefix);
+  const [wasNamed, isNamed] = [found?.ruleId === null, hasLimits(limits)];
+  if (!wasNamed && !isNamed) return undefined;
+  const refusal = countShape(txn, bucket, prefix, Number(isNamed) - Number(wasNamed));
+  if (refusal) return refusal;
+
+  const folder = Object.assign(found ?? emptyFolder(bucket, prefix), limits);
+  folder.ruleId = isNamed ? null : (ruleOf(bucket, prefix)?.ruleId ?? null);
+  if (isNamed || folder.ruleId !== null) saveFolder(txn.books, folder);
+  else txn.books.folders.delete(folder);
+  if (isNamed && folder.countedThrough !== null) scheduleCount(txn);
+  return undefined;
+}
+
+/** Sets the limits of one folder, or of a rule. One that is left with none is no more. */
+export const setFolderQuota = command(
+  folderRows,
+  inBucket((txn, bucket, change: FolderRef & QuotaChange<BucketQuota>) => {
+    const { prefix, verb } = change;
+    const rule = ruleNamed(bucket, prefix);
+    const before = bucketQuotaOf(rule?.limits ?? namedBy(txn, bucket, prefix) ?? NO_LIMITS);
+    const after = applyQuota(before, change);
+    const refusal = (isPattern(prefix) ? setRule : setNamed)(txn, bucket, prefix, after);
+    if (refusal) return refusal;
+    audit(txn, `${verb}FolderQuota`, `bucket/${bucket.name}/${prefix}`, before, after);
+    const count = ruleNamed(bucket, prefix) ?? namedBy(txn, bucket, prefix);
+    return { limits: after, countedThrough: count?.countedThrough ?? null };
+  }),
+);
+
+/** What each row in the books adds to the accounts that cover it. */
+function* holdings(books: Books): Iterable<[KeyRef, Partial<Counters>]> {
+  for (const row of books.objects.all()) yield [row, { usedBytes: row.sizeBytes, usedObjects: 1 }];
+  for (const row of books.history.all())
+    if (!row.isMarker) yield [row, { usedBytes: row.sizeBytes, usedObjects: 1, noncurrentBytes: row.sizeBytes }];
+  for (const row of books.uploads.all()) yield [row, { partBytes: row.partBytes, creditBytes: row.creditBytes }];
+  for (const row of books.reservations.all())
+    yield [row, { reservedBytes: row.sizeBytes, reservedObjects: row.objects, creditBytes: row.creditBytes }];
+}
+
+/** Takes a folder's or a rule's count over one more range of keys. Answers with where it then stands. */
+export const countFolders = command(
+  (input: FolderRef & { keyRange: KeyRange }) => ({ ...folderRows(input), keyRange: input.keyRange }),
+  (txn: Txn, { bucketId, prefix, keyRange: { after, through } }: FolderRef & { keyRange: KeyRange }) => {
+    const { books } = txn;
+    const bucket = findBucket(txn, bucketId);
+    const rule = bucket && ruleNamed(bucket, prefix);
+    const named = bucket && namedBy(txn, bucket, prefix);
+    const count = rule ?? named;
+    // Its rule's count may have taken it further than its row says.
+    if (named) saveFolder(books, named);
+    // Another has counted meanwhile, or the limit was removed.
+    if (!bucket || count?.countedThrough !== after) return count?.countedThrough ?? null;
+
+    const reached = through === headOf(prefix) + BEYOND ? null : through;
+    const found = new Map<string, Folder>(named && [[prefix, named]]);
+    for (const [row, held] of holdings(books)) {
+      const name = row.bucketId === bucketId && !comesAfter(row.key, through) ? matchOf(row.key, prefix) : undefined;
+      if (name === undefined) continue;
+      const folder = found.get(name) ?? findFolder(books, bucket, name);
+      if (!folder || isCounted(folder, row.key)) continue;
+      addTo(folder, held);
+      found.set(name, folder);
+    }
+    for (const folder of found.values()) saveFolder(books, Object.assign(folder, { countedThrough: reached }));
+    if (rule) {
+      rule.countedThrough = reached;
+      books.buckets.put(bucket);
+    }
+    return reached;
+  },
+);
+
+export const dropVoidFolders = command(
+  ({ bucketId, prefixes }: { bucketId: string; prefixes: string[] }) => ({ bucketId, prefixes }),
+  (txn: Txn, { bucketId, prefixes }: { bucketId: string; prefixes: string[] }) => {
+    for (const prefix of prefixes) {
+      const folder = txn.books.folders.get(bucketId, prefix);
+      if (folder && isVoid(findBucket(txn, bucketId), folder)) txn.books.folders.delete(folder);
+    }
+    return null;
+  },
+);

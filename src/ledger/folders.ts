@@ -1,0 +1,64 @@
+// Which folder accounts cover a key. A rule's folder has a row only while it holds something.
+import type { Books } from "./books.ts";
+import { emptyAccount, isEmpty } from "./counters.ts";
+import { comesAfter, matchOf, prefixOf } from "./prefixes.ts";
+import type { Counted, Folder, FolderRule } from "./rows/folders.ts";
+import type { Bucket } from "./rows.ts";
+
+type Indexed = Pick<Bucket, "tenantId" | "bucketId" | "folderIndex">;
+
+/** The prefixes of a key that may have an account. */
+export function prefixesCovering({ folderIndex }: Indexed, key: string): string[] {
+  const prefixes: string[] = [];
+  const add = (prefix: string | undefined) =>
+    prefix !== undefined && !prefixes.includes(prefix) && prefixes.push(prefix);
+  for (const shape of folderIndex?.shapes ?? []) add(prefixOf(key, shape));
+  for (const { pattern } of folderIndex?.rules ?? []) add(matchOf(key, pattern));
+  return prefixes;
+}
+
+/** Rules never overlap, so a folder has at most one. */
+export const ruleOf = ({ folderIndex }: Indexed, prefix: string): FolderRule | undefined =>
+  folderIndex?.rules.find(({ pattern }) => matchOf(prefix, pattern) === prefix);
+
+export const ruleNamed = ({ folderIndex }: Indexed, pattern: string): FolderRule | undefined =>
+  folderIndex?.rules.find((rule) => rule.pattern === pattern);
+
+/** Whether a row is left over from a bucket or a rule that has gone. */
+export const isVoid = (bucket: Indexed | undefined, { ruleId }: Pick<Folder, "ruleId">): boolean =>
+  !bucket || (ruleId !== null && !bucket.folderIndex?.rules.some((rule) => rule.ruleId === ruleId));
+
+export const isCounted = ({ countedThrough }: Counted, key: string): boolean =>
+  countedThrough === null || !comesAfter(key, countedThrough);
+
+export const emptyFolder = ({ tenantId, bucketId }: Indexed, prefix: string, rule?: FolderRule): Folder => ({
+  ...emptyAccount(prefix),
+  tenantId,
+  bucketId,
+  maxBytesPerObject: null,
+  maxBytesByKind: null,
+  warnings: null,
+  ruleId: rule?.ruleId ?? null,
+  countedThrough: rule ? rule.countedThrough : "",
+});
+
+/** The account of a prefix, given the row that is stored for it, if any. */
+export function folderOf(bucket: Indexed, prefix: string, stored: Folder | undefined): Folder | undefined {
+  const rule = ruleOf(bucket, prefix);
+  if (!stored || isVoid(bucket, stored)) return rule && emptyFolder(bucket, prefix, rule);
+  // Its rule's count has added all that it passed.
+  if (rule && stored.countedThrough !== null && isCounted(rule, stored.countedThrough))
+    stored.countedThrough = rule.countedThrough;
+  return stored;
+}
+
+export const findFolder = (books: Books, bucket: Indexed, prefix: string): Folder | undefined =>
+  folderOf(bucket, prefix, books.folders.get(bucket.bucketId, prefix));
+
+export const foldersCovering = (books: Books, bucket: Indexed, key: string): Folder[] =>
+  prefixesCovering(bucket, key).flatMap((prefix) => findFolder(books, bucket, prefix) ?? []);
+
+export function saveFolder(books: Books, folder: Folder): void {
+  if (folder.ruleId !== null && folder.boost === null && isEmpty(folder)) books.folders.delete(folder);
+  else books.folders.put(folder);
+}

@@ -1,0 +1,30 @@
+// Counts what a prefix holds, a range of keys at a time, so that writes go on meanwhile.
+import { setImmediate } from "node:timers/promises";
+import type { Session } from "../db/database.ts";
+import { type BucketRef, type Count, nextRange, sumRange } from "../db/queries/folders.ts";
+import { addTo, countersOf } from "../ledger/counters.ts";
+import { BEYOND, headOf } from "../ledger/prefixes.ts";
+import type { Counters } from "../ledger/rows.ts";
+import type { Submit } from "./slots.ts";
+
+/** A step shares its batch with writes, and these rows add a few milliseconds to it. */
+const ROWS_PER_STEP = 1000;
+
+/** Takes a count one step further, and answers with the last key counted, or null once it is done. */
+export async function countFurther(reader: Session, submit: Submit, count: Count): Promise<string | null> {
+  const { bucketId, prefix, countedThrough } = count;
+  if (countedThrough === null) return null;
+  const keyRange = await nextRange(reader, count, headOf(prefix), countedThrough, ROWS_PER_STEP);
+  return submit("countFolders", { bucketId, prefix, keyRange });
+}
+
+/** For a prefix that has no account. It is no snapshot: each range is summed as it then stands. */
+export async function sumPrefix(reader: Session, bucket: BucketRef, prefix: string): Promise<Counters> {
+  const total = countersOf({});
+  for (let after = ""; after !== prefix + BEYOND; await setImmediate()) {
+    const range = await nextRange(reader, bucket, prefix, after, ROWS_PER_STEP);
+    addTo(total, await sumRange(reader, bucket, range));
+    after = range.through;
+  }
+  return total;
+}
