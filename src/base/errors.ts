@@ -44,6 +44,7 @@ const CATALOGUE = {
   NoSuchGrant: [404, "The grant does not exist."],
   NoSuchKey: [404, "The key does not exist."],
   NoSuchPlan: [404, "The plan does not exist. `plimsoll plan list` shows those that do."],
+  NoSuchReport: [404, "The report does not exist. `plimsoll report list` shows those that are kept."],
   NoSuchSlot: [404, "The slot does not exist."],
   NoSuchTask: [404, "No such maintenance is waiting or paused."],
   NoSuchTenant: [404, "The tenant does not exist."],

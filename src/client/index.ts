@@ -8,6 +8,7 @@ import {
   uploadsClient,
 } from "./console.ts";
 import { folderClient, quotaClient } from "./quotas.ts";
+import { reconciliationCalls } from "./reconciliation.ts";
 import { statementCalls } from "./statements.ts";
 import {
   type ClientOptions,
@@ -54,6 +55,7 @@ export type {
 } from "../admin/schemas.ts";
 export type * from "./console.ts";
 export type { Boost, Folder, FolderRule } from "./quotas.ts";
+export type * from "./reconciliation.ts";
 export type * from "./statements.ts";
 export { AdminError, type ClientOptions, type CreateOptions, type WorkOptions } from "./transport.ts";
 
@@ -171,6 +173,8 @@ export class PlimsollClient extends Connected {
     tenants: () => this.transport.list<api.TenantStats>("/stats"),
     buckets: (tenant: string) => this.transport.list<api.BucketStats>(`${ofTenant(tenant)}/buckets/stats`),
   };
+
+  readonly reconciliations = reconciliationCalls(this.transport);
 
   readonly maintenance = {
     list: () => this.transport.list<api.Maintenance>("/maintenance"),
