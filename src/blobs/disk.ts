@@ -112,16 +112,26 @@ export class DiskStore implements BlobStore {
     }
   }
 
-  async *list(): AsyncIterable<StoredBlob[]> {
+  async *list(folder = ""): AsyncIterable<StoredBlob[]> {
     let paths: string[] = [];
     try {
       if (!(await this.#rootExists())) return;
-      for await (const path of filesUnder(this.location)) {
+      for await (const path of filesUnder(join(this.location, folder))) {
         if (paths.push(path) < LIST_PAGE) continue;
         yield await this.#measure(paths);
         paths = [];
       }
       yield await this.#measure(paths);
+    } catch (error) {
+      throw storeError(error);
+    }
+  }
+
+  async sizeOf(key: string): Promise<number | undefined> {
+    try {
+      const stats = await stat(join(this.location, key)).catch(unlessCode("ENOENT"));
+      if (!stats) await this.#rootExists();
+      return stats?.isFile() ? stats.size : undefined;
     } catch (error) {
       throw storeError(error);
     }
@@ -210,7 +220,8 @@ async function makeFolders(folder: string): Promise<void> {
 }
 
 async function* filesUnder(folder: string): AsyncIterable<string> {
-  for await (const entry of await opendir(folder, { bufferSize: LIST_PAGE })) {
+  const entries = await opendir(folder, { bufferSize: LIST_PAGE }).catch(unlessCode("ENOENT"));
+  for await (const entry of entries ?? []) {
     if (!entry.isDirectory()) yield join(folder, entry.name);
     else if (entry.name !== "lost+found") yield* filesUnder(join(folder, entry.name));
   }

@@ -87,13 +87,13 @@ export class S3Store implements BlobStore {
     return refused;
   }
 
-  async *list(): AsyncIterable<StoredBlob[]> {
+  async *list(folder = ""): AsyncIterable<StoredBlob[]> {
     const tokens = new Set<string>();
     for (let token: string | undefined; ; ) {
       const query = Object.entries({
         "list-type": "2",
         "encoding-type": "url",
-        prefix: this.prefix,
+        prefix: this.prefix + folder,
         ...(token && { "continuation-token": token }),
       });
       const page = await this.client.sendForXml({ method: "GET", query }, "ListBucketResult");
@@ -110,6 +110,10 @@ export class S3Store implements BlobStore {
       if (!token || tokens.has(token)) throw unexpectedReply(200, "a page of a listing has no new continuation token");
       tokens.add(token);
     }
+  }
+
+  async sizeOf(key: string): Promise<number | undefined> {
+    return (await this.stat(key))?.sizeBytes;
   }
 
   presign(key: string, request: Omit<Presigning, "origin" | "path">, atMs?: number): Promise<string> {

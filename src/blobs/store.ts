@@ -36,8 +36,10 @@ export interface BlobStore {
   copy(fromKey: string, toKey: string): Promise<void>;
   /** Returns the error code of each key that the store refused to delete. A missing key counts as deleted. */
   delete(keys: string[]): Promise<Map<string, string>>;
-  /** Every blob, a page at a time, in no particular order. */
-  list(): AsyncIterable<StoredBlob[]>;
+  /** Every blob, or those under a folder such as `a/`, a page at a time and in no particular order. */
+  list(folder?: string): AsyncIterable<StoredBlob[]>;
+  /** Undefined for a blob that is not there. */
+  sizeOf(key: string): Promise<number | undefined>;
   /** A URL on which a client reaches the blob itself. A local store has none. */
   presign?(key: string, request: Omit<Presigning, "origin" | "path">, atMs?: number): Promise<string>;
   /** What a client has written through such a URL, if anything. */

@@ -50,6 +50,8 @@ export interface Database extends Session {
   readonly dialect: Dialect;
   /** Commits durably. After `DatabaseUnavailable` it may or may not have; after any other error it has not. */
   transaction<Result>(work: (transaction: Transaction) => Promise<Result>): Promise<Result>;
+  /** Reads all as of one moment, and holds up no write. Nothing else may use this database meanwhile. */
+  snapshot<Result>(work: (session: Session) => Promise<Result>): Promise<Result>;
   close(): Promise<void>;
 }
 

@@ -176,6 +176,13 @@ export class Postgres extends PostgresSession<pg.Pool> implements Database {
     }
   }
 
+  snapshot<Result>(work: (session: Session) => Promise<Result>): Promise<Result> {
+    return this.transaction(async (transaction) => {
+      await transaction.query("set transaction isolation level repeatable read, read only");
+      return work(transaction);
+    });
+  }
+
   close(): Promise<void> {
     return this.client.end();
   }

@@ -2,7 +2,7 @@ import BetterSqlite from "better-sqlite3";
 import { LRUCache } from "lru-cache";
 import type { Clock } from "../base/clock.ts";
 import { hasCode, PlimsollError } from "../base/errors.ts";
-import type { Database, Dialect, Purpose, Transaction } from "./database.ts";
+import type { Database, Dialect, Purpose, Session, Transaction } from "./database.ts";
 import { type Column, type Lookup, type Table, type Value, valuesOf } from "./table.ts";
 
 type Prepared = BetterSqlite.Statement<[Value[]], Value[]>;
@@ -86,8 +86,16 @@ export class Sqlite implements Database, Transaction {
     return this.clock.nowMs();
   }
 
-  async transaction<Result>(work: (transaction: Transaction) => Promise<Result>): Promise<Result> {
-    await this.query("begin immediate");
+  transaction<Result>(work: (transaction: Transaction) => Promise<Result>): Promise<Result> {
+    return this.#within("begin immediate", work);
+  }
+
+  snapshot<Result>(work: (session: Session) => Promise<Result>): Promise<Result> {
+    return this.#within("begin", work);
+  }
+
+  async #within<Result>(begin: string, work: (transaction: Transaction) => Promise<Result>): Promise<Result> {
+    await this.query(begin);
     try {
       const result = await work(this);
       await this.query("commit");

@@ -37,6 +37,8 @@ export interface Job {
   role: Role;
   /** It deletes blobs or rows, or releases what may be an object. A restore pauses it until an operator resumes it. */
   deletes?: true;
+  /** For a job of the whole service: a start makes it due within this time, and each run says when it is due again. */
+  everyMs?(settings: Settings): number;
   /** How many tenants take a turn together. */
   concurrency: number;
   /** Does one bounded batch. If it throws, the same batch is tried again after a backoff. */

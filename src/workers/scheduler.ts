@@ -1,6 +1,7 @@
 import { explain } from "../base/errors.ts";
 import { pausedByRestore } from "../db/queries/recovery.ts";
 import { dueTenantIds, earliestDueMs } from "../db/queries/tasks.ts";
+import { SERVICE_ID } from "../ledger/plans.ts";
 import type { JobName } from "../ledger/rows.ts";
 import type { Job } from "./job.ts";
 import { Leases } from "./leases.ts";
@@ -35,6 +36,7 @@ export class Scheduler {
 
   async start(): Promise<void> {
     this.worker.committer.onScheduled = (dueAtMs) => this.#wakeIn(dueAtMs - this.#clockOffsetMs - performance.now());
+    await Promise.all(this.jobs.map((job) => this.#scheduleIfPeriodic(job)));
     await this.#wake();
   }
 
@@ -50,6 +52,11 @@ export class Scheduler {
     await this.#waking;
     await Promise.all(this.#running.values());
     await this.#leases.release();
+  }
+
+  async #scheduleIfPeriodic({ name, everyMs }: Job): Promise<void> {
+    const { committer, services } = this.worker;
+    if (everyMs) await committer.submit("scheduleTask", SERVICE_ID, { job: name, inMs: everyMs(services.settings) });
   }
 
   #wakeIn(delayMs: number): void {

@@ -2,7 +2,7 @@ import { audit } from "../audit.ts";
 import { command, type Txn } from "../command.ts";
 import { Refusal } from "../refusal.ts";
 import type { JobName, Task } from "../rows.ts";
-import { findTask, recordFailure } from "../tasks.ts";
+import { findTask, recordFailure, schedule } from "../tasks.ts";
 
 const onTask = <Input, Result>(decide: (txn: Txn, task: Task, input: Input) => Result) =>
   command(
@@ -12,6 +12,15 @@ const onTask = <Input, Result>(decide: (txn: Txn, task: Task, input: Input) => R
       return task ? decide(txn, task, input) : new Refusal("NoSuchTask");
     },
   );
+
+/** For work that no other command brings about. A task that is due sooner stays so. */
+export const scheduleTask = command(
+  () => ({}),
+  (txn: Txn, { job, inMs }: { job: JobName; inMs: number }) => {
+    schedule(txn, job, txn.nowMs + inMs);
+    return null;
+  },
+);
 
 /** Begins a run. The task stays due, so a crash loses nothing, and what is scheduled from now on outlives the run. */
 export const claimTask = onTask((txn, task, _: object) => {
