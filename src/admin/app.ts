@@ -25,6 +25,7 @@ import { tenantRoutes } from "./routes/tenants.ts";
 import { tokenRoutes } from "./routes/tokens.ts";
 import { uploadRoutes } from "./routes/uploads.ts";
 import { usageRoutes } from "./routes/usage.ts";
+import { watchRoutes } from "./routes/watches.ts";
 
 const WRONG_TOKEN =
   "The admin token is wrong, or has been revoked. Use the one that the first start printed, or the server's PLIMSOLL_ADMIN_TOKEN.";
@@ -41,6 +42,7 @@ const ROUTES = [
   grantRoutes,
   objectRoutes,
   uploadRoutes,
+  watchRoutes,
   tokenRoutes,
   overviewRoutes,
   statsRoutes,

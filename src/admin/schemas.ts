@@ -4,6 +4,7 @@ import type { Progress } from "../base/progress.ts";
 import { matching } from "../json/input.ts";
 import type { Problem } from "../json/problem.ts";
 import { Kind, keyText, objectKey } from "../json/upload-schemas.ts";
+import { TENANT_NAME } from "../ledger/tenant-name.ts";
 import { BUCKET_NAME_RULE, isBucketName } from "../objects/bucket-name.ts";
 import { Prices } from "./schemas/prices.ts";
 
@@ -18,7 +19,7 @@ export const label = matching(/^[^\p{Cc}\p{Cs}]*$/u, "Control characters are not
   .min(1)
   .max(255);
 export const tenantName = matching(
-  /^[\p{L}\p{N}][\p{L}\p{M}\p{N}_.@+$-]{0,127}$/u,
+  TENANT_NAME,
   "A tenant's name has up to 128 letters, digits and _ . @ + $ -, and begins with a letter or digit",
 ).normalize();
 
@@ -201,7 +202,7 @@ export const UsageRow = z
     readRequests: count,
     bytesIn: count,
     bytesOut: count,
-    method: z.literal("exact"),
+    method: z.enum(["exact", "sampled"]),
     final: z.boolean(),
     computedAt: time,
   })

@@ -5,6 +5,7 @@ import { earliestMeterDay, endedDays, metersOpenOn, type UsagePlace, type UsageS
 import { isBlank, project } from "../ledger/meter.ts";
 import type { UsageDay } from "../ledger/rows.ts";
 import { DAY_MS, dayOf, formatDay } from "../ledger/time.ts";
+import { isSampled } from "../ledger/samples.ts";
 
 export interface UsageQuery {
   scope: UsageScope;
@@ -77,7 +78,7 @@ export function usageRow(row: UsageDay) {
     readRequests: row.readRequests,
     bytesIn: row.bytesIn,
     bytesOut: row.bytesOut,
-    method: "exact" as const,
+    method: isSampled(row) ? ("sampled" as const) : ("exact" as const),
     final: row.feedNumber !== null,
     computedAt: rfc3339(row.computedAtMs),
   };

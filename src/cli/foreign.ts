@@ -41,7 +41,7 @@ export function foreignAccess(address: string, options: ForeignOptions, env = pr
   };
 }
 
-function keyPairOf(options: ForeignOptions, env: NodeJS.ProcessEnv): Credentials | undefined {
+export function keyPairOf(options: ForeignOptions, env = process.env): Credentials | undefined {
   const isFlagged = Boolean(options.accessKeyId || options.secretAccessKey);
   if (!isFlagged && env.AWS_SESSION_TOKEN) return undefined;
   const accessKeyId = options.accessKeyId || env.AWS_ACCESS_KEY_ID;

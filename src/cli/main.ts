@@ -11,12 +11,14 @@ import { addKey } from "./commands/key.ts";
 import { addMaintenance } from "./commands/maintenance.ts";
 import { addPlan } from "./commands/plan.ts";
 import { addQuota } from "./commands/quota.ts";
+import { addScan } from "./commands/scan.ts";
 import { addServe } from "./commands/serve.ts";
 import { addStatement } from "./commands/statement.ts";
 import { addStats } from "./commands/stats.ts";
 import { addTenant } from "./commands/tenant.ts";
 import { addToken } from "./commands/token.ts";
 import { addUsage } from "./commands/usage.ts";
+import { addWatch } from "./commands/watch.ts";
 
 const { version, description } = createRequire(import.meta.url)("../../package.json");
 const program = new Command("plimsoll")
@@ -34,6 +36,8 @@ for (const add of [
   addBudget,
   addGrant,
   addToken,
+  addScan,
+  addWatch,
   addStats,
   addUsage,
   addStatement,

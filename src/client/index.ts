@@ -19,7 +19,9 @@ import {
   segment,
   Transport,
 } from "./transport.ts";
+import { watchCalls } from "./watches.ts";
 
+export type { NewWatch, Sample, Watch, WatchChange, WatchEstimate, WatchedTenant } from "../admin/schemas/watches.ts";
 export type {
   AccessKey,
   AuditRow,
@@ -134,6 +136,8 @@ export class PlimsollClient extends Connected {
     get: (id: string) => this.transport.send<api.Grant>("GET", `/grants/${segment(id)}`),
     revoke: (id: string) => this.transport.send<void>("DELETE", `/grants/${segment(id)}`),
   };
+
+  readonly watches = watchCalls(this.transport);
 
   readonly plans = {
     list: () => this.transport.list<api.Plan>("/plans"),

@@ -4,6 +4,7 @@ import type { Needs } from "../ledger/command.ts";
 import { creditedKeys } from "../ledger/credit.ts";
 import { prefixesCovering } from "../ledger/folders.ts";
 import { needsOf, type Order } from "../ledger/ledger.ts";
+import { SAMPLED } from "../ledger/samples.ts";
 import { positionOf } from "../ledger/versions.ts";
 import { type Session, select } from "./database.ts";
 import { inRange } from "./queries/folders.ts";
@@ -25,6 +26,9 @@ export const find = {
   bucketByName: tables.buckets.by(["name"]),
   folder: tables.folders.by([...BUCKET, "name"]),
   meters: tables.meters.by([...BUCKET]),
+  sampledMeters: tables.meters.by(["tenantId"], `and bucket_id > '${SAMPLED}'`),
+  watch: tables.watches.by(["watchId"]),
+  watchByName: tables.watches.by(["name"], "and removed_at_ms is null"),
   openDays: tables.usageDays.by([...BUCKET], "and feed_number is null"),
   object: tables.objects.by([...KEY]),
   version: tables.history.by([...KEY, "position"]),
@@ -147,6 +151,9 @@ function wantNamed(round: Round, books: Books, need: Need): void {
   if (garbage !== undefined) round.want(books.garbage, find.garbage, { tenantId, contentId: garbage });
   if (tenantName !== undefined) round.want(books.tenants, find.tenantByName, { name: tenantName });
   if (bucketName !== undefined) round.want(books.buckets, find.bucketByName, { name: bucketName });
+  if (need.watchName !== undefined) round.want(books.watches, find.watchByName, { name: need.watchName });
+  if (need.ownWatch) round.want(books.watches, find.watch, { watchId: tenantId });
+  if (need.sampledMeters) round.want(books.meters, find.sampledMeters, need);
   if (accessKeyId !== undefined) round.want(books.accessKeys, find.accessKey, { accessKeyId });
   if (need.slotId !== undefined) round.want(books.slots, find.slot, { tenantId, slotId: need.slotId }, need.slotId);
   for (const grantId of need.grantIds ?? []) round.want(books.grants, find.grant, { tenantId, grantId }, grantId);

@@ -216,6 +216,8 @@ export const usageDays = new Table<rows.UsageDay>("usage_days", ["tenantId", "da
   computedAtMs: "integer",
 });
 
+export * from "./tables/watches.ts";
+
 export const events = new Table<rows.LevelEvent>(
   "events",
   ["tenantId", "number"],

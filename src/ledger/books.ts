@@ -1,6 +1,7 @@
 import type * as delivery from "./rows/delivery.ts";
 import type { Folder } from "./rows/folders.ts";
 import type * as billing from "./rows/statements.ts";
+import type { Sample, Watch, WatchScan } from "./rows/watches.ts";
 import type * as rows from "./rows.ts";
 import { Sheet } from "./sheet.ts";
 
@@ -32,6 +33,9 @@ export class Books {
   readonly garbage = new Sheet<rows.Garbage>(ofTenant, byContent);
   readonly meters = new Sheet<rows.Meter>(ofBucket, (row) => row.storageClass);
   readonly usageDays = new Sheet<rows.UsageDay>(ofBucket, (row) => `${row.day}/${row.storageClass}`);
+  readonly samples = new Sheet<Sample>(ofTenant, (row) => `${row.atMs}/${row.watchId}`);
+  readonly watches = new Sheet<Watch>(ungrouped, (row) => row.watchId);
+  readonly watchScans = new Sheet<WatchScan, { watchId: string }>(ungrouped, (row) => row.watchId);
   readonly events = new Sheet<rows.LevelEvent>(ofTenant, (row) => row.number);
   readonly audit = new Sheet<rows.AuditEntry>(ofTenant, (row) => row.number);
   readonly alerts = new Sheet<delivery.Alert>(ofTenant, (row) => row.number);

@@ -51,6 +51,10 @@ export interface Needs {
   prefixes?: string[];
   /** The bucket's usage days that are not yet final. */
   openDays?: true;
+  /** The tenant's meters in watched buckets. */
+  sampledMeters?: true;
+  /** The watch in whose name the command is given. */
+  ownWatch?: true;
   /** One part of some content or, without `partNumber`, all of them. */
   parts?: { contentId: string; partNumber?: number } | undefined;
   /** The garbage record of this content id. */
@@ -68,6 +72,7 @@ export interface Needs {
   /** Whatever has this name, in any tenant. */
   tenantName?: string;
   bucketName?: string;
+  watchName?: string;
   accessKeyId?: string;
 }
 

@@ -17,6 +17,7 @@ import * as tasks from "./commands/tasks.ts";
 import * as tenants from "./commands/tenants.ts";
 import * as tokens from "./commands/tokens.ts";
 import * as usage from "./commands/usage.ts";
+import * as watches from "./commands/watches.ts";
 import { planNamesOf } from "./plans.ts";
 import { Refusal } from "./refusal.ts";
 import type { Tenant } from "./rows.ts";
@@ -35,6 +36,7 @@ const commands = {
   ...egress,
   ...tokens,
   ...usage,
+  ...watches,
   ...garbage,
   ...tasks,
 };

@@ -44,8 +44,14 @@ export function project(meter: Meter, day: number, nowMs: number): Meter {
 }
 
 /** A day with no bytes and no activity has no usage row. */
-export const isBlank = ({ levelBytes, storedBytesDelta, writeRequests, readRequests, bytesOut }: Meter): boolean =>
-  !(levelBytes || storedBytesDelta || writeRequests || readRequests || bytesOut);
+export const isBlank = ({
+  levelBytes,
+  byteMs,
+  storedBytesDelta,
+  writeRequests,
+  readRequests,
+  bytesOut,
+}: Meter): boolean => !(levelBytes || byteMs || storedBytesDelta || writeRequests || readRequests || bytesOut);
 
 /** Brings a meter up to the tenant's time, and leaves a usage day behind at each midnight. */
 export function advance(txn: Txn, meter: Meter): void {
@@ -60,7 +66,7 @@ export function advance(txn: Txn, meter: Meter): void {
   txn.books.tenants.put(txn.tenant);
 }
 
-function meterNow(txn: Txn, { bucketId, name: bucketName }: BucketRef, storageClass: string): Meter {
+export function meterNow(txn: Txn, { bucketId, name: bucketName }: BucketRef, storageClass: string): Meter {
   let meter = txn.books.meters.get(bucketId, storageClass);
   if (!meter) {
     const { tenantId, name: tenantName, clockMs } = txn.tenant;

@@ -28,6 +28,7 @@ export type RefusalCode =
   | "NoSuchUpload"
   | "NothingToBoost"
   | "OverlappingFolderRule"
+  | "NoSuchWatch"
   | "PlanInUse"
   | "PreconditionFailed"
   | "QuotaExceeded"
@@ -39,7 +40,8 @@ export type RefusalCode =
   | "TooManyFolderLevels"
   | "TooManyGrants"
   | "TooManySlots"
-  | "TooManyUploads";
+  | "TooManyUploads"
+  | "WatchAlreadyExists";
 
 export type LimitName =
   | "maxBytes"

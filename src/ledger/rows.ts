@@ -303,6 +303,7 @@ export type JobName =
   | "alerts"
   | "openmeter"
   | "clickhouse"
+  | "watch"
   | "garbage"
   | "stuck-garbage"
   | "usage-rollup"

@@ -26,6 +26,8 @@ export interface Turn extends Services {
   /** Where the last turn stopped, or empty. */
   cursor: string;
   submit: Submit;
+  /** For another tenant. With an `actor`, the change is audited. */
+  submitFor(tenantId: string, actor?: string): Submit;
   execute(statement: Statement): Promise<unknown[]>;
 }
 

@@ -7,6 +7,7 @@ import { slotSweep, stuckSlotsRetry } from "./jobs/slot-sweep.ts";
 import { statements } from "./jobs/statements.ts";
 import { uploadExpiry } from "./jobs/upload-expiry.ts";
 import { usageRollup } from "./jobs/usage-rollup.ts";
+import { watch } from "./jobs/watch.ts";
 
 export const JOBS: Job[] = [
   reservationExpiry,
@@ -17,6 +18,7 @@ export const JOBS: Job[] = [
   stuckSlotsRetry,
   garbage,
   stuckGarbageRetry,
+  watch,
   usageRollup,
   statements,
   retention,

@@ -21,8 +21,11 @@ export async function takeTurn(
   tenantId: string,
 ): Promise<boolean> {
   const fence = { job: job.name, holder };
-  const submit = <Name extends CommandName>(name: Name, input: InputOf<Name>) =>
-    committer.submit(name, tenantId, input, { fence });
+  const submitFor =
+    (tenantId: string, actor?: string) =>
+    <Name extends CommandName>(name: Name, input: InputOf<Name>) =>
+      committer.submit(name, tenantId, input, { fence, actor });
+  const submit = submitFor(tenantId);
   const task = { job: job.name };
   const claim = await submit("claimTask", task);
   const fail = async (code: string, cursor: string | null, cause: string) => {
@@ -40,6 +43,7 @@ export async function takeTurn(
       nowMs: claim.nowMs,
       cursor: claim.cursor ?? "",
       submit,
+      submitFor,
       execute: (statement) => committer.execute(statement, fence),
     });
     if ("cursor" in progress) await submit("continueTask", { ...task, ...progress });

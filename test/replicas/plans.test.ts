@@ -16,6 +16,7 @@ import * as slots from "../../src/db/queries/slots.ts";
 import * as tasks from "../../src/db/queries/tasks.ts";
 import { tokenByHash } from "../../src/db/queries/tokens.ts";
 import * as usage from "../../src/db/queries/usage.ts";
+import * as watches from "../../src/db/queries/watches.ts";
 import * as tables from "../../src/db/tables.ts";
 import { type Dialect, describeEachDatabase, newDeployment } from "../support/deployment.ts";
 
@@ -78,6 +79,13 @@ const QUERIES: [indexes: string, query: Query][] = [
   ["slots_stuck", (db) => slots.stuckSlots(db, "t", "", 1)],
   ["grants", lookUp(find.grant)],
   ["grants", purge("grants")],
+  ["watches_by_name", lookUp(find.watchByName)],
+  ["watches_by_bucket", (db) => watches.watchesOfBucket(db, "n")],
+  ["meters", lookUp(find.sampledMeters)],
+  ["meters_by_bucket", (db) => watches.meteredTenantIds(db, { bucket: "n", prefix: "" })],
+  ["samples", (db) => watches.listSamples(db, "t", [0, ""], 1)],
+  ["samples", purge("samples")],
+  ["samples_by_watch", (db) => watches.lastSamples(db, { watchId: "w" }, "", 1)],
   ["tokens_by_hash", (db) => tokenByHash(db, "h")],
   ["uploads", lookUp(find.uploadsAtKey)],
   ["uploads", lookUp(find.uploadsInBucket)],

@@ -7,6 +7,7 @@ const AGEING = {
   audit: { order: "number", dated: "at_ms" },
   events: { order: "number", dated: "at_ms" },
   receipts: { order: "at_ms", dated: "at_ms" },
+  samples: { order: "at_ms", dated: "at_ms" },
   usage_days: { order: "day", dated: "day", only: "feed_number is not null" },
   slots: { order: "slot_id", dated: "created_at_ms", only: "sweep_at_ms is null" },
   grants: { order: "expires_at_ms", dated: "expires_at_ms" },

@@ -13,6 +13,7 @@ export const retention: Job = {
     const cutoffs: [AgeingTable, number][] = [
       ["audit", nowMs - settings.auditRetentionDays * DAY_MS],
       ["events", nowMs - settings.eventRetentionDays * DAY_MS],
+      ["samples", nowMs - settings.eventRetentionDays * DAY_MS],
       ["slots", nowMs - settings.eventRetentionDays * DAY_MS],
       ["grants", nowMs - settings.eventRetentionDays * DAY_MS],
       ["receipts", nowMs - DAY_MS],

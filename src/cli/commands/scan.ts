@@ -1,0 +1,21 @@
+import type { Command } from "commander";
+import { type ForeignOptions, withForeignAccess } from "../foreign.ts";
+import { type Format, formatOption } from "../output.ts";
+import { type OwnerOptions, withOwnerOptions } from "../owners.ts";
+
+export interface ScanOptions extends ForeignOptions, OwnerOptions {
+  format: Format;
+  limits?: string;
+  checkpoint?: string;
+}
+
+export function addScan(program: Command): void {
+  const scan = program.command("scan <bucket>").description("who stores how much in any S3 bucket; it needs no server");
+  withForeignAccess(withOwnerOptions(scan))
+    .option("--checkpoint <file>", "save progress here, and go on from it when run again")
+    .addOption(formatOption())
+    .addHelpText("after", "\nExample: plimsoll scan s3://uploads --by 'customers/{tenant}/'")
+    .action(async (address: string, options: ScanOptions) =>
+      (await import("../scan/run.ts")).runScan(address, options),
+    );
+}

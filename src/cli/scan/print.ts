@@ -1,0 +1,39 @@
+import { Readable } from "node:stream";
+import { rfc3339 } from "../../base/clock.ts";
+import { compareKeys } from "../../blobs/list-page.ts";
+import { sumFigures } from "../../ledger/samples.ts";
+import type { Scan } from "../../reconcile/watch/scan.ts";
+import { type Format, printList, printOne } from "../output.ts";
+import { counted, describeFigures } from "../owners.ts";
+
+const COLUMNS = ["tenant", "storageClass", "bytes", "objects", "noncurrentBytes", "partBytes"];
+const NO_ONE = "(no one)";
+
+/** What belongs to no one comes last. In CSV its tenant is empty. */
+export async function printScan(
+  format: Format,
+  { tally, requests }: Scan,
+  listings: { versions: boolean; uploads: boolean },
+  reportAtMs: number | undefined,
+): Promise<void> {
+  const { shares } = tally;
+  const summed = (classes: (typeof shares)[number][1]) => ({
+    ...sumFigures(classes),
+    classes: classes.toSorted((a, b) => compareKeys(a.storageClass, b.storageClass)),
+  });
+  const tenants = shares
+    .flatMap(([tenant, classes]) => (tenant === null ? [] : { tenant, ...summed(classes) }))
+    .sort((a, b) => compareKeys(a.tenant, b.tenant));
+  const unowned = summed(shares.find(([tenant]) => tenant === null)?.[1] ?? []);
+  const total = sumFigures([...tenants, unowned]);
+  const inventoryAt = reportAtMs === undefined ? null : rfc3339(reportAtMs);
+  if (format === "json") return printOne(format, { ...total, ...listings, requests, inventoryAt, unowned, tenants });
+
+  const rows = [...tenants, { tenant: format === "table" ? NO_ONE : null, ...unowned }].flatMap(({ tenant, classes }) =>
+    classes.map((figures) => ({ tenant, ...figures })),
+  );
+  await printList(format, Readable.from(rows), COLUMNS);
+  if (format !== "table") return;
+  const source = inventoryAt ? `As of the inventory of ${inventoryAt}` : `It took ${counted(requests, "request")}`;
+  console.log(`${describeFigures(total)}, for ${counted(tenants.length, "tenant")}. ${source}.`);
+}

@@ -1,0 +1,72 @@
+/** What a listing found. `bytes` includes the other two. */
+export interface Figures {
+  bytes: number;
+  objects: number;
+  noncurrentBytes: number;
+  partBytes: number;
+}
+
+export interface ClassFigures extends Figures {
+  storageClass: string;
+}
+
+export interface NamedPrefix {
+  tenant: string;
+  prefix: string;
+}
+
+/** What an operator may change of a watch. */
+export interface WatchTerms {
+  pattern: string | null;
+  prefixes: NamedPrefix[];
+  samplesPerDay: number;
+  plan: string | null;
+  versions: boolean;
+  uploads: boolean;
+  inventory: string | null;
+  accessKeyId: string | null;
+  sealedSecret: string | null;
+}
+
+export interface SampleSummary extends Figures {
+  /** The time that it counts from. */
+  atMs: number;
+  /** When its listing, or its inventory report, began. */
+  takenAtMs: number;
+  revision: number;
+  requests: number;
+  tenants: number;
+  unowned: Figures;
+  unnamed: string[];
+}
+
+/** A bucket that is metered from outside. Like the service, it has a row among the tenants, for its lock and its task. */
+export interface Watch extends WatchTerms {
+  watchId: string;
+  name: string;
+  bucket: string;
+  prefix: string;
+  endpoint: string | null;
+  region: string;
+  /** Counts changes to its terms, so that a scan begun under the old ones is begun again. */
+  revision: number;
+  createdAtMs: number;
+  /** An earlier watch has metered the same keys until then. */
+  sinceMs: number;
+  removedAtMs: number | null;
+  last: SampleSummary | null;
+  error: string | null;
+}
+
+/** How far a watch's sample has come. The ledger only keeps it. */
+export interface WatchScan {
+  watchId: string;
+  state: object;
+}
+
+export interface Sample {
+  tenantId: string;
+  atMs: number;
+  watchId: string;
+  classes: ClassFigures[];
+}

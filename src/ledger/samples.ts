@@ -1,0 +1,66 @@
+// Byte-time from samples. A watch has a meter for each tenant and class, like a bucket, which carries the last sample
+// forward. The next sample then mends the open day, so that the level has run straight from one to the other.
+import type { Txn } from "./command.ts";
+import { meterNow } from "./meter.ts";
+import type { Figures, Watch } from "./rows/watches.ts";
+import { DAY_MS } from "./time.ts";
+
+/** Begins the `bucketId` of a watch's meters and usage rows. It sorts after every real bucket's, which is hex. */
+export const SAMPLED = "watch-";
+
+export const isSampled = ({ bucketId }: { bucketId: string }): boolean => bucketId.startsWith(SAMPLED);
+
+export const addressOf = ({ bucket, prefix }: Pick<Watch, "bucket" | "prefix">): string =>
+  `s3://${bucket}${prefix && `/${prefix}`}`;
+
+/** A tenant's share of a watched bucket is metered as a bucket of its own. */
+export const meteredBucketOf = (watch: Watch, tenantId: string) => ({
+  bucketId: `${SAMPLED}${watch.watchId}-${tenantId}`,
+  name: addressOf(watch),
+});
+
+export const watchIdOf = ({ bucketId }: { bucketId: string }): string => bucketId.split("-")[1] ?? "";
+
+export const noFigures = (): Figures => ({ bytes: 0, objects: 0, noncurrentBytes: 0, partBytes: 0 });
+
+export const sumFigures = (all: Figures[]): Figures =>
+  all.reduce(
+    (sum, figures) => ({
+      bytes: sum.bytes + figures.bytes,
+      objects: sum.objects + figures.objects,
+      noncurrentBytes: sum.noncurrentBytes + figures.noncurrentBytes,
+      partBytes: sum.partBytes + figures.partBytes,
+    }),
+    noFigures(),
+  );
+
+/** Times are whole seconds, so that half a gap is whole milliseconds. */
+export interface SampleTimes {
+  atMs: number;
+  /** That of the watch's previous sample. */
+  previousAtMs: number | null;
+  /** A first sample of the day is carried back to midnight, but not past this. */
+  sinceMs: number;
+}
+
+/** Sets a sampled level. Doing so twice changes nothing. */
+export function setLevel(
+  txn: Txn,
+  bucket: ReturnType<typeof meteredBucketOf>,
+  storageClass: string,
+  { bytes, objects }: Figures,
+  { atMs, previousAtMs, sinceMs }: SampleTimes,
+): void {
+  const meter = meterNow(txn, bucket, storageClass);
+  const midnightMs = meter.day * DAY_MS;
+  const isFirstToday = previousAtMs === null || previousAtMs < midnightMs;
+  // A trapezoid has the area of a step at its middle.
+  const stepAtMs = isFirstToday ? Math.max(midnightMs, sinceMs) : (previousAtMs + atMs) / 2;
+  const elapsedMs = BigInt(meter.asOfMs - stepAtMs);
+  meter.byteMs += BigInt(bytes - meter.levelBytes) * elapsedMs;
+  meter.objectMs += BigInt(objects - meter.levelObjects) * elapsedMs;
+  meter.storedBytesDelta += bytes - meter.levelBytes;
+  meter.objectCountMax = isFirstToday ? objects : Math.max(meter.objectCountMax, objects);
+  meter.levelBytes = bytes;
+  meter.levelObjects = objects;
+}

@@ -1,0 +1,48 @@
+import type { Watcher } from "../../base/progress.ts";
+import type { Credentials } from "../../base/sigv4.ts";
+import type { Session } from "../../db/database.ts";
+import { tenantsNamed } from "../../db/queries/watches.ts";
+import type { Watch } from "../../ledger/rows/watches.ts";
+import { outcomeOf, REQUESTS_PER_LOOK, requestsPerMonth } from "./outcome.ts";
+import { listable, Scan, type ScanTerms } from "./scan.ts";
+import { withSource } from "./source.ts";
+
+/** A trial ends with the step that passes this many entries. */
+const TRIAL_ENTRIES = 1_000_000;
+
+type Trial = ScanTerms & Pick<Watch, "bucket" | "endpoint" | "region" | "inventory" | "samplesPerDay">;
+
+/** Takes a sample, or the start of one, and keeps nothing. */
+export function estimateWatch(
+  reader: Session,
+  watch: Trial,
+  credentials: Credentials | undefined,
+  { report, signal }: Watcher,
+) {
+  return withSource(watch, credentials, signal, async ({ client, inventory }) => {
+    const listings = inventory
+      ? { versions: watch.versions && inventory.hasVersions, uploads: false }
+      : await listable(client, watch);
+    const scan = new Scan({ ...watch, ...listings });
+    const show = (done: number) => report({ step: "entries counted", done });
+    for await (const _ of inventory ? scan.read(inventory, watch.bucket, show) : scan.list(client)) {
+      show(scan.entries);
+      if (scan.entries > TRIAL_ENTRIES) break;
+    }
+
+    const { owned, summary } = outcomeOf(scan.tally.shares);
+    const known = await tenantsNamed(
+      reader,
+      owned.map(([name]) => name),
+    );
+    const requestsPerSample = inventory ? inventory.fileCount + REQUESTS_PER_LOOK : scan.requests;
+    return {
+      complete: scan.isDone,
+      requestsPerSample,
+      requestsPerMonth: requestsPerMonth(watch, requestsPerSample),
+      ...listings,
+      newTenants: known.filter((tenant) => !tenant).length,
+      ...summary,
+    };
+  });
+}

@@ -1,0 +1,141 @@
+// A turn of one watch: some of a scan, which is saved; and once the scan is whole, a sample for each tenant.
+import pMap from "p-map";
+import { explain, hasCode, PlimsollError } from "../../base/errors.ts";
+import { randomId } from "../../base/ids.ts";
+import { tenantNamed } from "../../db/queries/accounts.ts";
+import { meteredTenantIds, savedScan, tenantsNamed, watchById } from "../../db/queries/watches.ts";
+import type { ClassFigures, Watch } from "../../ledger/rows/watches.ts";
+import { meteredBucketOf, type SampleTimes } from "../../ledger/samples.ts";
+import { DAY_MS, dayOf } from "../../ledger/time.ts";
+import { outcomeOf, REQUESTS_PER_LOOK } from "../../reconcile/watch/outcome.ts";
+import { Scan, type ScanState } from "../../reconcile/watch/scan.ts";
+import { withSource } from "../../reconcile/watch/source.ts";
+import type { Progress, Turn } from "../job.ts";
+
+/** A crash costs at most this much of a scan. */
+const TURN_MS = 15_000;
+/** Few enough that uploads do not wait long behind them. */
+const TENANTS_AT_ONCE = 128;
+/** The rarest reports are weekly, and may be two days late. */
+const STALE_REPORT_MS = 9 * DAY_MS;
+
+interface Saved {
+  revision: number;
+  takenAtMs: number;
+  savedAtMs: number;
+  scan: ScanState;
+  /** Set before any tenant's sample is recorded, so that a second try gives the rest the same time. */
+  atMs?: number;
+}
+
+export async function takeWatchTurn(turn: Turn): Promise<Progress> {
+  const watch = await watchById(turn.reader, turn.tenantId);
+  if (!watch) return { nextAtMs: null };
+  if (watch.removedAtMs !== null) {
+    const atMs = watch.removedAtMs;
+    await recordSamples(turn, watch, new Map(), { atMs, previousAtMs: atMs, sinceMs: 0 });
+    return { nextAtMs: null };
+  }
+
+  let saved = (await savedScan(turn.reader, watch.watchId)) as Saved | undefined;
+  const isOutdated = saved?.revision !== watch.revision || saved.savedAtMs < turn.nowMs - DAY_MS;
+  if (saved?.atMs === undefined) saved = await scanSome(turn, watch, isOutdated ? undefined : saved);
+  if (saved && saved.atMs === undefined) return { cursor: "scanning" };
+  if (saved?.atMs !== undefined) await finish(turn, watch, saved, saved.atMs);
+  // One that was changed after its scan ended is owed another.
+  if (saved && saved.revision !== watch.revision) return { cursor: "scanning" };
+
+  const gapMs = DAY_MS / watch.samplesPerDay;
+  return { nextAtMs: Math.ceil((Math.floor(((await turn.reader.nowMs()) + 1) / gapMs) + 1) * gapMs) };
+}
+
+/** Saves what it has done, also when it fails. Nothing, if the watch's inventory has no new report. */
+async function scanSome(turn: Turn, watch: Watch, earlier: Saved | undefined): Promise<Saved | undefined> {
+  const { accessKeyId, sealedSecret, revision, last } = watch;
+  const credentials =
+    accessKeyId && sealedSecret
+      ? { accessKeyId, secretAccessKey: turn.vault.open(sealedSecret, accessKeyId) }
+      : undefined;
+  let takenAtMs = earlier?.takenAtMs ?? turn.nowMs;
+  let scan = new Scan(watch, earlier?.scan);
+  const saved = (): Saved => ({ revision, takenAtMs, savedAtMs: turn.nowMs, scan: scan.state });
+
+  try {
+    const hasNews = await withSource(watch, credentials, turn.stopping, async ({ client, inventory }) => {
+      if (inventory) {
+        if (inventory.atMs < turn.nowMs - STALE_REPORT_MS)
+          throw new PlimsollError("BucketUnreadable", `${watch.inventory} has no report from the last 9 days.`);
+        if (inventory.atMs === last?.takenAtMs && revision === last.revision) return false;
+        if (inventory.atMs !== takenAtMs) scan = new Scan(watch);
+        takenAtMs = inventory.atMs;
+      }
+      const endsAtMs = performance.now() + TURN_MS;
+      for await (const _ of inventory ? scan.read(inventory, watch.bucket) : scan.list(client))
+        if (performance.now() > endsAtMs) break;
+      return true;
+    });
+    const state = hasNews
+      ? { ...saved(), ...(scan.isDone && { atMs: await countedFrom(turn, watch, takenAtMs) }) }
+      : undefined;
+    await turn.submit("saveScan", { state: state ?? null, error: null });
+    return state;
+  } catch (error) {
+    // Only a failed request is sure to have left no page half counted.
+    const isSound = hasCode(error, "BucketUnreadable") && scan.entries > 0;
+    // Without progress it keeps its age, or a long outage would end in a sample that is half stale.
+    const kept = earlier && scan.requests === earlier.scan.requests ? earlier : saved();
+    await turn.submit("saveScan", {
+      state: isSound ? kept : null,
+      error: turn.stopping.aborted ? null : explain(error),
+    });
+    throw error;
+  }
+}
+
+/** An ended day never changes, so a sample that began in one counts from the midnight after. */
+async function countedFrom({ reader }: Turn, { last, sinceMs }: Watch, takenAtMs: number): Promise<number> {
+  const nowMs = await reader.nowMs();
+  const atMs = Math.max(Math.min(takenAtMs, nowMs), dayOf(nowMs) * DAY_MS, last?.atMs ?? 0);
+  return Math.max(Math.floor(atMs / 1000), Math.ceil(sinceMs / 1000)) * 1000;
+}
+
+async function finish(turn: Turn, watch: Watch, { scan, takenAtMs, revision }: Saved, atMs: number): Promise<void> {
+  const { owned, summary } = outcomeOf(scan.shares);
+  const known = await tenantsNamed(
+    turn.reader,
+    owned.map(([name]) => name),
+  );
+  const identify = async ([name, classes]: (typeof owned)[number], index: number) =>
+    [known[index]?.tenantId ?? (await createTenant(turn, watch, name)), classes] as const;
+  const samples = new Map(await pMap(owned, identify, { concurrency: TENANTS_AT_ONCE, signal: turn.stopping }));
+  await recordSamples(turn, watch, samples, { atMs, previousAtMs: watch.last?.atMs ?? null, sinceMs: watch.sinceMs });
+  const requests = scan.requests + (watch.inventory === null ? 0 : REQUESTS_PER_LOOK);
+  await turn.submit("finishSample", { ...summary, atMs, takenAtMs, revision, requests });
+}
+
+async function createTenant(turn: Turn, watch: Watch, name: string): Promise<string> {
+  try {
+    return (await turn.submitFor(randomId(), `watch:${watch.name}`)("createTenant", { name, plan: watch.plan }))
+      .tenantId;
+  } catch (error) {
+    if (!hasCode(error, "TenantAlreadyExists")) throw error;
+    return (await tenantNamed(turn.reader, name)).tenantId;
+  }
+}
+
+/** A tenant that the watch meters, and that has no sample, now has nothing there. */
+async function recordSamples(
+  turn: Turn,
+  watch: Watch,
+  samples: Map<string, ClassFigures[]>,
+  times: SampleTimes,
+): Promise<void> {
+  const tenantIds = new Set([...samples.keys(), ...(await meteredTenantIds(turn.reader, watch))]);
+  const record = (tenantId: string) =>
+    turn.submitFor(tenantId)("recordSample", {
+      bucket: meteredBucketOf(watch, tenantId),
+      classes: samples.get(tenantId) ?? [],
+      ...times,
+    });
+  await pMap(tenantIds, record, { concurrency: TENANTS_AT_ONCE, signal: turn.stopping });
+}
