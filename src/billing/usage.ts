@@ -4,8 +4,8 @@ import type { Session } from "../db/database.ts";
 import { earliestMeterDay, endedDays, metersOpenOn, type UsagePlace, type UsageScope } from "../db/queries/usage.ts";
 import { isBlank, project } from "../ledger/meter.ts";
 import type { UsageDay } from "../ledger/rows.ts";
-import { DAY_MS, dayOf, formatDay } from "../ledger/time.ts";
 import { isSampled } from "../ledger/samples.ts";
+import { DAY_MS, dayOf, formatDay } from "../ledger/time.ts";
 
 export interface UsageQuery {
   scope: UsageScope;

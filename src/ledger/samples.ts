@@ -1,8 +1,12 @@
 // Byte-time from samples. A watch has a meter for each tenant and class, like a bucket, which carries the last sample
 // forward. The next sample then mends the open day, so that the level has run straight from one to the other.
 import type { Txn } from "./command.ts";
+import { chargedBytes, chargedObjects } from "./counters.ts";
 import { meterNow } from "./meter.ts";
+import { tenantLimits } from "./plans.ts";
+import type { Warned } from "./rows/delivery.ts";
 import type { Figures, Watch } from "./rows/watches.ts";
+import { checkThresholds, noteWarning } from "./thresholds.ts";
 import { DAY_MS } from "./time.ts";
 
 /** Begins the `bucketId` of a watch's meters and usage rows. It sorts after every real bucket's, which is hex. */
@@ -63,4 +67,24 @@ export function setLevel(
   meter.objectCountMax = isFirstToday ? objects : Math.max(meter.objectCountMax, objects);
   meter.levelBytes = bytes;
   meter.levelObjects = objects;
+}
+
+/** Tests all that the tenant holds, watched or served, against its limits. It needs the tenant's sampled meters. */
+export function checkWatchedLimits(txn: Txn): void {
+  const { tenant, books } = txn;
+  const meters = books.meters.all().filter((meter) => meter.tenantId === tenant.tenantId && isSampled(meter));
+  const limits = tenantLimits(tenant, txn.plan, txn.nowMs);
+  for (const [limit, served, level] of [
+    ["totalMaxBytes", chargedBytes(tenant), "levelBytes"],
+    ["totalMaxObjects", chargedObjects(tenant), "levelObjects"],
+  ] as const) {
+    const watched = meters.reduce((sum, meter) => sum + meter[level], 0);
+    const gauge = { scope: "tenant", bucket: null, prefix: null, limit, limitValue: limits[limit] } as const;
+    // The gateway tests the same limit against less. With one record of what was said, each would undo the other's.
+    const name = `watched.${limit}`;
+    const said: Warned = { warnings: { [limit]: tenant.warnings?.[name] ?? {} } };
+    if (!checkThresholds(txn, said, { ...gauge, used: watched && watched + served }, { enforced: false })) continue;
+    noteWarning(tenant, name, said.warnings?.[limit] ?? {});
+    books.tenants.put(tenant);
+  }
 }

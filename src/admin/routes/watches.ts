@@ -190,13 +190,13 @@ export function watchRoutes(api: Api): void {
 
   async function described(samples: rows.Sample[]) {
     const owned = await withOwners(reader, await queries.withWatchNames(reader, samples));
-    const { planOf } = await plansInForce(
+    const { planOf, nowMs } = await plansInForce(
       reader,
       owned.map(({ owner }) => owner),
       settings.fallbackPlan,
     );
     return owned.map(({ watch, owner, atMs, classes }) => {
-      const { totalMaxBytes, totalMaxObjects } = tenantLimits(owner, planOf(owner));
+      const { totalMaxBytes, totalMaxObjects } = tenantLimits(owner, planOf(owner), nowMs);
       const sample: Sample = { watch, tenant: owner.name, at: rfc3339(atMs), ...sumFigures(classes), classes };
       return { sample, withLimits: { ...sample, alertAtBytes: totalMaxBytes, alertAtObjects: totalMaxObjects } };
     });

@@ -3,7 +3,15 @@ import { audit } from "../audit.ts";
 import { command, type Txn } from "../command.ts";
 import { Refusal } from "../refusal.ts";
 import type { ClassFigures, NamedPrefix, SampleSummary, Watch, WatchTerms } from "../rows/watches.ts";
-import { addressOf, type meteredBucketOf, noFigures, type SampleTimes, setLevel, watchIdOf } from "../samples.ts";
+import {
+  addressOf,
+  checkWatchedLimits,
+  type meteredBucketOf,
+  noFigures,
+  type SampleTimes,
+  setLevel,
+  watchIdOf,
+} from "../samples.ts";
 import { schedule } from "../tasks.ts";
 import { DAY_MS } from "../time.ts";
 
@@ -112,6 +120,7 @@ export const recordSample = command(
     for (const figures of classes) levels.set(figures.storageClass, figures);
     for (const [storageClass, figures] of levels) setLevel(txn, bucket, storageClass, figures, times);
     if (!tenant.live) return null;
+    checkWatchedLimits(txn);
     books.samples.put({ tenantId: tenant.tenantId, atMs: times.atMs, watchId: watchIdOf(bucket), classes });
     schedule(txn, "retention", txn.nowMs + DAY_MS);
     return null;
