@@ -21,6 +21,11 @@ export class Clock {
     this.#pinnedMs[0] = atMs;
     return this;
   }
+
+  /** Lets it follow the real time again. */
+  release(): void {
+    this.#pinnedMs[0] = 0;
+  }
 }
 
 export const rfc3339 = (atMs: number): string => new Date(atMs).toISOString();

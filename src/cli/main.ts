@@ -5,6 +5,7 @@ import { codeOf, explain } from "../base/errors.ts";
 import { addAudit } from "./commands/audit.ts";
 import { addBucket } from "./commands/bucket.ts";
 import { addBudget } from "./commands/budget.ts";
+import { addDemo } from "./commands/demo.ts";
 import { addDoctor } from "./commands/doctor.ts";
 import { addGrant } from "./commands/grant.ts";
 import { addKey } from "./commands/key.ts";
@@ -27,6 +28,7 @@ const program = new Command("plimsoll")
   .showHelpAfterError("Add --help for usage.");
 for (const add of [
   addServe,
+  addDemo,
   addDoctor,
   addTenant,
   addKey,

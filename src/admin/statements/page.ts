@@ -84,7 +84,7 @@ const articleOf = (statement: Statement) => html`<article>
   ${statement.lines.length > 0 ? [statement, ...statement.otherCurrencies].map(tableOf) : html`<p>Nothing was used or charged.</p>`}
   <footer>
     ${statement.unpriced && html`<p>Unpriced usage had no price, and is not in the total.</p>`}
-    <p>Days are in UTC. Fees and included amounts are prorated by day. Storage is measured continuously.</p>
+    <p>Days are in UTC. Fees and included amounts are prorated by day.</p>
     <p>This is not an invoice, and includes no taxes.</p>
   </footer>
 </article>
