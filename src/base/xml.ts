@@ -53,6 +53,16 @@ export class XmlNode {
     return this.element.name;
   }
 
+  /** The text inside it. */
+  get content(): string {
+    return this.element.text;
+  }
+
+  /** The names of the elements directly inside it. */
+  get childNames(): string[] {
+    return this.element.children.flatMap((child) => (child instanceof XmlElement ? child.name : []));
+  }
+
   /** In the document's order. */
   all(...names: string[]): XmlNode[] {
     return this.#children(...names).map((child) => new XmlNode(child));

@@ -11,7 +11,7 @@ export interface Column {
 }
 
 export function encode(type: ColumnType, value: unknown): Value {
-  if (value === null) return null;
+  if (value === null || value === undefined) return null;
   if (type === "json") return JSON.stringify(value);
   if (type === "decimal") return String(value);
   return type === "boolean" ? Number(value) : (value as Value);

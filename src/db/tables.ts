@@ -23,7 +23,7 @@ const inBucket = { tenantId: "text", bucketId: "text" } as const;
 const atKey = { ...inBucket, key: "text" } as const;
 const content: ColumnTypes<rows.Content> = { layout: "text", contentId: "text", sizeBytes: "integer" };
 const digests: ColumnTypes<rows.Digests> = { etag: "text", checksum: "json" };
-const description: ColumnTypes<rows.Description> = { storageClass: "text", headers: "json" };
+const description: ColumnTypes<rows.Description> = { storageClass: "text", headers: "json", tags: "json" };
 const credit: ColumnTypes<rows.Credit> = { grantedBytes: "integer", creditBytes: "integer" };
 
 const version: ColumnTypes<rows.Version> = {
@@ -99,6 +99,8 @@ export const buckets = new Table<rows.Bucket>("buckets", ["tenantId", "bucketId"
   maxBytesByKind: "json",
   versioning: "text",
   warnings: "json",
+  isPublic: "boolean",
+  revisions: "json",
   deleteMarkers: "integer",
   reservations: "integer",
   openUploads: "integer",
@@ -116,6 +118,8 @@ export const folders = new Table<Folder>("folders", ["tenantId", "bucketId", "na
   ruleId: "integer",
   countedThrough: "text",
 });
+
+export { configurations } from "./tables/configurations.ts";
 
 export const objects = new Table<rows.Version>("objects", ["tenantId", "bucketId", "key"], version);
 

@@ -1,3 +1,4 @@
+import type { Configuration, ConfigurationRef } from "./rows/configurations.ts";
 import type * as delivery from "./rows/delivery.ts";
 import type { Folder } from "./rows/folders.ts";
 import type * as billing from "./rows/statements.ts";
@@ -20,6 +21,7 @@ export class Books {
   readonly accessKeys = new Sheet<rows.AccessKey>(ofTenant, (row) => row.accessKeyId);
   readonly buckets = new Sheet<rows.Bucket>(ofTenant, ofBucket);
   readonly folders = new Sheet<Folder>(ofBucket, (row) => row.name);
+  readonly configurations = new Sheet<Configuration, ConfigurationRef>(ofBucket, (row) => row.kind);
   /** The newest version of each key, unless that is a delete marker. */
   readonly objects = new Sheet<rows.Version>(ofBucket, (row) => row.key);
   /** Every other version, and all delete markers. */

@@ -4,6 +4,7 @@ import type { Books } from "./books.ts";
 import type { Command, Needs, Policy } from "./command.ts";
 import * as boosts from "./commands/boosts.ts";
 import * as buckets from "./commands/buckets.ts";
+import * as configurations from "./commands/configurations.ts";
 import * as egress from "./commands/egress.ts";
 import * as folders from "./commands/folders.ts";
 import * as garbage from "./commands/garbage.ts";
@@ -27,6 +28,7 @@ const commands = {
   ...buckets,
   ...folders,
   ...boosts,
+  ...configurations,
   ...objects,
   ...multipart,
   ...slots,

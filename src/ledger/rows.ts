@@ -1,6 +1,7 @@
 // The rows that the ledger keeps. Each belongs to one tenant, and changes only under that tenant's lock.
 
 import type { BucketQuota, TenantQuota } from "./quotas.ts";
+import type { CorsRule, Revisions, Tags } from "./rows/configurations.ts";
 import type { Warned } from "./rows/delivery.ts";
 import type { FolderIndex } from "./rows/folders.ts";
 import type { Prices } from "./rows/statements.ts";
@@ -71,6 +72,9 @@ export interface Bucket extends Account, Owned, Warned {
   maxBytesPerObject: number | null;
   maxBytesByKind: Partial<Record<Kind, number>> | null;
   versioning: Versioning;
+  /** Anyone may read its objects. */
+  isPublic: boolean;
+  revisions: Revisions | null;
   deleteMarkers: number;
   reservations: number;
   openUploads: number;
@@ -78,6 +82,12 @@ export interface Bucket extends Account, Owned, Warned {
   lastPosition: number;
   /** Null without folder quotas. */
   folderIndex: FolderIndex | null;
+}
+
+/** The documents that can configure a bucket, by kind. */
+export interface Documents {
+  cors: CorsRule[];
+  tagging: Tags;
 }
 
 export type KeyAction = "read" | "write" | "delete";
@@ -130,6 +140,8 @@ export interface Description {
   storageClass: string;
   /** Content-Type, user metadata and the like, by lower-case name, to be sent back as they came. */
   headers: Record<string, string>;
+  /** Null or absent if there are none. */
+  tags?: Tags | null | undefined;
 }
 
 /** A version of an object. A delete marker is an empty one. */

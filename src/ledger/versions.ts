@@ -110,7 +110,7 @@ function pushVersion(txn: Txn, bucket: Bucket, key: string, object: NewObject, i
 
   const position = --bucket.lastPosition;
   txn.books.buckets.put(bucket);
-  const { layout, contentId, sizeBytes, etag, checksum, storageClass, headers } = object;
+  const { layout, contentId, sizeBytes, etag, checksum, storageClass, headers, tags = null } = object;
   return {
     tenantId: bucket.tenantId,
     bucketId: bucket.bucketId,
@@ -126,6 +126,7 @@ function pushVersion(txn: Txn, bucket: Bucket, key: string, object: NewObject, i
     checksum,
     storageClass,
     headers,
+    tags,
   };
 }
 

@@ -70,14 +70,26 @@ export class Intake {
   }
 
   async storeObject(target: ObjectTarget, source: Source): Promise<Written & Digests> {
-    const { key, conditions, storageClass, headers } = target;
+    const { key, conditions, storageClass, headers, tags } = target;
     const { tenantId, bucketId } = target.bucket;
     const { cause, layout, contentId, sizeBytes, parts } = source;
     const commit = async (
       command: "putObject" | "commitObject",
       { etag, checksum, bytes }: Awaited<ReturnType<Source["deliver"]>>,
     ) => {
-      const arrival = { bucketId, key, conditions, cause, contentId, storageClass, headers, etag, checksum, bytes };
+      const arrival = {
+        bucketId,
+        key,
+        conditions,
+        cause,
+        contentId,
+        storageClass,
+        headers,
+        tags,
+        etag,
+        checksum,
+        bytes,
+      };
       return Object.assign(await this.committer.submit(command, tenantId, arrival), { etag, checksum });
     };
     if (source.isAtHand) return commit("putObject", await source.deliver());

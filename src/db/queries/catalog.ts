@@ -5,11 +5,12 @@ import { NULL_VERSION, positionOf } from "../../ledger/versions.ts";
 import { type Session, select } from "../database.ts";
 import { type Lookup, View } from "../table.ts";
 import * as tables from "../tables.ts";
+import { Configurations } from "./configurations.ts";
 
 const MAX_KEYS_PER_LOOKUP = 256;
 const AT_KEY = "tenant_id = ? and bucket_id = ? and key = ?";
 
-export type BucketRef = Pick<Bucket, "tenantId" | "bucketId" | "name" | "versioning">;
+export type BucketRef = Pick<Bucket, "tenantId" | "bucketId" | "name" | "versioning" | "isPublic" | "revisions">;
 
 /** `bytes` is there if it was asked for and the version has a body in the database. */
 export type StoredVersion = Omit<Version, "tenantId" | "bucketId" | "key"> & { bytes?: Uint8Array | null };
@@ -26,6 +27,7 @@ const { columns } = tables.objects.pick(
   "checksum",
   "storageClass",
   "headers",
+  "tags",
 );
 
 /** A body is read by the same statement as its version, so that no overwrite can come between them. */
@@ -54,15 +56,17 @@ function grouped<Row, Key>(
 
 /** The reads that S3 requests make of single buckets, versions and uploads. */
 export class Catalog {
+  readonly configurations: Configurations;
   readonly #bucket;
   readonly #current;
   readonly #currentWithBytes;
 
   constructor(readonly session: Session) {
+    this.configurations = new Configurations(session);
     const byKey = tables.objects.by(["tenantId", "bucketId", "key"]);
     this.#bucket = grouped(
       session,
-      tables.buckets.pick("tenantId", "bucketId", "name", "versioning").by(["name"]),
+      tables.buckets.pick("tenantId", "bucketId", "name", "versioning", "isPublic", "revisions").by(["name"]),
       ({ name }) => name,
     );
     this.#current = grouped(session, byKey.selecting(versionsIn("objects", false)));

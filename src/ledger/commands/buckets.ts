@@ -1,6 +1,7 @@
 import { emptyAccount, inBucket, overQuota } from "../accounts.ts";
 import { audit } from "../audit.ts";
 import { command, type Txn } from "../command.ts";
+import { unconfigure } from "../configurations.ts";
 import { creditedKeys, refreshCredit } from "../credit.ts";
 import { tenantLimits } from "../plans.ts";
 import { applyQuota, type BucketQuota, bucketQuotaOf, type QuotaChange } from "../quotas.ts";
@@ -39,6 +40,8 @@ export const createBucket = command(
       maxBytesByKind: null,
       versioning: "Unversioned",
       warnings: null,
+      isPublic: false,
+      revisions: null,
       deleteMarkers: 0,
       reservations: 0,
       openUploads: 0,
@@ -65,6 +68,7 @@ export const deleteBucket = command(
     for (const reservation of books.reservations.all().filter(within(bucket)))
       abandonReservation(txn, bucket, reservation, "a writer");
     for (const upload of books.uploads.all().filter(within(bucket))) abandonUpload(txn, bucket, upload);
+    unconfigure(txn, bucket);
     books.buckets.delete(bucket);
     if (bucket.folderIndex) schedule(txn, "folder-sweep", txn.nowMs);
     tenant.buckets -= 1;

@@ -192,12 +192,12 @@ export const completeUpload = command(
       txn.books.parts.delete(part);
       discard(txn, bucket, blobOf(part), "nobody");
     }
-    const { storageClass, headers } = upload;
+    const { storageClass, headers, tags } = upload;
     return landObject(
       txn,
       bucket,
       key,
-      { layout: "parts", contentId: uploadId, sizeBytes, etag, checksum, storageClass, headers },
+      { layout: "parts", contentId: uploadId, sizeBytes, etag, checksum, storageClass, headers, tags },
       "complete",
     );
   }),

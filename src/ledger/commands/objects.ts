@@ -58,12 +58,12 @@ function admitWrite(
 }
 
 function land(txn: Txn, bucket: Bucket, arrival: Arrival, layout: Layout, sizeBytes: number): Written {
-  const { key, cause, contentId, bytes, etag, checksum, storageClass, headers } = arrival;
+  const { key, cause, contentId, bytes, etag, checksum, storageClass, headers, tags } = arrival;
   return landObject(
     txn,
     bucket,
     key,
-    { layout, contentId, sizeBytes, bytes, etag, checksum, storageClass, headers },
+    { layout, contentId, sizeBytes, bytes, etag, checksum, storageClass, headers, tags },
     cause,
   );
 }
