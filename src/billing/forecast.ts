@@ -4,7 +4,7 @@ import type { Session } from "../db/database.ts";
 import { listBuckets, listTenants, withOwners } from "../db/queries/accounts.ts";
 import { growthBytesSince } from "../db/queries/growth.ts";
 import { plansInForce } from "../db/queries/plans.ts";
-import { chargedBytes } from "../ledger/accounts.ts";
+import { chargedBytes } from "../ledger/counters.ts";
 import { bucketLimits, tenantLimits } from "../ledger/plans.ts";
 import type { Bucket, Tenant } from "../ledger/rows.ts";
 import { DAY_MS, dayOf } from "../ledger/time.ts";
@@ -30,11 +30,13 @@ export async function fillsOf<Given extends Pick<Fill, "tenant" | "bucket">>(
   fallbackPlan: string,
 ): Promise<(Given & Fill)[]> {
   const tenants = accounts.map(({ tenant }) => tenant);
-  const { planOf } = await plansInForce(reader, tenants, fallbackPlan);
+  const { planOf, nowMs } = await plansInForce(reader, tenants, fallbackPlan);
   return accounts.map((account) => {
     const { tenant, bucket } = account;
     const plan = planOf(tenant);
-    const maxBytes = bucket ? bucketLimits(bucket, plan).maxBytes : tenantLimits(tenant, plan).totalMaxBytes;
+    const maxBytes = bucket
+      ? bucketLimits(bucket, plan, nowMs).maxBytes
+      : tenantLimits(tenant, plan, nowMs).totalMaxBytes;
     return { ...account, plan: plan?.name ?? null, chargedBytes: chargedBytes(bucket ?? tenant), maxBytes };
   });
 }

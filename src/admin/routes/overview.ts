@@ -3,7 +3,7 @@ import { type Fill, fillsOf, forecast, survey, withTenants } from "../../billing
 import { StoredHistory } from "../../billing/stored-history.ts";
 import { tenantNamed } from "../../db/queries/accounts.ts";
 import { type AccountPlace, searchBuckets, searchTenants } from "../../db/queries/search.ts";
-import { chargedBytes } from "../../ledger/accounts.ts";
+import { chargedBytes } from "../../ledger/counters.ts";
 import type { Account } from "../../ledger/rows.ts";
 import { type Api, EVERY_ROLE } from "../api.ts";
 import { type Paging, readPage, text } from "../paging.ts";
