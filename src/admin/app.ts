@@ -7,6 +7,7 @@ import { problemHandler } from "../json/problem.ts";
 import { type AdminApp, type AdminServices, Api, PREFIX } from "./api.ts";
 import { consolePageRoutes } from "./console-page.ts";
 import { loginRoutes } from "./logins.ts";
+import { adoptionRoutes } from "./routes/adoptions.ts";
 import { auditRoutes } from "./routes/audit.ts";
 import { boostRoutes } from "./routes/boosts.ts";
 import { bucketRoutes } from "./routes/buckets.ts";
@@ -33,6 +34,7 @@ const ROUTES = [
   tenantRoutes,
   keyRoutes,
   bucketRoutes,
+  adoptionRoutes,
   quotaRoutes,
   folderRoutes,
   boostRoutes,

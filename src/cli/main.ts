@@ -2,6 +2,7 @@
 import { createRequire } from "node:module";
 import { Command } from "commander";
 import { codeOf, explain } from "../base/errors.ts";
+import { addAdopt } from "./commands/adopt.ts";
 import { addAudit } from "./commands/audit.ts";
 import { addBucket } from "./commands/bucket.ts";
 import { addBudget } from "./commands/budget.ts";
@@ -33,6 +34,7 @@ for (const add of [
   addTenant,
   addKey,
   addBucket,
+  addAdopt,
   addQuota,
   addPlan,
   addBudget,

@@ -53,7 +53,7 @@ export async function startServer(settings: Settings, clock = new Clock()) {
     await openStatements(db, settings.fallbackPlan);
     if (db.isAlone) await Promise.all([releaseAllReservations(db, !store.isLocal), dropLeases(db.committer)]);
 
-    const objects = opened(openObjects(db, store, log));
+    const objects = opened(openObjects(db, store, vault, log));
     const services = {
       reader: db.reader,
       store,

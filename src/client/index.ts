@@ -1,4 +1,5 @@
 import type * as api from "../admin/schemas.ts";
+import { adoptionCalls } from "./adoptions.ts";
 import {
   type AuditFilter,
   forecastClient,
@@ -55,6 +56,7 @@ export type {
   Token,
   UsageRow,
 } from "../admin/schemas.ts";
+export type * from "./adoptions.ts";
 export type * from "./console.ts";
 export type { Boost, Folder, FolderRule } from "./quotas.ts";
 export type * from "./reconciliation.ts";
@@ -108,6 +110,8 @@ export class PlimsollClient extends Connected {
     get: (name: string) => this.transport.send<api.Bucket>("GET", ofBucket(name)),
     delete: (name: string) => this.transport.send<void>("DELETE", ofBucket(name)),
   };
+
+  readonly adoptions = adoptionCalls(this.transport);
 
   readonly slots = {
     /** Charges the quota now. Send the file to the slot's `url`, with its `method` and `headers`, and then complete it. */

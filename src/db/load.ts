@@ -1,4 +1,5 @@
 // Reads the rows that a batch of orders needs, with one statement for each way of finding them.
+
 import { atKey, type Books } from "../ledger/books.ts";
 import type { Needs } from "../ledger/command.ts";
 import { creditedKeys } from "../ledger/credit.ts";
@@ -7,6 +8,7 @@ import { needsOf, type Order } from "../ledger/ledger.ts";
 import { SAMPLED } from "../ledger/samples.ts";
 import { positionOf } from "../ledger/versions.ts";
 import { type Session, select } from "./database.ts";
+import { adoptionLookups } from "./queries/adoptions.ts";
 import { inRange } from "./queries/folders.ts";
 import type { Lookup, View } from "./table.ts";
 import * as tables from "./tables.ts";
@@ -91,6 +93,7 @@ export async function loadBooks(session: Session, books: Books, orders: Order[],
   const second = new Round();
   for (const need of needs) wantUnfinished(second, books, need);
   for (const need of needs) if (need.key !== undefined) wantFolders(second, books, need, [need.key]);
+  for (const need of needs) if (need.adoption) wantAdopted(second, books, need);
   wantHistory(second, books, needs);
   for (const { plan } of books.tenants.all()) {
     for (const name of plan === null ? [] : [plan, fallbackPlan]) second.want(books.plans, find.plan, { name }, name);
@@ -182,6 +185,15 @@ function wantUnfinished(round: Round, books: Books, { tenantId, bucketId = "", k
     if (allUnfinished) round.want(books.uploads, find.uploadsInBucket, bucket);
     else if (key !== undefined) round.want(books.uploads, find.uploadsAtKey, { tenantId, bucketId, key });
   }
+}
+
+function wantAdopted(round: Round, books: Books, { tenantId, bucketId = "", key }: Need): void {
+  round.want(books.adoptions, adoptionLookups.adoption, { tenantId, bucketId }, bucketId);
+  if (key === undefined) return;
+  const ref = { tenantId, bucketId, key };
+  round.want(books.originals, adoptionLookups.originalsAtKey, ref, atKey(ref));
+  if (books.buckets.get(tenantId, bucketId)?.versioning !== "Unversioned")
+    round.want(books.history, adoptionLookups.historyAtKey, ref, atKey(ref));
 }
 
 function wantCredited(round: Round, books: Books, { tenantId, bucketId = "" }: Need): void {

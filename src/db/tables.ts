@@ -3,6 +3,7 @@ import type { Folder } from "../ledger/rows/folders.ts";
 import type * as rows from "../ledger/rows.ts";
 import { type ColumnTypes, Table } from "./table.ts";
 
+export * from "./tables/adoptions.ts";
 export { alerts, attempts, deliveries, marks, sinks } from "./tables/delivery.ts";
 
 const account: ColumnTypes<rows.Account> = {

@@ -1,3 +1,4 @@
+import type { Adoption, Original } from "./rows/adoptions.ts";
 import type { Configuration, ConfigurationRef } from "./rows/configurations.ts";
 import type * as delivery from "./rows/delivery.ts";
 import type { Folder } from "./rows/folders.ts";
@@ -26,6 +27,8 @@ export class Books {
   readonly objects = new Sheet<rows.Version>(ofBucket, (row) => row.key);
   /** Every other version, and all delete markers. */
   readonly history = new Sheet<rows.Version>(atKey, (row) => row.position);
+  readonly adoptions = new Sheet<Adoption>(ofTenant, ofBucket);
+  readonly originals = new Sheet<Original>(atKey, (row) => row.sourceVersionId);
   readonly bodies = new Sheet<rows.Body, Omit<rows.Body, "bytes">>(ofTenant, byContent);
   readonly reservations = new Sheet<rows.Reservation>(atKey, byContent);
   readonly uploads = new Sheet<rows.Upload>(atKey, (row) => row.uploadId);

@@ -41,6 +41,8 @@ export interface Needs {
   key?: string;
   /** A version of that key which will be deleted, and the one that would take its place. */
   versionId?: string | undefined;
+  /** The bucket's adoption and, with `key`, all that key's originals and versions. */
+  adoption?: true;
   /** All the bucket's reservations, uploads and open slots, and the folders that cover them. */
   allUnfinished?: true;
   /** With those, the newest and null versions of each key where one of them was granted credit. */

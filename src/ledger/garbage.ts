@@ -63,7 +63,8 @@ export function discard(
   }
   postToOwners(txn, bucket, { garbageBytes: sizeBytes });
   const dueAtMs = Math.max(notBeforeMs, txn.nowMs + (lastUser === "readers" ? txn.policy.readerGraceMs : 0));
-  const deleteTwice = lastUser === "a writer";
+  // An original is remembered for that day more, or a listing begun before its deletion would bring it back.
+  const deleteTwice = lastUser === "a writer" || layout === "foreign";
   queueGarbage(txn, { tenantId, bucketId, layout, contentId, sizeBytes, state: "waiting", deleteTwice, dueAtMs });
 }
 

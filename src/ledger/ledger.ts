@@ -1,7 +1,9 @@
 // The ledger's front door: every change to a tenant's rows is one of these commands.
+
 import { emptyAccount } from "./accounts.ts";
 import type { Books } from "./books.ts";
 import type { Command, Needs, Policy } from "./command.ts";
+import * as adoptions from "./commands/adoptions.ts";
 import * as boosts from "./commands/boosts.ts";
 import * as buckets from "./commands/buckets.ts";
 import * as configurations from "./commands/configurations.ts";
@@ -31,6 +33,7 @@ const commands = {
   ...configurations,
   ...objects,
   ...multipart,
+  ...adoptions,
   ...slots,
   ...grants,
   ...plans,

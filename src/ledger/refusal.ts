@@ -2,6 +2,8 @@ import type { Counters, Kind } from "./rows.ts";
 
 export type RefusalCode =
   | "AccessKeyAlreadyExists"
+  | "AdoptionOverlaps"
+  | "AdoptionSuperseded"
   | "BucketAlreadyExists"
   | "BucketAlreadyOwnedByYou"
   | "BucketNotEmpty"
@@ -16,6 +18,7 @@ export type RefusalCode =
   | "MonthClosed"
   | "MonthNotEnded"
   | "NoSuchAccessKey"
+  | "NoSuchAdoption"
   | "NoSuchBucket"
   | "NoSuchCredit"
   | "NoSuchGrant"

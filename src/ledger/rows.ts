@@ -112,8 +112,8 @@ export interface KeyRef {
   key: string;
 }
 
-/** Where the bytes under a content id are: in a `Body` row, in one blob, or in the blobs of its `Part` rows. */
-export type Layout = "inline" | "blob" | "parts";
+/** Where the bytes under a content id are: in a `Body` row, in one blob, in the blobs of its `Part` rows, or in its `Original`. */
+export type Layout = "inline" | "blob" | "parts" | "foreign";
 
 export interface Content {
   layout: Layout;
@@ -284,7 +284,7 @@ export interface UsageDay extends Meter {
   computedAtMs: number;
 }
 
-export type Cause = "put" | "copy" | "slot" | "part" | "complete" | "replace" | "delete" | "abort";
+export type Cause = "put" | "copy" | "slot" | "adopt" | "disown" | "part" | "complete" | "replace" | "delete" | "abort";
 
 export interface LevelEvent extends Owned, KeyRef {
   number: number;

@@ -25,6 +25,12 @@ export const currentVersion = (txn: Txn, bucket: Bucket, key: string): Version |
 const historyOf = (txn: Txn, { bucketId, versioning }: Bucket, key: string) =>
   versioning === "Unversioned" ? [] : txn.books.history.in(atKey({ bucketId, key }));
 
+/** Those of a key's versions and markers that the books hold. */
+export function stackOf(txn: Txn, bucket: Bucket, key: string): Version[] {
+  const current = currentVersion(txn, bucket, key);
+  return [...(current ? [current] : []), ...historyOf(txn, bucket, key)];
+}
+
 export function findVersion(txn: Txn, bucket: Bucket, key: string, versionId: string): Version | undefined {
   const current = currentVersion(txn, bucket, key);
   if (current?.versionId === versionId) return current;
@@ -97,10 +103,34 @@ export function addMarker(txn: Txn, bucket: Bucket, key: string, contentId: stri
   return marker;
 }
 
+/** Puts a version that was written elsewhere on top, as it was there. It replaces nothing, and is no request. */
+export function addPastVersion(
+  txn: Txn,
+  bucket: Bucket,
+  key: string,
+  object: NewObject,
+  { isMarker, isNull, modifiedAtMs }: Pick<Version, "isMarker" | "modifiedAtMs"> & { isNull: boolean },
+): Version {
+  const version = raiseStack(txn, bucket, key, object, isMarker);
+  version.versionId = isNull ? NULL_VERSION : versionIdAt(version.position, version.contentId);
+  version.modifiedAtMs = modifiedAtMs;
+  (isMarker ? txn.books.history : txn.books.objects).put(version);
+  if (isMarker) bucket.deleteMarkers += 1;
+  else {
+    post(txn, bucket, key, { usedBytes: version.sizeBytes, usedObjects: 1 });
+    changeLevel(txn, bucket, version, "adopt", version.sizeBytes, 1);
+  }
+  return version;
+}
+
 /** Clears the top of the stack, and returns the version that is to stand there. */
 function pushVersion(txn: Txn, bucket: Bucket, key: string, object: NewObject, isMarker: boolean): Version {
   const replaced = displaced(txn, bucket, key);
   if (replaced) destroy(txn, bucket, replaced, isMarker ? "delete" : "replace");
+  return raiseStack(txn, bucket, key, object, isMarker);
+}
+
+function raiseStack(txn: Txn, bucket: Bucket, key: string, object: NewObject, isMarker: boolean): Version {
   const current = currentVersion(txn, bucket, key);
   if (current) {
     txn.books.objects.delete(current);
@@ -131,8 +161,8 @@ function pushVersion(txn: Txn, bucket: Bucket, key: string, object: NewObject, i
 }
 
 /** Deletes one version for good. If it was the newest, the next takes its place. */
-export function removeVersion(txn: Txn, bucket: Bucket, version: Version): void {
-  destroy(txn, bucket, version, "delete");
+export function removeVersion(txn: Txn, bucket: Bucket, version: Version, cause: Cause = "delete"): void {
+  destroy(txn, bucket, version, cause);
   if (currentVersion(txn, bucket, version.key)) return;
   const [newest] = historyOf(txn, bucket, version.key).sort((a, b) => a.position - b.position);
   if (!newest || newest.isMarker) return;
@@ -144,7 +174,9 @@ export function removeVersion(txn: Txn, bucket: Bucket, version: Version): void 
 function destroy(txn: Txn, bucket: Bucket, version: Version, cause: Cause): void {
   const isCurrent = version === currentVersion(txn, bucket, version.key);
   (isCurrent ? txn.books.objects : txn.books.history).delete(version);
+  // An original that is disowned stays where it lies.
   if (version.isMarker) {
+    if (cause !== "disown") discard(txn, bucket, version, "nobody");
     bucket.deleteMarkers -= 1;
     txn.books.buckets.put(bucket);
     return;
@@ -156,5 +188,5 @@ function destroy(txn: Txn, bucket: Bucket, version: Version, cause: Cause): void
     noncurrentBytes: isCurrent ? 0 : -sizeBytes,
   });
   changeLevel(txn, bucket, version, cause, -sizeBytes, -1);
-  discard(txn, bucket, version, "readers");
+  if (cause !== "disown") discard(txn, bucket, version, "readers");
 }

@@ -7,6 +7,8 @@ import type { Outflow } from "./outflow.ts";
 
 const PARALLEL_COPIES = 8;
 
+const isInStore = ({ layout }: StoredVersion) => layout === "blob" || layout === "parts";
+
 const hasChecksum = ({ checksum }: Digests, algorithm: ChecksumAlgorithm | null) =>
   algorithm === null || checksum?.algorithm === algorithm;
 
@@ -25,7 +27,7 @@ export class Copier {
     const { tenantId } = target.bucket;
     return this.outflow.holding(original, async () => {
       let source: Source;
-      if (original.layout === "inline" || !hasChecksum(original, algorithm)) {
+      if (!isInStore(original) || !hasChecksum(original, algorithm)) {
         const whole = { startByte: 0, sizeBytes: original.sizeBytes };
         source = this.#streamed(tenantId, original, whole, algorithm ?? original.checksum?.algorithm ?? null, "object");
       } else if (original.layout === "blob")
@@ -38,7 +40,7 @@ export class Copier {
   copyPart(original: StoredVersion, range: ByteRange, target: PartTarget, algorithm: ChecksumAlgorithm | null) {
     const { tenantId } = target.bucket;
     return this.outflow.holding(original, async () => {
-      const [first] = original.layout === "inline" ? [] : await this.outflow.segmentsOf(tenantId, original, range);
+      const [first] = isInStore(original) ? await this.outflow.segmentsOf(tenantId, original, range) : [];
       const isWholeBlob = first?.sizeBytes === range.sizeBytes && first.blob.sizeBytes === range.sizeBytes;
       const source =
         isWholeBlob && hasChecksum(first.blob, algorithm)

@@ -5,19 +5,22 @@ import { Catalog } from "../db/queries/catalog.ts";
 import { Copier } from "./copy.ts";
 import { Egress } from "./egress.ts";
 import { Intake } from "./intake.ts";
+import { Originals, type Unsealer } from "./originals.ts";
 import { Outflow } from "./outflow.ts";
 import { ReadMeter } from "./read-meter.ts";
 import { Slots } from "./slots.ts";
 
 /** All that a protocol needs to find objects and to move their bytes. */
-export function openObjects({ reader, committer }: Db, store: BlobStore, log: Log) {
+export function openObjects({ reader, committer }: Db, store: BlobStore, vault: Unsealer, log: Log) {
   const catalog = new Catalog(reader);
   const intake = new Intake(committer, store);
-  const outflow = new Outflow(catalog, store);
+  const originals = new Originals(reader, vault);
+  const outflow = new Outflow(catalog, store, originals);
   const reads = new ReadMeter(committer, log);
   const egress = new Egress(committer);
   const slots = new Slots(committer, store, intake);
-  const close = async () => void (await Promise.all([reads.close(), egress.close(), intake.close()]));
+  const close = async () =>
+    void (await Promise.all([reads.close(), egress.close(), intake.close(), originals.close()]));
   return {
     catalog,
     committer,

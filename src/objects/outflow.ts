@@ -1,4 +1,5 @@
 // The one way that bytes go out.
+
 import type { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { LRUCache } from "lru-cache";
@@ -7,6 +8,7 @@ import { PlimsollError } from "../base/errors.ts";
 import { type BlobStore, type ByteRange, blobKey, blobMissing, storeError } from "../blobs/store.ts";
 import type { Catalog, StoredVersion } from "../db/queries/catalog.ts";
 import type { Content, Part } from "../ledger/rows.ts";
+import type { Originals } from "./originals.ts";
 
 const MAX_CACHED_PARTS = 50_000;
 
@@ -26,7 +28,19 @@ export class Outflow {
   constructor(
     private readonly catalog: Catalog,
     private readonly store: BlobStore,
+    readonly originals: Originals,
   ) {}
+
+  /** A version with all its headers. Those of an adopted one are its original's, which must be as it was adopted. */
+  async described<Described extends Pick<StoredVersion, "layout" | "contentId" | "headers">>(
+    tenantId: string,
+    version: Described,
+    willRead = true,
+  ): Promise<Described> {
+    if (version.layout !== "foreign") return version;
+    const headers = await this.originals.headersOf(tenantId, version.contentId, willRead);
+    return { ...version, headers: { ...headers, ...version.headers } };
+  }
 
   /** Keeps content from being collected, though it be replaced, until `work` ends. Call it as soon as the version is read. */
   async holding<Result>({ contentId }: Content, work: () => Promise<Result>): Promise<Result> {
@@ -73,6 +87,12 @@ export class Outflow {
   /** Exactly the bytes of the range, or an error: a blob that was cut short is never passed off as whole. Each chunk is only on loan. */
   async *read(tenantId: string, version: StoredVersion, range: ByteRange): AsyncGenerator<Uint8Array> {
     if (version.layout === "inline") return yield inlineBytes(version, range);
+    if (version.layout === "foreign") {
+      const { contentId } = version;
+      if (range.sizeBytes > 0)
+        yield* exactly(range.sizeBytes, await this.originals.get(tenantId, contentId, range), contentId);
+      return;
+    }
     for (const segment of await this.segmentsOf(tenantId, version, range)) {
       const key = blobKey(tenantId, segment.blob.blobId);
       const chunks = exactly(segment.sizeBytes, await this.store.get(key, segment), key);

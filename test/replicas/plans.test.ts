@@ -7,6 +7,7 @@ import { type Database, openDatabase, type Session, type Transaction } from "../
 import { find, NEWEST_VERSIONS } from "../../src/db/load.ts";
 import { migrate } from "../../src/db/migrate.ts";
 import * as accounts from "../../src/db/queries/accounts.ts";
+import * as adoptions from "../../src/db/queries/adoptions.ts";
 import { listAudit } from "../../src/db/queries/audit.ts";
 import { Catalog } from "../../src/db/queries/catalog.ts";
 import * as leftovers from "../../src/db/queries/leftovers.ts";
@@ -58,6 +59,12 @@ const QUERIES: [indexes: string, query: Query][] = [
   ["objects", lookUp(find.object)],
   ["objects", remove(tables.objects)],
   ["objects", (db) => scans.scanObjects(db, bucket, stretch(true))],
+  ["adoptions", lookUp(adoptions.adoptionLookups.adoption)],
+  ["originals", lookUp(adoptions.adoptionLookups.originalsAtKey)],
+  ["originals", lookUp(adoptions.adoptionLookups.originalOfVersion)],
+  ["originals", (db) => adoptions.scanOriginals(db, bucket)[Symbol.asyncIterator]().next()],
+  ["originals_by_content", lookUp(adoptions.adoptionLookups.originalOfContent)],
+  ["history", lookUp(adoptions.adoptionLookups.historyAtKey)],
   ["bodies", remove(tables.bodies)],
   ["bodies history objects", (db) => new Catalog(db).version(bucket, "k", undefined, true)],
   ["history", lookUp(find.version)],

@@ -4,6 +4,7 @@ import { garbageByDue, stuckGarbage, waitingGarbage } from "../../db/queries/lef
 import { urgentBytes } from "../../ledger/garbage.ts";
 import type { Garbage } from "../../ledger/rows.ts";
 import type { Job, Turn } from "../job.ts";
+import { deleteOriginals } from "./originals.ts";
 
 const READER_RECHECK_MS = 5000;
 /** Each may have 10,000 parts, and they are split in one transaction. */
@@ -31,7 +32,7 @@ export const garbage: Job = {
     ]);
     await deleteBlobs(
       turn,
-      doomed.filter((record) => record.layout === "blob"),
+      doomed.filter((record) => record.layout !== "parts"),
     );
     // What trickles in meanwhile waits for the next wake, and shares a request to the store.
     const hasMore = queue.length === turn.store.deleteBatch || multipart.length + urgent.length > 0;
@@ -71,7 +72,9 @@ export const stuckGarbageRetry: Job = {
 async function deleteBlobs(turn: Turn, records: Garbage[]): Promise<string[]> {
   if (records.length === 0) return [];
   const keyOf = (record: Garbage) => blobKey(record.tenantId, record.contentId);
-  const refused = await turn.store.delete(records.map(keyOf));
+  const blobs = records.filter(({ layout }) => layout !== "foreign");
+  const refused = blobs.length > 0 ? await turn.store.delete(blobs.map(keyOf)) : new Map<string, string>();
+  for (const [record, code] of await deleteOriginals(turn, records)) refused.set(keyOf(record), code);
   await Promise.all(
     records.map((record) => {
       const code = refused.get(keyOf(record));

@@ -1,0 +1,84 @@
+// No path here names a tenant or a bucket, so that a token limited to a tenant cannot aim the server at a store.
+import { z } from "@hono/zod-openapi";
+import type { AdoptionRequest } from "../../adoption/adopter.ts";
+import { rfc3339 } from "../../base/clock.ts";
+import { storeLocation } from "../../base/settings.ts";
+import { withOwners } from "../../db/queries/accounts.ts";
+import { listAdoptions, type NamedAdoption } from "../../db/queries/adoptions.ts";
+import { addressOf } from "../../ledger/adoption.ts";
+import type { Api } from "../api.ts";
+import { type Paging, readPage, text } from "../paging.ts";
+import {
+  Adoption,
+  AdoptionPlan,
+  AdoptionQuery,
+  AdoptionRelease,
+  AdoptionTally,
+  NewAdoption,
+  ReleasedAdoption,
+} from "../schemas/adoptions.ts";
+import { PageQuery, pageOf } from "../schemas.ts";
+
+const byBucket: Paging<NamedAdoption, [string, string]> = {
+  place: z.tuple([text, text]),
+  placeOf: ({ tenantId, bucketId }) => [tenantId, bucketId],
+};
+
+const requestOf = ({
+  bucket,
+  tenant,
+  source,
+  keepPrefix,
+}: Omit<z.infer<typeof NewAdoption>, "overLimits">): AdoptionRequest => ({
+  bucket,
+  tenant,
+  source: { ...source, endpoint: source.endpoint?.replace(/\/+$/, ""), credentials: source.credentials },
+  keepsPrefix: keepPrefix && source.prefix !== "",
+});
+
+export function adoptionRoutes(api: Api): void {
+  const { db, vault, settings } = api.services;
+  // It brings an HTTP client with it, which most servers never need.
+  const adopter = async () =>
+    new (await import("../../adoption/adopter.ts")).Adopter(db, vault, storeLocation(settings));
+
+  api.work(
+    "POST /adoptions/plan",
+    { summary: "Show what an adoption would do", body: AdoptionQuery, reply: AdoptionPlan },
+    async ({ body, ...watcher }) => (await adopter()).plan(requestOf(body), body.count, watcher),
+  );
+
+  api.work(
+    "POST /adoptions",
+    { summary: "Adopt another bucket's objects where they lie, or catch up", body: NewAdoption, reply: AdoptionTally },
+    async ({ body, origin, ...watcher }) => (await adopter()).adopt(requestOf(body), body.overLimits, origin, watcher),
+  );
+
+  api.route(
+    "GET /adoptions",
+    { summary: "List adoptions", query: PageQuery, reply: pageOf(Adoption) },
+    async ({ query }) => {
+      const read = (after: [string, string] | undefined, limit: number) =>
+        listAdoptions(db.reader, after ?? ["", ""], limit);
+      const { rows, next } = await readPage(query, read, byBucket);
+      const items = (await withOwners(db.reader, rows)).map((row) => ({
+        bucket: row.bucketName,
+        tenant: row.owner.name,
+        source: addressOf(row),
+        endpoint: row.endpoint,
+        region: row.region,
+        accessKeyId: row.accessKeyId,
+        keepPrefix: row.keepsPrefix,
+        createdAt: rfc3339(row.createdAtMs),
+        caughtUpAt: row.caughtUpAtMs === null ? null : rfc3339(row.caughtUpAtMs),
+      }));
+      return { items, next };
+    },
+  );
+
+  api.work(
+    "POST /adoptions/release",
+    { summary: "Undo an adoption, and leave the originals", body: AdoptionRelease, reply: ReleasedAdoption },
+    async ({ body, origin, ...watcher }) => (await adopter()).release(body.bucket, body.dryRun, origin, watcher),
+  );
+}

@@ -1,0 +1,207 @@
+// Plans, runs and undoes adoptions.
+import { hasCode, PlimsollError } from "../base/errors.ts";
+import { randomId } from "../base/ids.ts";
+import type { Watcher } from "../base/progress.ts";
+import type { StoreLocation } from "../base/settings.ts";
+import type { ForeignBucket } from "../blobs/foreign.ts";
+import type { Origin } from "../db/committer.ts";
+import type { Db } from "../db/connect.ts";
+import { bucketNamed, tenantById, tenantNamed } from "../db/queries/accounts.ts";
+import { adoptionOf } from "../db/queries/adoptions.ts";
+import type { Vault } from "../identity/vault.ts";
+import { addressOf, type Difference } from "../ledger/adoption.ts";
+import type { Adoption } from "../ledger/rows/adoptions.ts";
+import type { Bucket, Tenant, Versioning } from "../ledger/rows.ts";
+import { accessOf, openSource, SOURCE_TIMEOUT_MS } from "../objects/originals.ts";
+import { isSameBucket, type Place, refuseOtherAdoptions, refuseStore } from "./overlap.ts";
+import { listKeys, settingsLeftBehind, versioningOf } from "./source.ts";
+import { onlyLooking, survey } from "./survey.ts";
+import type { Tally } from "./tally.ts";
+
+export interface AdoptionRequest {
+  bucket: string;
+  /** Needed if the bucket does not exist yet. */
+  tenant?: string | undefined;
+  source: Omit<Place, "timeoutMs">;
+  keepsPrefix: boolean;
+}
+
+/** A request that nothing stands in the way of. */
+interface Cleared {
+  tenantName: string;
+  tenant: Tenant | undefined;
+  bucket: Bucket | undefined;
+  earlier: Adoption | undefined;
+  place: Place;
+  source: ForeignBucket;
+  shape: { prefix: string; keepsPrefix: boolean; versioning: Versioning };
+}
+
+const ifThere = <Row>(found: Promise<Row>): Promise<Row | undefined> =>
+  found.catch((error) =>
+    hasCode(error, "NoSuchBucket") || hasCode(error, "NoSuchTenant") ? undefined : Promise.reject(error),
+  );
+
+/** Waits for all, so that none is still being decided when a failure is reported. */
+async function all(commits: Promise<Difference[]>[]): Promise<Difference[][]> {
+  await Promise.allSettled(commits);
+  return Promise.all(commits);
+}
+
+export class Adopter {
+  constructor(
+    private readonly db: Db,
+    private readonly vault: Vault,
+    private readonly store: StoreLocation,
+  ) {}
+
+  /** Changes nothing. Only with `counts` does it list the source. */
+  plan(request: AdoptionRequest, counts: boolean, watcher: Watcher) {
+    return this.#whenCleared(request, async ({ tenantName, tenant, bucket, earlier, source, shape }) => {
+      const { reader } = this.db;
+      const id = bucket ?? { tenantId: "", bucketId: "" };
+      const pages = listKeys(source, shape, watcher.signal);
+      return {
+        tenant: tenantName,
+        createsTenant: !tenant,
+        createsBucket: !bucket,
+        catchesUp: earlier !== undefined,
+        versioning: shape.versioning,
+        leftBehind: await settingsLeftBehind(source),
+        tally: counts
+          ? await survey(
+              { reader, bucket: id, pages, settle: onlyLooking(reader, id), step: "objects listed" },
+              watcher,
+            )
+          : null,
+      };
+    });
+  }
+
+  /** Each key is adopted in one step, so a run that is stopped leaves whole keys, and the next adds the rest. */
+  adopt(request: AdoptionRequest, overLimits: boolean, origin: Origin, watcher: Watcher): Promise<Tally> {
+    return this.#whenCleared(request, async (cleared) => {
+      const { reader, committer } = this.db;
+      const { tenantId, ...run } = await this.#begin(request, cleared, origin);
+      const tally = await survey(
+        {
+          reader,
+          bucket: { tenantId, ...run },
+          pages: listKeys(cleared.source, cleared.shape, watcher.signal),
+          settle: (keys) =>
+            all(keys.map((key) => committer.submit("catchUpKey", tenantId, { ...run, ...key, overLimits }))),
+          step: "objects adopted",
+        },
+        watcher,
+      ).catch((error) => {
+        if (!hasCode(error, "QuotaExceeded")) throw error;
+        const advice = "Only what fits has been adopted. Raise the limit and run this again, or adopt over the limits.";
+        throw new PlimsollError("QuotaExceeded", error.message.replace(/[^.]*\.$/, ` ${advice}`));
+      });
+      await committer.submit("finishAdoption", tenantId, run);
+      return tally;
+    });
+  }
+
+  /** Takes the adopted objects out of a bucket, and leaves their originals as they are. */
+  async release(bucketName: string, dryRun: boolean, origin: Origin, watcher: Watcher) {
+    const { reader, committer } = this.db;
+    const bucket = await bucketNamed(reader, bucketName);
+    const { tenantId, bucketId } = bucket;
+    const adoption = await adoptionOf(reader, bucket);
+    if (!adoption) throw new PlimsollError("NoSuchAdoption");
+    const walk = { reader, bucket, pages: [] };
+    const resultOf = ({ missing }: Tally) => ({ source: addressOf(adoption), released: missing });
+    if (dryRun)
+      return resultOf(await survey({ ...walk, settle: onlyLooking(reader, bucket), step: "objects counted" }, watcher));
+
+    const run = { bucketId, runId: randomId() };
+    await committer.submit("beginRelease", tenantId, run, origin);
+    const settle = (keys: { key: string }[]) =>
+      all(keys.map(({ key }) => committer.submit("releaseKey", tenantId, { ...run, key })));
+    const tally = await survey({ ...walk, settle, step: "objects released" }, watcher);
+    await committer.submit("finishRelease", tenantId, run);
+    return resultOf(tally);
+  }
+
+  async #whenCleared<Result>(request: AdoptionRequest, work: (cleared: Cleared) => Promise<Result>): Promise<Result> {
+    const { reader } = this.db;
+    const { keepsPrefix } = request;
+    const target = await this.#findTarget(request);
+    const place = { ...request.source, timeoutMs: SOURCE_TIMEOUT_MS };
+    const source = await openSource(reader, place);
+    try {
+      const versioning = await versioningOf(source);
+      const earlier = target.bucket && (await adoptionOf(reader, target.bucket));
+      if (earlier) await this.#refuseAnotherSource(request, earlier, place);
+      await refuseStore(place, this.store);
+      await refuseOtherAdoptions(reader, this.vault, place, target.bucket?.bucketId);
+      return await work({
+        ...target,
+        earlier,
+        place,
+        source,
+        shape: { prefix: place.prefix, keepsPrefix, versioning },
+      });
+    } finally {
+      await source.close();
+    }
+  }
+
+  async #findTarget({ bucket: name, tenant: given }: AdoptionRequest) {
+    const { reader } = this.db;
+    const bucket = await ifThere(bucketNamed(reader, name));
+    const owner = bucket && (await tenantById(reader, bucket.tenantId));
+    const tenantName = given ?? owner?.name;
+    if (tenantName === undefined)
+      throw new PlimsollError("NoSuchBucket", `There is no bucket "${name}". Name its tenant, and it will be created.`);
+    if (owner && owner.name !== tenantName)
+      throw new PlimsollError(
+        "BucketAlreadyExists",
+        `The bucket "${name}" belongs to "${owner.name}". Choose another name.`,
+      );
+    return { tenantName, bucket, tenant: owner ?? (await ifThere(tenantNamed(reader, tenantName))) };
+  }
+
+  /** A later run may bring a new key, or a new address of the same store. */
+  async #refuseAnotherSource({ bucket, keepsPrefix }: AdoptionRequest, earlier: Adoption, place: Place): Promise<void> {
+    const isSame =
+      earlier.prefix === place.prefix &&
+      earlier.keepsPrefix === keepsPrefix &&
+      (await isSameBucket(accessOf(earlier, this.vault), place, place.prefix));
+    if (isSame) return;
+    const keys = earlier.prefix && `, ${earlier.keepsPrefix ? "keeping" : "without"} the prefix in its keys`;
+    throw new PlimsollError(
+      "AdoptionOverlaps",
+      `The bucket "${bucket}" has adopted ${addressOf(earlier)} at ${earlier.endpoint ?? "AWS"}${keys}, and can have one source. Choose another bucket.`,
+    );
+  }
+
+  async #begin(
+    request: AdoptionRequest,
+    { tenantName, tenant, bucket, earlier, place, shape }: Cleared,
+    origin: Origin,
+  ) {
+    const { reader, committer } = this.db;
+    const { tenantId } = tenant ?? (await committer.submit("createTenant", randomId(), { name: tenantName }, origin));
+    const { bucketId } =
+      bucket ??
+      (await committer.submit("createBucket", tenantId, { bucketId: randomId(), name: request.bucket }, origin));
+    const run = { bucketId, runId: randomId() };
+    const { endpoint = null, region, credentials } = place;
+    const reach = {
+      endpoint,
+      region,
+      sourceBucket: place.bucket,
+      accessKeyId: credentials?.accessKeyId ?? null,
+      sealedSecret: credentials ? this.vault.seal(credentials.secretAccessKey, bucketId) : null,
+    };
+    await committer.submit("beginAdoption", tenantId, { ...run, ...shape, ...reach }, origin);
+    // Two that begin together are under different tenants' locks. Each looks again now that the other can see it.
+    await refuseOtherAdoptions(reader, this.vault, place, bucketId).catch(async (error) => {
+      if (!earlier) await committer.submit("finishRelease", tenantId, run);
+      throw error;
+    });
+    return { tenantId, ...run };
+  }
+}

@@ -1,0 +1,72 @@
+// Two owners of one object would both bill it, and either could delete it under the other.
+import { PlimsollError } from "../base/errors.ts";
+import type { StoreLocation } from "../base/settings.ts";
+import { listPage } from "../blobs/list-page.ts";
+import { findEnclosingMark, MARK_KEY } from "../blobs/mark.ts";
+import { type S3Access, S3Client } from "../blobs/s3-client.ts";
+import type { Session } from "../db/database.ts";
+import { adoptionsFrom } from "../db/queries/adoptions.ts";
+import { addressOf } from "../ledger/adoption.ts";
+import { accessOf, type Unsealer } from "../objects/originals.ts";
+
+export type Place = S3Access & { prefix: string };
+
+/** What an object is known by, wherever it is listed from. Undefined if the place cannot be listed. */
+async function witnessesAt(access: S3Access, prefix: string): Promise<string[] | undefined> {
+  const client = new S3Client(access);
+  try {
+    const { objects } = await listPage(client, { prefix }, { after: "" });
+    return objects.map(({ key, etag, modifiedAtMs }) => `${modifiedAtMs} ${etag} ${key}`);
+  } catch {
+    return undefined;
+  } finally {
+    await client.close();
+  }
+}
+
+/**
+ * One store can have many addresses, and one address a bucket of the same name for each of its tenants. So two buckets
+ * of one name are taken for the same, unless both can be listed and show different objects.
+ */
+export async function isSameBucket(one: S3Access, other: S3Access, prefix: string): Promise<boolean> {
+  if (one.bucket !== other.bucket) return false;
+  if (one.endpoint === other.endpoint && one.credentials?.accessKeyId === other.credentials?.accessKeyId) return true;
+  const [ones, others] = await Promise.all([witnessesAt(one, prefix), witnessesAt(other, prefix)]);
+  if (!ones || !others || ones.length + others.length === 0) return true;
+  return ones.some((witness) => others.includes(witness));
+}
+
+async function overlap(one: Place, other: Place): Promise<boolean> {
+  const [outer, inner] = one.prefix.length < other.prefix.length ? [one, other] : [other, one];
+  return inner.prefix.startsWith(outer.prefix) && isSameBucket(one, other, inner.prefix);
+}
+
+const refusal = ({ bucket, prefix }: Place, what: string) =>
+  new PlimsollError(
+    "AdoptionOverlaps",
+    `s3://${bucket}/${prefix} overlaps ${what}. Adopt a prefix that lies outside it.`,
+  );
+
+/** The store of any deployment is found by its mark, where it lies at or above the prefix. */
+export async function refuseStore(place: Place, store: StoreLocation): Promise<void> {
+  if (store.kind === "s3" && (await overlap(place, store)))
+    throw refusal(place, `the store, s3://${store.bucket}/${store.prefix}`);
+  const marked = await findEnclosingMark({ ...place, kind: "s3", prefix: `${place.prefix}${MARK_KEY}/` });
+  if (marked) throw refusal(place, `the store of a Plimsoll deployment, ${marked}`);
+}
+
+export async function refuseOtherAdoptions(
+  reader: Session,
+  vault: Unsealer,
+  place: Place,
+  ownBucketId: string | undefined,
+): Promise<void> {
+  for (const other of await adoptionsFrom(reader, place.bucket)) {
+    if (other.bucketId === ownBucketId) continue;
+    if (!(await overlap(place, { ...accessOf(other, vault), prefix: other.prefix }))) continue;
+    const adopter = other.bucketName
+      ? `which the bucket "${other.bucketName}" has adopted`
+      : "whose objects are still being deleted";
+    throw refusal(place, `${addressOf(other)}, ${adopter}`);
+  }
+}

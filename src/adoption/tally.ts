@@ -1,0 +1,43 @@
+import type { Difference, DifferenceKind } from "../ledger/adoption.ts";
+
+const MAX_SAMPLES = 20;
+
+export interface Amount {
+  /** Every version counts. */
+  objects: number;
+  bytes: number;
+  deleteMarkers: number;
+}
+
+/** `unusable`: a key with a NUL in it, which no request to Plimsoll can name. */
+export type Finding = DifferenceKind | "unusable";
+
+const nothing = (): Amount => ({ objects: 0, bytes: 0, deleteMarkers: 0 });
+
+/** What a source holds, and how that differs from what Plimsoll has adopted. */
+export class Tally {
+  readonly inSource = nothing();
+  readonly new = nothing();
+  readonly changed = nothing();
+  readonly missing = nothing();
+  readonly conflict = nothing();
+  readonly unusable = nothing();
+  /** The first few keys of each kind. */
+  readonly samples: { kind: Finding; key: string }[] = [];
+  readonly #sampled = new Map<Finding, Set<string>>();
+
+  count(kind: Finding | "inSource", { isMarker, sizeBytes }: Omit<Difference, "kind">): void {
+    this[kind][isMarker ? "deleteMarkers" : "objects"] += 1;
+    this[kind].bytes += sizeBytes;
+  }
+
+  note(key: string, differences: (Omit<Difference, "kind"> & { kind: Finding })[]): void {
+    for (const { kind, ...amount } of differences) {
+      this.count(kind, amount);
+      const keys = this.#sampled.get(kind) ?? new Set();
+      if (keys.size === MAX_SAMPLES || keys.has(key)) continue;
+      this.#sampled.set(kind, keys.add(key));
+      this.samples.push({ kind, key });
+    }
+  }
+}

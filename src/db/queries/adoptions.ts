@@ -1,0 +1,72 @@
+import type { Adoption, Original } from "../../ledger/rows/adoptions.ts";
+import { type Session, type Statement, select } from "../database.ts";
+import { columnsOf, View } from "../table.ts";
+import * as tables from "../tables.ts";
+
+type BucketId = Pick<Adoption, "tenantId" | "bucketId">;
+
+const AT_KEY = ["tenantId", "bucketId", "key"] as const;
+
+export const adoptionLookups = {
+  adoption: tables.adoptions.by(["tenantId", "bucketId"]),
+  originalsAtKey: tables.originals.by([...AT_KEY]),
+  originalOfContent: tables.originals.by(["tenantId", "contentId"]),
+  originalOfVersion: tables.originals.by([...AT_KEY, "sourceVersionId"]),
+  historyAtKey: tables.history.by([...AT_KEY]),
+};
+
+const ofAdoption = (table: string) =>
+  `from ${table} where ${table}.tenant_id = adoptions.tenant_id and ${table}.bucket_id = adoptions.bucket_id`;
+
+/** `bucketName` is null once the bucket has been deleted, while its originals are still being. */
+export type NamedAdoption = Adoption & { bucketName: string | null };
+
+const named = new View<NamedAdoption>("adoptions", [
+  ...tables.adoptions.columns,
+  ...columnsOf({ bucketName: "text" }).map((column) => ({ ...column, name: `(select name ${ofAdoption("buckets")})` })),
+]);
+
+const IS_IN_FORCE = `(exists (select 1 ${ofAdoption("buckets")})
+  or exists (select 1 ${ofAdoption("garbage")} and layout = 'foreign' and state <> 'deleted'))`;
+
+export const adoptionOf = async (session: Session, bucket: BucketId): Promise<Adoption | undefined> =>
+  (await session.lookUp(adoptionLookups.adoption, [bucket]))[0]?.[0];
+
+export const adoptionsOfTenant = (session: Session, tenantId: string): Promise<NamedAdoption[]> =>
+  select(session, named, `where tenant_id = ? and ${IS_IN_FORCE}`, [tenantId]);
+
+export const adoptionsFrom = (session: Session, sourceBucket: string): Promise<NamedAdoption[]> =>
+  select(session, named, `where source_bucket = ? and ${IS_IN_FORCE}`, [sourceBucket]);
+
+export const listAdoptions = (session: Session, [tenantId, bucketId]: [string, string], limit: number) =>
+  select(
+    session,
+    named,
+    `where (tenant_id, bucket_id) > (?, ?) and ${IS_IN_FORCE} order by tenant_id, bucket_id limit ?`,
+    [tenantId, bucketId, limit],
+  );
+
+/** A bucket's originals in the order of their keys. */
+export async function* scanOriginals(session: Session, { tenantId, bucketId }: BucketId): AsyncIterable<Original> {
+  const clause = `where tenant_id = ? and bucket_id = ? and (key, source_version_id) > (?, ?)
+    order by key, source_version_id limit 1000`;
+  for (let after = ["", ""]; ; ) {
+    const rows = await select(session, tables.originals, clause, [tenantId, bucketId, ...after]);
+    const last = rows.at(-1);
+    if (!last) return;
+    yield* rows;
+    after = [last.key, last.sourceVersionId];
+  }
+}
+
+export const forgetOriginal = ({ tenantId, contentId }: Pick<Original, "tenantId" | "contentId">): Statement => ({
+  sql: "delete from originals where tenant_id = ? and content_id = ?",
+  params: [tenantId, contentId],
+});
+
+/** Credentials are not kept past their last use. */
+export const forgetEndedAdoptions = (tenantId: string): Statement => ({
+  sql: `delete from adoptions where tenant_id = ?
+    and not exists (select 1 ${ofAdoption("buckets")}) and not exists (select 1 ${ofAdoption("originals")})`,
+  params: [tenantId],
+});

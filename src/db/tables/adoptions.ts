@@ -1,0 +1,31 @@
+import type { Adoption, Original } from "../../ledger/rows/adoptions.ts";
+import { Table } from "../table.ts";
+
+export const adoptions = new Table<Adoption>("adoptions", ["tenantId", "bucketId"], {
+  tenantId: "text",
+  bucketId: "text",
+  endpoint: "text",
+  region: "text",
+  sourceBucket: "text",
+  prefix: "text",
+  keepsPrefix: "boolean",
+  versioning: "text",
+  accessKeyId: "text",
+  sealedSecret: "text",
+  runId: "text",
+  createdAtMs: "integer",
+  caughtUpAtMs: "integer",
+});
+
+export const originals = new Table<Original>("originals", ["tenantId", "bucketId", "key", "sourceVersionId"], {
+  tenantId: "text",
+  bucketId: "text",
+  key: "text",
+  sourceVersionId: "text",
+  isMarker: "boolean",
+  sizeBytes: "integer",
+  etag: "text",
+  modifiedAtMs: "integer",
+  contentId: "text",
+  versionId: "text",
+});

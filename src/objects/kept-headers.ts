@@ -1,0 +1,20 @@
+// The headers that describe an object, and go back out with it.
+
+export const METADATA = "x-amz-meta-";
+
+export const KEPT_HEADERS = new Set([
+  "cache-control",
+  "content-disposition",
+  "content-encoding",
+  "content-language",
+  "content-type",
+  "expires",
+]);
+
+/** aws-chunked tells how the object travelled, not what it is. */
+export const withoutChunking = (encodings = ""): string =>
+  encodings
+    .split(",")
+    .filter((encoding) => encoding.trim() !== "aws-chunked")
+    .join(",")
+    .trim();

@@ -1,0 +1,116 @@
+// The bytes and headers of adopted objects, which lie in buckets other than the store.
+import type { Readable } from "node:stream";
+import { LRUCache } from "lru-cache";
+import { PlimsollError } from "../base/errors.ts";
+import type { ForeignBucket, ForeignObject } from "../blobs/foreign.ts";
+import type { S3Access } from "../blobs/s3-client.ts";
+import { type ByteRange, blobMissing } from "../blobs/store.ts";
+import type { Session } from "../db/database.ts";
+import { adoptionLookups, adoptionOf } from "../db/queries/adoptions.ts";
+import type { BucketRef } from "../db/queries/catalog.ts";
+import { readFact } from "../db/queries/deployment.ts";
+import type { Adoption } from "../ledger/rows/adoptions.ts";
+import { KEPT_HEADERS, METADATA, withoutChunking } from "./kept-headers.ts";
+
+/** Names the deployment in its requests to a source. */
+export const SENDER_HEADER = "x-plimsoll-deployment";
+
+export const SOURCE_TIMEOUT_MS = 60_000;
+
+export interface Unsealer {
+  open(sealed: string, owner: string): string;
+}
+
+export function accessOf(adoption: Adoption, vault: Unsealer): S3Access {
+  const { sourceBucket, endpoint, region, accessKeyId, sealedSecret, bucketId } = adoption;
+  const credentials =
+    accessKeyId && sealedSecret ? { accessKeyId, secretAccessKey: vault.open(sealedSecret, bucketId) } : undefined;
+  return { bucket: sourceBucket, endpoint: endpoint ?? undefined, region, credentials, timeoutMs: SOURCE_TIMEOUT_MS };
+}
+
+/** The caller closes it. */
+export async function openSource(reader: Session, access: S3Access): Promise<ForeignBucket> {
+  const [{ ForeignBucket }, id] = await Promise.all([import("../blobs/foreign.ts"), readFact(reader, "id")]);
+  return new ForeignBucket(access, { [SENDER_HEADER]: id ?? "" });
+}
+
+export class Originals {
+  /** By bucket id. One that is replaced is not closed: its reads finish, and its idle connections then end. */
+  readonly #sources = new Map<string, { runId: string; source: ForeignBucket }>();
+  /** Spares a download in ranges a HEAD for each. Its GETs are conditional, so no stale byte follows from this. */
+  readonly #headers = new LRUCache<string, Record<string, string>>({ max: 2000, ttl: 60_000 });
+
+  constructor(
+    private readonly reader: Session,
+    private readonly vault: Unsealer,
+  ) {}
+
+  /** A listing has no content type or metadata, so they are asked for when they are needed. */
+  async headersOf(tenantId: string, contentId: string, willRead: boolean): Promise<Record<string, string>> {
+    const remembered = willRead && this.#headers.get(contentId);
+    if (remembered) return remembered;
+    const { source, object } = (await this.#locate(tenantId, contentId)) ?? notHeld(contentId);
+    const headers: Record<string, string> = {};
+    for (const [name, given] of Object.entries(await source.head(object))) {
+      const value = name === "content-encoding" ? withoutChunking(String(given)) : String(given);
+      if (name.startsWith(METADATA) || (KEPT_HEADERS.has(name) && value)) headers[name] = value;
+    }
+    if (object.sizeBytes > 0) this.#headers.set(contentId, headers);
+    return headers;
+  }
+
+  async get(tenantId: string, contentId: string, range: ByteRange): Promise<Readable> {
+    const { source, object } = (await this.#locate(tenantId, contentId)) ?? notHeld(contentId);
+    return source.get(object, range);
+  }
+
+  /** Content that stands for no original any more has nothing to delete. */
+  async delete(tenantId: string, contentId: string): Promise<void> {
+    const located = await this.#locate(tenantId, contentId);
+    await located?.source.delete(located.object);
+  }
+
+  /** Plimsoll's id for the version that had this one in the source. */
+  async versionIdOf({ tenantId, bucketId }: BucketRef, key: string, sourceVersionId: string) {
+    if (sourceVersionId.includes("\0")) return undefined;
+    const found = await this.reader.lookUp(adoptionLookups.originalOfVersion, [
+      { tenantId, bucketId, key, sourceVersionId },
+    ]);
+    return found[0]?.[0]?.versionId;
+  }
+
+  /** At a cut-over a source's host name may be pointed at Plimsoll, and each read would then call itself without end. */
+  async refuseOwnRequest(sender: string): Promise<void> {
+    if (sender !== (await readFact(this.reader, "id"))) return;
+    throw new PlimsollError("AccessDenied", "This endpoint leads back to Plimsoll. Use the source's own address.");
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.#sources.values()].map(({ source }) => source.close()));
+  }
+
+  async #locate(tenantId: string, contentId: string) {
+    const original = (await this.reader.lookUp(adoptionLookups.originalOfContent, [{ tenantId, contentId }]))[0]?.[0];
+    const adoption = original && (await adoptionOf(this.reader, original));
+    if (!original || !adoption) return undefined;
+    const object: ForeignObject = {
+      ...original,
+      key: adoption.keepsPrefix ? original.key : adoption.prefix + original.key,
+      versionId: adoption.versioning === "Unversioned" ? undefined : original.sourceVersionId,
+    };
+    return { source: await this.#sourceOf(adoption), object };
+  }
+
+  async #sourceOf(adoption: Adoption): Promise<ForeignBucket> {
+    const { bucketId, runId } = adoption;
+    const known = this.#sources.get(bucketId);
+    if (known?.runId === runId) return known.source;
+    const source = await openSource(this.reader, accessOf(adoption, this.vault));
+    this.#sources.set(bucketId, { runId, source });
+    return source;
+  }
+}
+
+function notHeld(contentId: string): never {
+  throw blobMissing(contentId);
+}

@@ -1,0 +1,40 @@
+// The garbage job's work on adopted objects.
+import pMap from "p-map";
+import { codeOf, hasCode } from "../../base/errors.ts";
+import { forgetEndedAdoptions, forgetOriginal } from "../../db/queries/adoptions.ts";
+import type { Garbage } from "../../ledger/rows.ts";
+import type { Turn } from "../job.ts";
+
+const PARALLEL_DELETIONS = 16;
+
+/** Takes the foreign ones of these records, and says why any was not deleted. A source that is down holds up nothing else. */
+export async function deleteOriginals(turn: Turn, garbage: Garbage[]): Promise<Map<Garbage, string>> {
+  const records = garbage.filter(({ layout }) => layout === "foreign");
+  const refused = new Map<Garbage, string>();
+  const outages = new Map<string, string>();
+  async function deleteOne({ tenantId, bucketId, contentId }: Garbage): Promise<string | undefined> {
+    turn.stopping.throwIfAborted();
+    try {
+      await turn.outflow.originals.delete(tenantId, contentId);
+      return undefined;
+    } catch (error) {
+      if (hasCode(error, "DatabaseUnavailable")) throw error;
+      const hasAnswered = hasCode(error, "OriginalChanged") || "status" in Object((error as Error).cause);
+      if (!hasAnswered) outages.set(bucketId, codeOf(error));
+      return codeOf(error);
+    }
+  }
+  await pMap(
+    records.filter(({ state }) => state !== "deleted"),
+    async (record) => {
+      const code = outages.get(record.bucketId) ?? (await deleteOne(record));
+      if (code) refused.set(record, code);
+    },
+    { concurrency: PARALLEL_DELETIONS },
+  );
+
+  const forgotten = records.filter(({ state }) => state === "deleted").map(forgetOriginal);
+  if (forgotten.length > 0)
+    await Promise.all([...forgotten, forgetEndedAdoptions(turn.tenantId)].map((statement) => turn.execute(statement)));
+  return refused;
+}
