@@ -18,6 +18,7 @@ import { maintenanceRoutes } from "./routes/maintenance.ts";
 import { objectRoutes } from "./routes/objects.ts";
 import { overviewRoutes } from "./routes/overview.ts";
 import { planRoutes } from "./routes/plans.ts";
+import { purgeRoutes } from "./routes/purge.ts";
 import { quotaRoutes } from "./routes/quotas.ts";
 import { slotRoutes } from "./routes/slots.ts";
 import { statementRoutes } from "./routes/statements.ts";
@@ -32,6 +33,7 @@ const WRONG_TOKEN =
   "The admin token is wrong, or has been revoked. Use the one that the first start printed, or the server's PLIMSOLL_ADMIN_TOKEN.";
 const ROUTES = [
   tenantRoutes,
+  purgeRoutes,
   keyRoutes,
   bucketRoutes,
   adoptionRoutes,

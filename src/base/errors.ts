@@ -78,6 +78,7 @@ const CATALOGUE = {
   BucketAlreadyExists: [409, "Another tenant has a bucket of that name. Choose another."],
   BucketAlreadyOwnedByYou: [409, "You already have a bucket of that name."],
   BucketNotEmpty: [409, "The bucket still holds objects, versions or delete markers."],
+  DeletionsPaused: [409, "A restore has paused deletions. `plimsoll maintenance resume --all` lets them carry on."],
   IdempotencyKeyReused: [409, "This Idempotency-Key was first sent with a different request."],
   LeaseLost: [409, "Another process has taken over this job."],
   MonthClosed: [409, "This month is closed, and never changes. Put a credit on a later month instead."],

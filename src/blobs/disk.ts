@@ -19,7 +19,7 @@ async function withFile(path: string, flags: string, work: (file: FileHandle) =>
   }
 }
 
-const syncPath = (path: string): Promise<void> => withFile(path, "r", (file) => file.sync());
+export const syncPath = (path: string): Promise<void> => withFile(path, "r", (file) => file.sync());
 
 const unlessCode = (code: string) => (error: unknown) => {
   if (!hasCode(error, code)) throw error;

@@ -13,6 +13,7 @@ import { addKey } from "./commands/key.ts";
 import { addMaintenance } from "./commands/maintenance.ts";
 import { addPlan } from "./commands/plan.ts";
 import { addQuota } from "./commands/quota.ts";
+import { addRecovery } from "./commands/recovery.ts";
 import { addScan } from "./commands/scan.ts";
 import { addServe } from "./commands/serve.ts";
 import { addStatement } from "./commands/statement.ts";
@@ -31,6 +32,7 @@ for (const add of [
   addServe,
   addDemo,
   addDoctor,
+  addRecovery,
   addTenant,
   addKey,
   addBucket,

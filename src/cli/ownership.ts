@@ -15,6 +15,8 @@ import { Vault } from "../identity/vault.ts";
 
 const SECRET_FILE = "secret";
 
+export const secretPath = ({ dataDir }: Pick<Settings, "dataDir">): string => join(dataDir, SECRET_FILE);
+
 export class Mismatch extends Error {
   constructor(
     readonly reason: string,
@@ -40,7 +42,7 @@ export async function isStoreClaimed(
     if (reader && mark === (await readFact(reader, "id"))) return true;
     throw new Mismatch(
       `The store ${store.location} belongs to another deployment (${mark}).`,
-      "Point Plimsoll at that deployment's database, or choose another PLIMSOLL_STORE.",
+      "Point Plimsoll at that deployment's database, or choose another PLIMSOLL_STORE. If that database is lost, run `plimsoll restore`.",
     );
   }
   if (recorded) {
@@ -80,7 +82,7 @@ export async function claimStore(db: Db, store: BlobStore, settings: Settings): 
 export async function findVault({ secret, dataDir }: Settings): Promise<Vault | undefined> {
   const found =
     secret ??
-    (await readFile(join(dataDir, SECRET_FILE), "utf8").then(
+    (await readFile(secretPath({ dataDir }), "utf8").then(
       (text) => text.trim(),
       (error) => (hasCode(error, "ENOENT") ? undefined : Promise.reject(error)),
     ));
@@ -104,6 +106,6 @@ export async function openVault(db: Db, settings: Settings): Promise<Vault> {
   const vault = await findVault(settings);
   if (vault && (await settleFact(db, "secretFingerprint", vault.fingerprint)) === vault.fingerprint) return vault;
   // Another replica was first. A secret that opens nothing must not be taken for the real one.
-  if (mustGenerate) await rm(join(settings.dataDir, SECRET_FILE), { force: true });
+  if (mustGenerate) await rm(secretPath(settings), { force: true });
   throw wrongSecret();
 }

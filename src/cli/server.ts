@@ -7,6 +7,7 @@ import { databaseLocation, type Settings, storeLocation } from "../base/settings
 import { openStatements } from "../billing/calendar.ts";
 import { openStore } from "../blobs/open.ts";
 import { connect } from "../db/connect.ts";
+import { readFact } from "../db/queries/deployment.ts";
 import { planNamed } from "../db/queries/plans.ts";
 import { dropLeases } from "../db/queries/tasks.ts";
 import { Gate } from "../identity/gate.ts";
@@ -14,6 +15,8 @@ import { Keyring } from "../identity/keyring.ts";
 import { Tokens } from "../identity/tokens.ts";
 import { Offers, UPLOADS_PREFIX } from "../json/offers.ts";
 import { openObjects } from "../objects/objects.ts";
+import { openAutoBackup } from "../recovery/open.ts";
+import { refuseStandIn } from "../recovery/stand-in.ts";
 import { s3Listener } from "../s3/listener.ts";
 import { uploadsListener } from "../uploads/listener.ts";
 import { releaseAllReservations } from "../workers/jobs/reservation-expiry.ts";
@@ -43,6 +46,11 @@ export async function startServer(settings: Settings, clock = new Clock()) {
     const location = storeLocation(settings);
     if (!settings.databaseUrl) await mkdir(settings.dataDir, { recursive: true, mode: 0o700 });
     const db = opened(await connect(databaseLocation(settings), clock, settings));
+    await refuseStandIn(db.reader);
+    const isFirstStart = (await readFact(db.reader, "secretFingerprint")) === null;
+    // Opened early, so that its last backup follows all that the others write as they close.
+    const backups = await openAutoBackup(db, settings, log);
+    if (backups) opened(backups);
     const store = opened(await openStore(location));
     await claimStore(db, store, settings);
     const vault = await openVault(db, settings);
@@ -91,8 +99,22 @@ export async function startServer(settings: Settings, clock = new Clock()) {
     );
     // Last of what can fail, because a generated token is shown only by the start that made it.
     const generatedToken = await tokens.settleFirst(settings.adminToken);
-    await scheduler.start();
-    return { s3, admin, publicUrl, generatedToken, db, store, keyring, objects, scheduler, log, stop };
+    await Promise.all([scheduler.start(), backups?.start()]);
+    return {
+      s3,
+      admin,
+      publicUrl,
+      generatedToken,
+      isFirstStart,
+      backups,
+      db,
+      store,
+      keyring,
+      objects,
+      scheduler,
+      log,
+      stop,
+    };
   } catch (error) {
     await stop();
     throw error;

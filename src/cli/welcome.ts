@@ -1,6 +1,8 @@
 import { fileURLToPath } from "node:url";
 import { randomId } from "../base/ids.ts";
+import type { Settings } from "../base/settings.ts";
 import { Signer } from "../base/sigv4.ts";
+import { secretPath } from "./ownership.ts";
 import type { Server } from "./server.ts";
 
 const TENANT = "demo";
@@ -10,6 +12,12 @@ const URL_LIFE_SECONDS = 86_400;
 const MAIN = fileURLToPath(new URL("main.js", import.meta.url));
 
 const quoted = (text: string) => `'${text.replaceAll("'", `'\\''`)}'`;
+
+export function secretAdvice({ backups }: Server, settings: Settings): string {
+  const secret = settings.secret ? "PLIMSOLL_SECRET" : `the secret in ${secretPath(settings)}`;
+  const automatic = backups ? `The database is backed up to ${backups.location} every hour and at shutdown.\n` : "";
+  return `${automatic}Keep a copy of ${secret} away from this machine. No backup holds it, and a restore needs it.`;
+}
 
 /** Makes a first tenant with a key and a small bucket, and returns what to tell the person at the terminal. */
 export async function welcome(

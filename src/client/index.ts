@@ -8,6 +8,7 @@ import {
   searchClient,
   uploadsClient,
 } from "./console.ts";
+import { purges } from "./purge.ts";
 import { folderClient, quotaClient } from "./quotas.ts";
 import { reconciliationCalls } from "./reconciliation.ts";
 import { statementCalls } from "./statements.ts";
@@ -58,6 +59,7 @@ export type {
 } from "../admin/schemas.ts";
 export type * from "./adoptions.ts";
 export type * from "./console.ts";
+export type { Purged, PurgePlan } from "./purge.ts";
 export type { Boost, Folder, FolderRule } from "./quotas.ts";
 export type * from "./reconciliation.ts";
 export type * from "./statements.ts";
@@ -92,6 +94,8 @@ export class PlimsollClient extends Connected {
     delete: (name: string) => this.transport.send<void>("DELETE", ofTenant(name)),
     budget: (name: string) => this.transport.send<api.Budget>("GET", `${ofTenant(name)}/budget`),
   };
+
+  readonly purges = purges(this.transport);
 
   readonly keys = {
     /** `key` may limit it to buckets, prefixes and actions, and may give a pair to import. */

@@ -26,6 +26,8 @@ export interface Report {
   outcomes: Outcome[];
   /** The earliest work that the batch scheduled. */
   dueAtMs: number;
+  /** Whether it changed the ledger in more than the times of tasks. */
+  hasChanged?: boolean | undefined;
 }
 
 /** An entry can lose a deadlock, and then the race for a name, before it sees the winner. */
@@ -53,7 +55,11 @@ async function commitHalves(db: Database, policy: Policy, entries: Entry[]): Pro
   const middle = Math.floor(entries.length / 2);
   const first = await commitBatch(db, policy, entries.slice(0, middle));
   const second = await commitBatch(db, policy, entries.slice(middle));
-  return { outcomes: [...first.outcomes, ...second.outcomes], dueAtMs: Math.min(first.dueAtMs, second.dueAtMs) };
+  return {
+    outcomes: [...first.outcomes, ...second.outcomes],
+    dueAtMs: Math.min(first.dueAtMs, second.dueAtMs),
+    hasChanged: first.hasChanged || second.hasChanged,
+  };
 }
 
 function failAll(entries: Entry[], code: ErrorCode, error: unknown): Report {
@@ -85,11 +91,12 @@ async function runBatch(db: Database, transaction: Transaction, policy: Policy, 
     return isOrder(entry) ? decide(books, entry, nowMs, policy) : undefined;
   });
 
-  await storeBooks(transaction, books);
+  const hasChanged = await storeBooks(transaction, books);
   for (const [index, entry] of entries.entries()) {
     if (!isOrder(entry) && !results[index]) results[index] = await transaction.query(entry.sql, entry.params);
   }
   return {
+    hasChanged,
     outcomes: results.map((result) => (result instanceof Refusal ? { refusal: result } : { result })),
     dueAtMs: [...books.tasks.changed].reduce(
       (earliest, task) => Math.min(earliest, task.dueAtMs ?? Infinity),
@@ -98,13 +105,16 @@ async function runBatch(db: Database, transaction: Transaction, policy: Policy, 
   };
 }
 
-async function storeBooks(transaction: Transaction, books: Books): Promise<void> {
+async function storeBooks(transaction: Transaction, books: Books): Promise<boolean> {
   const statements: Promise<void>[] = [];
+  let hasChanged = false;
   for (const name of Object.keys(books) as (keyof Books)[]) {
     const table = TABLE_OF_SHEET[name] as Table<object>;
     const { deleted, changed } = books[name];
     if (deleted.length > 0) statements.push(transaction.remove(table, deleted));
     if (changed.size > 0) statements.push(transaction.upsert(table, [...changed]));
+    hasChanged ||= name !== "tasks" && deleted.length + changed.size > 0;
   }
   await Promise.all(statements);
+  return hasChanged;
 }

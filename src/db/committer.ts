@@ -15,10 +15,13 @@ export class Committer {
   readonly #batcher: Batcher<Entry, Outcome>;
   /** Told the time of the earliest work that a batch scheduled. */
   onScheduled: (dueAtMs: number) => void = () => {};
+  /** How many batches have changed the ledger. */
+  changes = 0;
 
   constructor(commit: (entries: Entry[]) => Promise<Report>, maxBatch: number) {
     this.#batcher = new Batcher(async (entries) => {
-      const { outcomes, dueAtMs } = await commit(entries);
+      const { outcomes, dueAtMs, hasChanged } = await commit(entries);
+      if (hasChanged) this.changes += 1;
       this.onScheduled(dueAtMs);
       return outcomes;
     }, maxBatch);

@@ -70,7 +70,7 @@ export async function connect(
   };
 }
 
-async function prepare(location: DatabaseLocation, clock: Clock): Promise<void> {
+export async function prepare(location: DatabaseLocation, clock: Clock): Promise<void> {
   const db = await openDatabase(location, "migrate", clock);
   try {
     const encoding = location.dialect === "postgres" ? await scalar(db, "show server_encoding") : "UTF8";

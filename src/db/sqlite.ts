@@ -140,16 +140,17 @@ export class Sqlite implements Database, Transaction {
  * Keeps every other process away from a database until the result is called, or this one dies.
  * Node cannot lock a file, but SQLite can.
  */
-export function lockExclusively(path: string): () => void {
+export function lockExclusively(
+  path: string,
+  complaint = `Another Plimsoll process is using ${path}. Stop it, or choose another data folder. Replicas need PostgreSQL: set PLIMSOLL_DATABASE_URL.`,
+): () => void {
   const lock = new BetterSqlite(`${path}.lock`, { timeout: 0 });
   try {
     lock.exec("pragma journal_mode = memory; begin exclusive");
   } catch (error) {
     lock.close();
     if (!hasCode(error, "SQLITE_BUSY")) throw error;
-    throw new Error(
-      `Another Plimsoll process is using ${path}. Stop it, or choose another data folder. Replicas need PostgreSQL: set PLIMSOLL_DATABASE_URL.`,
-    );
+    throw new Error(complaint);
   }
   return () => lock.close();
 }

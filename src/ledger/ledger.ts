@@ -14,6 +14,8 @@ import * as grants from "./commands/grants.ts";
 import * as multipart from "./commands/multipart.ts";
 import * as objects from "./commands/objects.ts";
 import * as plans from "./commands/plans.ts";
+import * as purge from "./commands/purge.ts";
+import * as recovery from "./commands/recovery.ts";
 import * as slots from "./commands/slots.ts";
 import * as statements from "./commands/statements.ts";
 import * as tasks from "./commands/tasks.ts";
@@ -43,6 +45,8 @@ const commands = {
   ...usage,
   ...watches,
   ...garbage,
+  ...purge,
+  ...recovery,
   ...tasks,
 };
 

@@ -312,6 +312,7 @@ export type JobName =
   | "folder-sweep"
   | "slot-sweep"
   | "stuck-slots"
+  | "backup"
   | "alerts"
   | "openmeter"
   | "clickhouse"

@@ -1,5 +1,6 @@
 // Checks that hold of any database at any moment.
 import { expect } from "vitest";
+import { BACKUPS_PREFIX } from "../../src/blobs/backups.ts";
 import { MARK_KEY } from "../../src/blobs/mark.ts";
 import type { BlobStore } from "../../src/blobs/store.ts";
 import { type Session, select } from "../../src/db/database.ts";
@@ -70,5 +71,5 @@ export async function expectCountersToMatchRows(db: Session): Promise<void> {
 export async function blobsIn(store: BlobStore): Promise<string[]> {
   const keys: string[] = [];
   for await (const page of store.list()) keys.push(...page.map(({ key }) => key));
-  return keys.filter((key) => key !== MARK_KEY).sort();
+  return keys.filter((key) => key !== MARK_KEY && !key.startsWith(BACKUPS_PREFIX)).sort();
 }

@@ -9,7 +9,10 @@ export function addServe(program: Command): void {
     for (const name of unknownVariables(process.env))
       console.error(`warning: ${name} is not a setting, and is ignored. \`plimsoll serve --help\` lists them.`);
     // Loaded here, so that the other commands start quickly.
-    const [{ startServer }, { welcome }] = await Promise.all([import("../server.ts"), import("../welcome.ts")]);
+    const [{ startServer }, { secretAdvice, welcome }] = await Promise.all([
+      import("../server.ts"),
+      import("../welcome.ts"),
+    ]);
     const server = await startServer(settings);
     const { s3, admin, generatedToken, log } = server;
 
@@ -25,6 +28,7 @@ export function addServe(program: Command): void {
       // Away from a terminal it is a service manager's reload, which must not end the server.
       process.on("SIGHUP", () => log.info("there is no TLS certificate to reload"));
     }
+    if (server.isFirstStart) console.log(secretAdvice(server, settings));
     if (generatedToken) console.log(await welcome(server, generatedToken, server.publicUrl()));
     console.log(`Plimsoll is ready. ${s3 ? `S3: ${s3.url}  ` : ""}Admin: ${admin.url}`);
 

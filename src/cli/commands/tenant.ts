@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import type { TenantChange } from "../../client/index.ts";
+import { yesOption } from "../confirm.ts";
 import { clientOf, moment, type RemoteOptions, remoteCommand } from "../options.ts";
 import { printList, printOne } from "../output.ts";
 
@@ -59,10 +60,12 @@ export function addTenant(program: Command): void {
       printOne(options.format, await clientOf(options).tenants.update(name, { suspended })),
     );
   }
-  remoteCommand(tenant, "delete <name>", "delete a tenant that has no buckets; its usage rows stay").action(
-    async (name: string, options: RemoteOptions) => {
+  remoteCommand(tenant, "delete <name>", "delete a tenant that has no buckets; its usage rows stay")
+    .option("--purge", "erase its buckets and objects too, and wait until the store has confirmed that")
+    .addOption(yesOption())
+    .action(async (name: string, options: RemoteOptions & { purge?: true }) => {
+      if (options.purge) return (await import("../recovery/purge.ts")).purge(name, options);
       await clientOf(options).tenants.delete(name);
       await printOne(options.format, { deleted: name });
-    },
-  );
+    });
 }

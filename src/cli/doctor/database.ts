@@ -43,7 +43,7 @@ export async function visitDatabase(settings: Settings): Promise<Visit> {
 }
 
 /** A password can be in the user part, or in the query. */
-function withoutSecrets(url: string): string {
+export function withoutSecrets(url: string): string {
   const { protocol, host, pathname } = new URL(url);
   return `${protocol}//${host}${pathname}`;
 }

@@ -1,8 +1,9 @@
 // Facts about the deployment as a whole, by name.
 import type { Db } from "../connect.ts";
-import { type Session, scalar } from "../database.ts";
+import { type Session, type Statement, scalar } from "../database.ts";
 
-type Fact = "id" | "demo" | "store" | "secretFingerprint" | "adminTokenHash" | "epoch";
+type Fact =
+  "id" | "backupOf" | "backedUpAtMs" | "movedTo" | "demo" | "store" | "secretFingerprint" | "adminTokenHash" | "epoch";
 
 export const readFact = (session: Session, name: Fact): Promise<string | null> =>
   scalar<string>(session, "select value from deployment where name = ?", [name]);
@@ -19,6 +20,13 @@ export async function settleFact({ committer }: Db, name: Fact, value: string): 
   );
 }
 
+export const writeFact = (name: Fact, value: string): Statement => ({
+  sql: `${INSERT} excluded.value`,
+  params: [name, value],
+});
+
+export const clearFact = (name: Fact): Statement => ({ sql: "delete from deployment where name = ?", params: [name] });
+
 export async function replaceFact({ committer }: Db, name: Fact, value: string): Promise<void> {
-  await committer.execute({ sql: `${INSERT} excluded.value`, params: [name, value] });
+  await committer.execute(writeFact(name, value));
 }

@@ -1,0 +1,35 @@
+import { PlimsollError } from "../../base/errors.ts";
+import { databaseLocation } from "../../base/settings.ts";
+import { lastTenantNamed } from "../../db/queries/accounts.ts";
+import { Purge } from "../../recovery/purge.ts";
+import type { Api } from "../api.ts";
+import { Purged, PurgeOrder, PurgePlan } from "../schemas/purge.ts";
+
+export function purgeRoutes(api: Api): void {
+  const { db, settings } = api.services;
+
+  api.route(
+    "GET /tenants/{tenant}/purge",
+    { summary: "What a purge would erase", reply: PurgePlan },
+    async ({ params }) => {
+      const { name, tenantId, live, buckets, usedObjects, usedBytes } = await lastTenantNamed(db.reader, params.tenant);
+      return { tenant: name, id: tenantId, isDeleted: !live, buckets, objects: usedObjects, bytes: usedBytes };
+    },
+  );
+
+  api.work(
+    "POST /tenants/{tenant}/purge",
+    {
+      summary: "Erase a tenant and all its data, but for its usage rows and statements",
+      body: PurgeOrder,
+      reply: Purged,
+    },
+    async ({ params, body, origin, report, signal }) => {
+      const tenant = await lastTenantNamed(db.reader, params.tenant);
+      if (tenant.tenantId !== body.id)
+        throw new PlimsollError("PreconditionFailed", `That is not the id of the tenant "${tenant.name}".`);
+      const purge = new Purge(db, databaseLocation(settings).dialect, tenant, origin, { report, signal });
+      return { tenant: tenant.name, ...(await purge.run()) };
+    },
+  );
+}

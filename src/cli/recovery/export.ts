@@ -1,0 +1,131 @@
+import { appendFileSync } from "node:fs";
+import { open } from "node:fs/promises";
+import { resolve } from "node:path";
+import { rfc3339 } from "../../base/clock.ts";
+import { databaseLocation, parseSettings, type Settings, storeLocation } from "../../base/settings.ts";
+import { formatSize } from "../../base/sizes.ts";
+import { openStore } from "../../blobs/open.ts";
+import type { Session } from "../../db/database.ts";
+import { SCHEMA_VERSION } from "../../db/migrate.ts";
+import { bucketNamed, listBuckets, tenantNamed } from "../../db/queries/accounts.ts";
+import { Catalog } from "../../db/queries/catalog.ts";
+import { schemaVersion } from "../../db/queries/inspection.ts";
+import type { Bucket } from "../../ledger/rows.ts";
+import { Outflow } from "../../objects/outflow.ts";
+import { BucketDestination } from "../../recovery/bucket-destination.ts";
+import type { Destination } from "../../recovery/destination.ts";
+import { type Entry, EXTRAS, Exporter, totalsOf } from "../../recovery/export.ts";
+import { FolderDestination } from "../../recovery/folder-destination.ts";
+import { refuseBucketOverlap, refuseFolderOverlap } from "../../recovery/overlap.ts";
+import { counted } from "../../recovery/summary.ts";
+import { type ForeignOptions, foreignAccess } from "../foreign.ts";
+import { printOne } from "../output.ts";
+import { isStoreClaimed } from "../ownership.ts";
+import { withProgress } from "../progress.ts";
+import { type LocalOptions, reading } from "./local.ts";
+import { agree, say } from "./plan.ts";
+
+type ExportOptions = LocalOptions &
+  ForeignOptions & { tenant?: string; bucket?: string; versions?: true; manifest?: string };
+
+const MAX_FAILURES_SHOWN = 20;
+
+export async function exportObjects(address: string, options: ExportOptions): Promise<void> {
+  const settings = parseSettings(options);
+  const location = databaseLocation(settings);
+  await reading(location, async (db) => {
+    const version = await schemaVersion(db, location.dialect);
+    if (version !== SCHEMA_VERSION) {
+      const remedy = version > SCHEMA_VERSION ? "Upgrade Plimsoll" : "Start this Plimsoll's server on it once";
+      throw new Error(
+        `The database has schema version ${version}, and this Plimsoll has ${SCHEMA_VERSION}. ${remedy}.`,
+      );
+    }
+    const buckets = await bucketsFor(db, options);
+    const store = await openStore(storeLocation(settings));
+    let destination: Destination | undefined;
+    try {
+      await isStoreClaimed(db, store, settings);
+      destination = await destinationAt(address, options, settings);
+      if (!(await agree(options, ...(await planFor(buckets, destination, options))))) return;
+      const catalog = new Catalog(db);
+      await carryOut(catalog, new Outflow(catalog, store), buckets, destination, options);
+    } finally {
+      await Promise.all([store.close(), destination?.close()]);
+    }
+  });
+}
+
+async function bucketsFor(db: Session, options: ExportOptions): Promise<Bucket[]> {
+  const tenant = options.tenant === undefined ? undefined : await tenantNamed(db, options.tenant.normalize());
+  if (options.bucket === undefined) {
+    if (!tenant) throw new Error("Say what to export, with --tenant or --bucket.");
+    return listBuckets(db, { tenantId: tenant.tenantId }, "", tenant.buckets + 1000);
+  }
+  const bucket = await bucketNamed(db, options.bucket);
+  if (tenant && tenant.tenantId !== bucket.tenantId)
+    throw new Error(`The bucket "${bucket.name}" is not ${tenant.name}'s.`);
+  return [bucket];
+}
+
+async function destinationAt(address: string, options: ExportOptions, settings: Settings): Promise<Destination> {
+  if (/^\w+:\//.test(address)) {
+    const access = foreignAccess(address, options);
+    await refuseBucketOverlap(access, settings);
+    return new BucketDestination(access, access.prefix);
+  }
+  // Data meant for a bucket must not land on the local disk for want of a prefix.
+  if (options.endpoint || options.accessKeyId)
+    throw new Error("An endpoint or keys are given, but the destination is not s3://bucket/prefix.");
+  if (!address) throw new Error("Name a folder, or s3://bucket/prefix.");
+  refuseFolderOverlap(resolve(address), settings);
+  return new FolderDestination(resolve(address));
+}
+
+async function planFor(buckets: Bucket[], destination: Destination, options: ExportOptions) {
+  const { versions, bytes, oldBytes } = totalsOf(buckets);
+  const layout = options.bucket === undefined ? "BUCKET/KEY" : "KEY";
+  const isLeavingOld = oldBytes > 0 && !options.versions;
+  const what = isLeavingOld
+    ? `the current objects, ${formatSize(bytes - oldBytes)},`
+    : `${counted(versions, "object")}, ${formatSize(bytes)},`;
+  return [
+    `This writes ${what} from ${counted(buckets.length, "bucket")} to ${destination.location}, each as ${layout}.`,
+    isLeavingOld && `Old versions, ${formatSize(oldBytes)}, are left out. Add --versions for those.`,
+    destination.hasFolders &&
+      !options.manifest &&
+      "Files keep no content type or metadata. Add --manifest FILE for those.",
+    !(await destination.isEmpty()) &&
+      "The destination is not empty. What is there under the same name is replaced, unless it is the same.",
+  ];
+}
+
+async function carryOut(
+  catalog: Catalog,
+  outflow: Outflow,
+  buckets: Bucket[],
+  destination: Destination,
+  options: ExportOptions,
+) {
+  const manifest = options.manifest === undefined ? undefined : await open(options.manifest, "w", 0o600);
+  const failures: string[] = [];
+  const record = ({ modifiedAtMs, ...entry }: Entry) => {
+    if (manifest) appendFileSync(manifest.fd, `${JSON.stringify({ ...entry, modifiedAt: rfc3339(modifiedAtMs) })}\n`);
+    if (entry.problem && failures.length < MAX_FAILURES_SHOWN)
+      failures.push(`Not exported: ${entry.bucket}/${entry.key}: ${entry.problem}`);
+  };
+  const order = { buckets, isByBucket: options.bucket === undefined, withVersions: Boolean(options.versions), record };
+  const counts = await withProgress((report) =>
+    new Exporter(catalog, outflow, destination, { ...order, report }).run(),
+  ).finally(() => manifest?.close());
+
+  await printOne(options.format, { destination: destination.location, ...counts });
+  say(
+    options,
+    counts.renamed > 0 &&
+      `${counted(counts.renamed, "key")} cannot be a name there. See ${EXTRAS}renamed/, where a .json file beside each object has its key.`,
+  );
+  if (counts.failed === 0) return;
+  say({ format: "json" }, ...failures);
+  throw new Error(`${counted(counts.failed, "object")} could not be exported. Run it again to try only those.`);
+}

@@ -1,0 +1,18 @@
+import { type ConfirmOptions, confirm } from "../confirm.ts";
+import type { Format } from "../output.ts";
+
+export interface PlanOptions extends ConfirmOptions {
+  format: Format;
+}
+
+/** Words for people. They go to standard error if standard output is for a program. */
+export function say({ format }: PlanOptions, ...lines: (string | false | null | undefined)[]): void {
+  const text = lines.flatMap((line) => (line ? line.replace(/\p{Cc}/gu, "\uFFFD") : [])).join("\n");
+  if (text) console[format === "table" ? "log" : "error"](text);
+}
+
+/** Shows a plan, and tells whether to carry it out. */
+export function agree(options: PlanOptions, ...lines: (string | false | null | undefined)[]): Promise<boolean> {
+  say(options, ...lines);
+  return confirm(options, "Go on?");
+}

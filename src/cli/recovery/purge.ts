@@ -1,0 +1,25 @@
+import { formatSize } from "../../base/sizes.ts";
+import { counted } from "../../recovery/summary.ts";
+import { clientOf, type RemoteOptions } from "../options.ts";
+import { printOne } from "../output.ts";
+import { withProgress } from "../progress.ts";
+import { agree, type PlanOptions } from "./plan.ts";
+
+export async function purge(name: string, options: RemoteOptions & PlanOptions): Promise<void> {
+  const { purges } = clientOf(options);
+  const plan = await purges.plan(name);
+  const isAgreed = await agree(
+    options,
+    plan.isDeleted
+      ? `The tenant "${plan.tenant}" has been deleted. This erases what it left behind.`
+      : `This erases the tenant "${plan.tenant}": ${counted(plan.buckets, "bucket")} with ${counted(plan.objects, "object")} of ${formatSize(plan.bytes)}, its keys and all its settings.`,
+    "It cannot be undone. Its usage rows and statements stay.",
+  );
+  if (!isAgreed) return;
+  const purged = await withProgress((onProgress) => purges.run(plan, { onProgress }));
+  await printOne(options.format, purged);
+  if (purged.confirmed) return;
+  throw new Error(
+    `The store has not confirmed every deletion (${purged.code}), so the tenant stays, empty and suspended. Mend the cause, run \`plimsoll maintenance resume --all\`, and run this again.`,
+  );
+}

@@ -1,0 +1,11 @@
+import type { Purged, PurgePlan } from "../admin/schemas/purge.ts";
+import { ofTenant, type Transport, type WorkOptions } from "./transport.ts";
+
+export type { Purged, PurgePlan };
+
+export const purges = (transport: Transport) => ({
+  plan: (tenant: string) => transport.send<PurgePlan>("GET", `${ofTenant(tenant)}/purge`),
+  /** Erases the tenant that a plan is for. Unless the result is `confirmed`, run it again later. */
+  run: ({ tenant, id }: Pick<PurgePlan, "tenant" | "id">, options?: WorkOptions) =>
+    transport.work<Purged>(`${ofTenant(tenant)}/purge`, { id }, options),
+});

@@ -1,0 +1,14 @@
+import { audit } from "../audit.ts";
+import { command, type Txn } from "../command.ts";
+
+/** Shuts a tenant out, so that nothing arrives behind a purge. */
+export const beginPurge = command(
+  () => ({ allAccessKeys: true }),
+  (txn: Txn, _: null) => {
+    const { tenant, books } = txn;
+    for (const key of books.accessKeys.in(tenant.tenantId)) books.accessKeys.delete(key);
+    books.tenants.put(Object.assign(tenant, { suspended: true }));
+    audit(txn, "PurgeTenant", `tenant/${tenant.name}`, null, null);
+    return null;
+  },
+);

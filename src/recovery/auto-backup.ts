@@ -1,0 +1,86 @@
+// With a remote store, the embedded database backs itself up there: every hour that saw a change, and at shutdown.
+import { codeOf, explain } from "../base/errors.ts";
+import type { Log } from "../base/log.ts";
+import type { Db } from "../db/connect.ts";
+import { replaceFact, settleFact } from "../db/queries/deployment.ts";
+import { pausedByRestore } from "../db/queries/recovery.ts";
+import { SERVICE_ID } from "../ledger/plans.ts";
+import { HOUR_MS, MINUTE_MS } from "../ledger/time.ts";
+import { backUpToShelf } from "./backup.ts";
+import { type RemoteLocation, Shelf } from "./shelf.ts";
+
+const CHECK_EVERY_MS = MINUTE_MS;
+const RETRY_MS = 5 * MINUTE_MS;
+
+export class AutoBackup {
+  readonly #shelf: Shelf;
+  #checks: NodeJS.Timeout | undefined;
+  #checking: Promise<void> = Promise.resolve();
+  #dueAtMs = Infinity;
+  /** The committer's count as the last backup began. At first there is none: a predecessor may have died with changes. */
+  #savedChanges: number | undefined;
+
+  constructor(
+    private readonly db: Db,
+    private readonly databasePath: string,
+    location: RemoteLocation,
+    private readonly log: Log,
+  ) {
+    this.#shelf = new Shelf(location);
+  }
+
+  get location(): string {
+    return this.#shelf.location;
+  }
+
+  /** The hour runs on through restarts, so a server that keeps dying young is still backed up. */
+  async start(): Promise<void> {
+    const nowMs = await this.db.reader.nowMs();
+    const lastMs = Number(await settleFact(this.db, "backedUpAtMs", String(nowMs)));
+    this.#dueAtMs = Math.min(lastMs, nowMs) + HOUR_MS;
+    this.#checks = setInterval(() => void this.runDue(), CHECK_EVERY_MS).unref();
+  }
+
+  /** Never rejects. */
+  runDue(): Promise<void> {
+    this.#checking = this.#checking.then(async () => {
+      const nowMs = await this.db.reader.nowMs();
+      if (nowMs >= this.#dueAtMs) await this.#backUp(nowMs);
+    });
+    return this.#checking;
+  }
+
+  /** Call it once nothing else writes. */
+  async close(): Promise<void> {
+    clearInterval(this.#checks);
+    await this.#checking;
+    if (this.#checks) await this.#backUp(await this.db.reader.nowMs());
+    await this.#shelf.close();
+  }
+
+  async #backUp(nowMs: number): Promise<void> {
+    const { db, log, databasePath } = this;
+    const { changes } = db.committer;
+    if (changes === this.#savedChanges) return;
+    try {
+      const { backup, sizeBytes } = await backUpToShelf({ databasePath, nowMs, report() {} }, this.#shelf, "automatic");
+      log.info({ backup, sizeBytes }, "backed the database up into the store");
+      this.#savedChanges = changes;
+      this.#dueAtMs = nowMs + HOUR_MS;
+      await replaceFact(db, "backedUpAtMs", String(nowMs));
+      await db.committer.submit("noteBackup", SERVICE_ID, null);
+      await this.#prune(nowMs);
+    } catch (error) {
+      log.error({ cause: explain(error) }, "the database was not backed up into the store");
+      this.#dueAtMs = nowMs + RETRY_MS;
+      const failure = { code: codeOf(error), retryAtMs: this.#dueAtMs };
+      await db.committer.submit("noteBackup", SERVICE_ID, failure).catch(() => {});
+    }
+  }
+
+  /** After a restore, the backups that are newer than the one restored may be the only ones to name some data. */
+  async #prune(nowMs: number): Promise<void> {
+    if ((await pausedByRestore(this.db.reader)).length > 0) return;
+    await this.#shelf.prune(nowMs).catch((error) => this.log.warn({ cause: explain(error) }, "kept old backups"));
+  }
+}

@@ -1,0 +1,54 @@
+// Taking a backup of the embedded database, into a file or a remote store.
+import { stat } from "node:fs/promises";
+import { rfc3339 } from "../base/clock.ts";
+import type { Progress } from "../base/progress.ts";
+import { syncPath } from "../blobs/disk.ts";
+import { copyDatabase } from "../db/snapshot.ts";
+import { moveDatabase, withDatabaseFile, withDraft } from "./files.ts";
+import type { Shelf } from "./shelf.ts";
+import { backupSign } from "./stand-in.ts";
+import { type Summary, summaryOf } from "./summary.ts";
+
+export interface Backup {
+  /** A file's path, or a name in the store. */
+  backup: string;
+  takenAt: string;
+  sizeBytes: number;
+  tenants: number;
+  objects: number;
+}
+
+export interface BackupOrder {
+  databasePath: string;
+  nowMs: number;
+  report(progress: Progress): void;
+}
+
+function takeBackup(
+  { databasePath, nowMs, report }: BackupOrder,
+  draftPath: string,
+  keep: (summary: Summary) => Promise<string>,
+): Promise<Backup> {
+  const takenAt = rfc3339(nowMs);
+  return withDraft(draftPath, async () => {
+    await copyDatabase(databasePath, draftPath, report, backupSign(takenAt));
+    const summary = await withDatabaseFile(draftPath, "read", summaryOf);
+    const { size: sizeBytes } = await stat(draftPath);
+    return { backup: await keep(summary), takenAt, sizeBytes, tenants: summary.tenants, objects: summary.objects };
+  });
+}
+
+export function backUpToFile(order: BackupOrder, path: string): Promise<Backup> {
+  const draftPath = `${path}.partial`;
+  return takeBackup(order, draftPath, async () => {
+    await syncPath(draftPath);
+    await moveDatabase(draftPath, path);
+    return path;
+  });
+}
+
+/** The server and the command each have a draft of their own beside the database, so both can be at work. */
+export function backUpToShelf(order: BackupOrder, shelf: Shelf, taker: "automatic" | "manual"): Promise<Backup> {
+  const draftPath = `${order.databasePath}.${taker}-backup`;
+  return takeBackup(order, draftPath, (summary) => shelf.put(draftPath, summary, order.nowMs, order.report));
+}

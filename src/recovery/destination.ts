@@ -1,0 +1,55 @@
+// What an export hands over, and to what.
+import { hash } from "node:crypto";
+import type { ByteRange } from "../blobs/store.ts";
+import type { StoredVersion } from "../db/queries/catalog.ts";
+import type { Outflow } from "../objects/outflow.ts";
+
+export interface Parcel {
+  sizeBytes: number;
+  etag: string;
+  modifiedAtMs: number;
+  headers: Record<string, string>;
+  /** The sizes of the parts in which it was uploaded, if that is known. */
+  partSizes?: number[] | undefined;
+  /** Each chunk is only on loan. */
+  read(range: ByteRange): AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
+}
+
+/** A destination cannot hold anything under this path. */
+export class Unfit extends Error {}
+
+export interface Destination {
+  readonly location: string;
+  /** Whether `a` and `a/b` cannot both be there. */
+  readonly hasFolders: boolean;
+  /** Changes nothing. Call it first. */
+  isEmpty(): Promise<boolean>;
+  /** Leaves alone what is there already, if that is the same. Nothing is ever there in part. */
+  put(path: string, parcel: Parcel): Promise<"written" | "unchanged">;
+  /** Resolves once all that was put is durable. */
+  finish(): Promise<void>;
+  close(): Promise<void>;
+}
+
+export async function parcelOf(
+  outflow: Outflow,
+  tenantId: string,
+  version: StoredVersion,
+  onRead: (bytes: number) => void,
+): Promise<Parcel> {
+  const { sizeBytes, etag, modifiedAtMs, headers } = version;
+  const parts = version.layout === "parts" ? await outflow.partsOf(tenantId, version) : undefined;
+  async function* read(range: ByteRange) {
+    for await (const chunk of outflow.read(tenantId, version, range)) {
+      onRead(chunk.length);
+      yield chunk;
+    }
+  }
+  return { sizeBytes, etag, modifiedAtMs, headers, partSizes: parts?.map((part) => part.sizeBytes), read };
+}
+
+export function noteParcel(json: string, modifiedAtMs: number): Parcel {
+  const bytes = Buffer.from(json);
+  const headers = { "content-type": "application/json" };
+  return { sizeBytes: bytes.length, etag: hash("md5", bytes), modifiedAtMs, headers, read: () => [bytes] };
+}

@@ -1,0 +1,167 @@
+// Erases a tenant. Its objects go through the ledger like any others, so its bill ends at the right moment.
+import { setTimeout as wait } from "node:timers/promises";
+import { rfc3339 } from "../base/clock.ts";
+import { hasCode, PlimsollError } from "../base/errors.ts";
+import type { Watcher } from "../base/progress.ts";
+import type { Origin } from "../db/committer.ts";
+import type { Db } from "../db/connect.ts";
+import type { DatabaseLocation } from "../db/database.ts";
+import { listBuckets, tenantById } from "../db/queries/accounts.ts";
+import { BLANKED_TABLES, blankRows, failingCollection, nextNumberIn, unconfirmedGarbage } from "../db/queries/purge.ts";
+import { pausedByRestore } from "../db/queries/recovery.ts";
+import { scanVersions } from "../db/queries/scans.ts";
+import { deleteSomeOf, describeTables } from "../db/queries/schema.ts";
+import { BEYOND } from "../ledger/prefixes.ts";
+import type { Bucket, Garbage, Task, Tenant } from "../ledger/rows.ts";
+
+/** Other tenants' writes share a transaction with each batch. */
+const BATCH = 500;
+const LOOK_EVERY_MS = 100;
+
+/** Of every other table that has a `tenant_id`, the tenant's rows are deleted. */
+export const KEPT_TABLES = [
+  // What it is billed from.
+  "tenants",
+  "meters",
+  "usage_days",
+  "assignments",
+  "credits",
+  "repricings",
+  "statements",
+  // These are blanked, and go when they are old.
+  ...BLANKED_TABLES,
+  // Work that is still to be done: its last day's usage, its feeds, and deleting again where a write may yet land.
+  "tasks",
+  "marks",
+  "garbage",
+];
+
+export class Purge {
+  #deletedObjects = 0;
+  #deletedBytes = 0;
+
+  constructor(
+    private readonly db: Db,
+    private readonly dialect: DatabaseLocation["dialect"],
+    private readonly tenant: Tenant,
+    private readonly origin: Origin,
+    private readonly watcher: Watcher,
+  ) {}
+
+  /** The tenant keeps its name until the store has confirmed, so a second run cannot meet a namesake instead. */
+  async run() {
+    const { reader, committer } = this.db;
+    const { tenantId, live } = this.tenant;
+    if ((await pausedByRestore(reader)).includes("garbage")) throw new PlimsollError("DeletionsPaused");
+    await committer.submit("beginPurge", tenantId, null, this.origin);
+    await this.#deleteBuckets();
+    const holdup = await this.#awaitStore();
+    if (!holdup) {
+      await this.#eraseRows();
+      if (live) await committer.submit("deleteTenant", tenantId, null);
+    }
+    return {
+      confirmed: !holdup,
+      deletedObjects: this.#deletedObjects,
+      deletedBytes: this.#deletedBytes,
+      unconfirmedBytes: await this.#garbageBytes(),
+      code: holdup?.code ?? null,
+      retryAt: holdup?.dueAtMs ? rfc3339(holdup.dueAtMs) : null,
+    };
+  }
+
+  async #deleteBuckets(): Promise<void> {
+    const { reader, committer } = this.db;
+    const { tenantId } = this.tenant;
+    for (;;) {
+      const buckets = await listBuckets(reader, { tenantId }, "", BATCH);
+      if (buckets.length === 0) return;
+      for (const bucket of buckets) {
+        await this.#empty(bucket);
+        // An upload that was admitted earlier may have landed behind the purge. The next round finds it.
+        await committer
+          .submit("deleteBucket", tenantId, { bucketId: bucket.bucketId })
+          .catch((error) => hasCode(error, "BucketNotEmpty") || Promise.reject(error));
+      }
+    }
+  }
+
+  async #empty(bucket: Bucket): Promise<void> {
+    const { reader, committer } = this.db;
+    const { tenantId, bucketId } = bucket;
+    for (let key = ""; ; ) {
+      this.watcher.signal.throwIfAborted();
+      const stretch = { key, after: Number.MIN_SAFE_INTEGER, beforeKey: BEYOND, limit: BATCH };
+      const versions = await scanVersions(reader, bucket, stretch);
+      await Promise.all(
+        versions.map(({ key, versionId }) =>
+          committer.submit("deleteObject", tenantId, { bucketId, key, versionId, markerId: "" }),
+        ),
+      );
+      for (const version of versions) {
+        this.#deletedObjects += version.isMarker ? 0 : 1;
+        this.#deletedBytes += version.sizeBytes;
+        key = version.key;
+      }
+      this.watcher.report({ step: "objects deleted", done: this.#deletedObjects, total: this.tenant.usedObjects });
+      if (versions.length < BATCH) return;
+    }
+  }
+
+  /** The garbage job does the deleting, in whichever process holds it. Returns its task if that is failing. */
+  async #awaitStore(): Promise<Task | undefined> {
+    const { reader } = this.db;
+    const { tenantId } = this.tenant;
+    const total = await this.#garbageBytes();
+    await this.#hastenGarbage();
+    while ((await unconfirmedGarbage(reader, tenantId, "", 1)).length > 0) {
+      const failing = await failingCollection(reader, tenantId);
+      if (failing) return failing;
+      const done = Math.max(0, total - (await this.#garbageBytes()));
+      this.watcher.report({ step: "bytes confirmed deleted by the store", done, total });
+      await wait(LOOK_EVERY_MS, undefined, { signal: this.watcher.signal });
+    }
+    return undefined;
+  }
+
+  /** Nothing waits for readers, nor for a slot's URL: that expires before its blob is deleted again, a day later. */
+  async #hastenGarbage(): Promise<void> {
+    const { reader, committer } = this.db;
+    const { tenantId } = this.tenant;
+    const nowMs = await reader.nowMs();
+    const hasten = (record: Garbage) =>
+      record.dueAtMs > nowMs && committer.submit("postponeGarbage", tenantId, { ...record, byMs: 0 });
+    for (let afterId: string | undefined = ""; afterId !== undefined; ) {
+      this.watcher.signal.throwIfAborted();
+      const records: Garbage[] = await unconfirmedGarbage(reader, tenantId, afterId, BATCH);
+      await Promise.all(records.map(hasten));
+      afterId = records[BATCH - 1]?.contentId;
+    }
+  }
+
+  async #eraseRows(): Promise<void> {
+    const { reader, committer } = this.db;
+    const { tenantId } = this.tenant;
+    let done = 0;
+    const advance = (rows: number) => {
+      this.watcher.signal.throwIfAborted();
+      done += rows;
+      this.watcher.report({ step: "rows erased", done });
+      return rows;
+    };
+    for (const table of await describeTables(reader, this.dialect)) {
+      if (!("tenant_id" in table.columns) || KEPT_TABLES.includes(table.name)) continue;
+      while (advance((await committer.execute(deleteSomeOf(table, tenantId, BATCH))).length) === BATCH);
+    }
+    for (const table of BLANKED_TABLES) {
+      for (let from = await nextNumberIn(reader, table, tenantId, 0); from !== null; ) {
+        advance((await committer.execute(blankRows(table, tenantId, from, from + BATCH))).length);
+        from = await nextNumberIn(reader, table, tenantId, from + BATCH);
+      }
+    }
+  }
+
+  async #garbageBytes(): Promise<number> {
+    return (await tenantById(this.db.reader, this.tenant.tenantId))?.garbageBytes ?? 0;
+  }
+}

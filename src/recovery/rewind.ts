@@ -1,0 +1,67 @@
+// Makes a database that has gone back in time safe to serve beside a store that has not.
+import type { Clock } from "../base/clock.ts";
+import { randomId } from "../base/ids.ts";
+import type { Progress } from "../base/progress.ts";
+import type { Settings } from "../base/settings.ts";
+import { connect } from "../db/connect.ts";
+import type { DatabaseLocation, Session } from "../db/database.ts";
+import { replaceFact } from "../db/queries/deployment.ts";
+import { someAttempts, someReservations, someUploads } from "../db/queries/recovery.ts";
+import { dropLeases } from "../db/queries/tasks.ts";
+import { SERVICE_ID } from "../ledger/plans.ts";
+import type { JobName } from "../ledger/rows.ts";
+import { takeDownSigns } from "./stand-in.ts";
+
+const BATCH = 1000;
+
+export interface RewindOrder {
+  settings: Settings;
+  clock: Clock;
+  /** Every job that deletes. */
+  jobs: JobName[];
+  report(progress: Progress): void;
+}
+
+export interface Rewound {
+  epoch: string;
+  forgottenReservations: number;
+  forgottenUploads: number;
+  pausedJobs: string[];
+}
+
+/** The jobs are paused first, so that it is safe to stop at any moment. Running it again does no harm. */
+export async function rewind(location: DatabaseLocation, { settings, clock, jobs, report }: RewindOrder) {
+  const db = await connect(location, clock, settings);
+  const { reader, committer } = db;
+  async function forgetAll<Row>(
+    what: string,
+    some: (reader: Session, limit: number) => Promise<Row[]>,
+    forget: (row: Row) => Promise<unknown>,
+  ) {
+    let done = 0;
+    for (let rows = await some(reader, BATCH); rows.length > 0; rows = await some(reader, BATCH)) {
+      await Promise.all(rows.map(forget));
+      done += rows.length;
+      report({ step: `${what} forgotten`, done });
+    }
+    return done;
+  }
+
+  try {
+    // Random, and not one more than the last: the same backup may be restored twice.
+    const epoch = randomId().slice(0, 8);
+    await committer.submit("beginRestore", SERVICE_ID, { jobs, epoch }, { actor: "restore" });
+    await Promise.all([replaceFact(db, "epoch", epoch), dropLeases(committer)]);
+    const forgottenReservations = await forgetAll("reservations", someReservations, (row) =>
+      committer.submit("forgetReservation", row.tenantId, row),
+    );
+    const forgottenUploads = await forgetAll("uploads", someUploads, (row) =>
+      committer.submit("forgetUpload", row.tenantId, row),
+    );
+    await forgetAll("slots' blobs", someAttempts, (row) => committer.submit("forgetAttempt", row.tenantId, row));
+    await Promise.all(takeDownSigns.map((statement) => committer.execute(statement)));
+    return { epoch, forgottenReservations, forgottenUploads, pausedJobs: jobs } satisfies Rewound;
+  } finally {
+    await db.close();
+  }
+}

@@ -1,0 +1,95 @@
+import { randomBytes } from "node:crypto";
+import { expect, test } from "vitest";
+import { describeTables } from "../../src/db/queries/schema.ts";
+import { DAY_MS } from "../../src/ledger/time.ts";
+import { KEPT_TABLES } from "../../src/recovery/purge.ts";
+import { blobsIn, expectCountersToMatchRows } from "../support/books.ts";
+import { describeEachDatabase } from "../support/deployment.ts";
+import { collect, KiB } from "../support/gateway.ts";
+import { startPinned, startPinnedOnMoodyStore } from "../support/replicas.ts";
+import { cliFor, sendParts } from "./support.ts";
+
+describeEachDatabase("a purge", (dialect) => {
+  test("erases all of one tenant but its bills, and nothing of another", async () => {
+    const gateway = await startPinned(dialect);
+    const { admin, server, s3, id, pass } = gateway;
+    const { reader, committer } = server.db;
+    await admin.plans.put("priced", { prices: { currency: "EUR", monthlyFee: "5" } });
+    await admin.tenants.update("acme", { email: "private@example.com", plan: "priced" });
+    await admin.buckets.create("acme", "versioned");
+    await s3.putBucketVersioning({ Bucket: "versioned", VersioningConfiguration: { Status: "Enabled" } });
+    await admin.folders.update("files", "private/", { maxBytes: 2 ** 30 });
+    for (const Bucket of ["files", "versioned"]) {
+      for (const size of [KiB, 100 * KiB]) await s3.putObject({ Bucket, Key: "private/a", Body: randomBytes(size) });
+      await (await sendParts(s3, Bucket, "private/parts", [KiB])).complete();
+      await sendParts(s3, Bucket, "private/open", [KiB]);
+      await admin.slots.create(Bucket, { key: "private/slot", declaredBytes: 1 }, { idempotencyKey: Bucket });
+      await admin.grants.create(Bucket, { prefix: "private/" });
+    }
+    // More versions of one key than a batch.
+    const { bucketId } = await server.objects.catalog.bucketNamed("versioned");
+    const hide = (markerId: string) => committer.submit("deleteObject", id, { bucketId, key: "private/a", markerId });
+    await Promise.all(Array.from({ length: 600 }, () => hide(randomBytes(8).toString("hex"))));
+    await admin.tokens.create({ name: "theirs", role: "app", tenant: "acme" });
+    const other = await gateway.tenant("other", "others");
+    await other.s3.putObject({ Bucket: "others", Key: "a", Body: randomBytes(100 * KiB) });
+    await pass(2 * DAY_MS);
+    await admin.slots.create("files", { key: "private/pending", declaredBytes: 1 });
+    const tables = (await describeTables(reader, dialect)).filter(({ columns }) => "tenant_id" in columns);
+    const rowsOf = async (tenantId: string) =>
+      Object.fromEntries(
+        await Promise.all(
+          tables.map(async ({ name }) => [
+            name,
+            await reader.query(`select * from ${name} where tenant_id = ?`, [tenantId]),
+          ]),
+        ),
+      );
+    const finalRows = async () => (await collect(admin.usage({ tenant: "acme" }))).filter((row) => row.final);
+    const [theirs, usage, statement] = [
+      await rowsOf(other.id),
+      await finalRows(),
+      await admin.statements.get("acme", "2030-03"),
+    ];
+    const plimsoll = await cliFor(gateway.given, { PLIMSOLL_ADMIN_URL: gateway.adminUrl });
+
+    expect(await plimsoll("tenant", "delete", "acme", "--purge")).toContain("2 buckets with 5 objects");
+    expect(await admin.tenants.get("acme")).toMatchObject({ suspended: false });
+    const purged = await plimsoll.act("tenant", "delete", "acme", "--purge");
+
+    expect(purged).toMatchObject({ confirmed: true, deletedObjects: 5, deletedBytes: 203 * KiB, unconfirmedBytes: 0 });
+    expect((await blobsIn(server.store)).map((key) => key.split("/")[0])).toEqual([other.id]);
+    await expect(admin.tenants.get("acme")).rejects.toThrow("There is no tenant");
+    const left = await rowsOf(id);
+    expect(Object.keys(left).filter((name) => left[name].length > 0 && !KEPT_TABLES.includes(name))).toEqual([]);
+    expect(JSON.stringify(left)).not.toContain("private");
+    expect(await rowsOf(other.id)).toEqual(theirs);
+    await expectCountersToMatchRows(reader);
+    expect(usage).toHaveLength(4);
+    expect(await finalRows()).toEqual(usage);
+    expect((await collect(admin.audit()))[0]).toMatchObject({ action: "admin:PurgeTenant", resource: "tenant/acme" });
+    expect(Number(statement.total)).toBeGreaterThan(0);
+    expect(await admin.statements.get("acme", "2030-03")).toMatchObject({ total: statement.total });
+  });
+});
+
+test("a purge that the store does not confirm says so, and can be run again", async () => {
+  const { admin, s3, store, given, adminUrl } = await startPinnedOnMoodyStore("sqlite");
+  await s3.putObject({ Bucket: "files", Key: "a", Body: randomBytes(KiB) });
+  const plimsoll = await cliFor(given, { PLIMSOLL_ADMIN_URL: adminUrl });
+  store.mood.isDead = true;
+
+  expect(await plimsoll.fails("tenant", "delete", "acme", "--purge", "--yes")).toContain(
+    "has not confirmed every deletion (ServiceUnavailable)",
+  );
+
+  expect(await admin.stats.tenant("acme")).toMatchObject({ usedBytes: 0, garbageBytes: KiB });
+  expect(await collect(admin.keys.list("acme"))).toEqual([]);
+  store.mood.isDead = false;
+  for await (const { id } of admin.maintenance.list()) await admin.maintenance.resume(id);
+  const plan = await admin.purges.plan("acme");
+  expect(await admin.purges.run(plan)).toMatchObject({ confirmed: true });
+  expect([...store.blobs.keys()]).toEqual(["plimsoll-deployment"]);
+  await admin.tenants.create({ name: "acme" });
+  await expect(admin.purges.run(plan)).rejects.toThrow('not the id of the tenant "acme"');
+});
