@@ -82,12 +82,14 @@ export const AccessKey = z
   .openapi("AccessKey");
 
 export const NewBucket = z.strictObject({ name: bucketName });
+export const BucketChange = z.strictObject({ public: z.boolean() });
 export const Bucket = z
   .object({
     id: z.string(),
     name: z.string(),
     tenant: z.string(),
     versioning: z.enum(["Unversioned", "Enabled", "Suspended"]),
+    public: z.boolean().describe("Anyone may read its current objects, at its tenant's cost"),
     createdAt: time,
   })
   .openapi("Bucket");
@@ -257,6 +259,7 @@ export type NewTenant = z.input<typeof NewTenant>;
 export type TenantChange = z.input<typeof TenantChange>;
 export type Credentials = z.infer<typeof Credentials>;
 export type AccessKey = z.infer<typeof AccessKey>;
+export type BucketChange = z.infer<typeof BucketChange>;
 export type Bucket = z.infer<typeof Bucket>;
 export type TenantQuota = z.infer<typeof TenantQuota>;
 export type BucketQuota = z.infer<typeof BucketQuota>;

@@ -90,6 +90,18 @@ function origin(text: string): string {
   return origin;
 }
 
+function domainNames(text: string): string[] {
+  if (text === "none") return [];
+  return text
+    .toLowerCase()
+    .split(/\s*,\s*/)
+    .map((name) => {
+      if (!/^([\w-]+\.)*[a-z][\w-]*$/.test(name))
+        throw new RangeError(`"${name}" is not a domain, such as s3.example.com, with no scheme, port or *`);
+      return name;
+    });
+}
+
 /** What an Authorization header can carry. */
 function bearerToken(text: string): string {
   if (!/^[!-~]+$/.test(text)) throw new RangeError("it must be ASCII, without spaces");
@@ -128,6 +140,7 @@ export const SETTINGS = {
   listen: withDefault("127.0.0.1:9000", address, "address of the S3 listener"),
   adminListen: withDefault("127.0.0.1:9001", address, "address of the admin API and health checks"),
   publicUrl: optional(origin, "where clients reach the S3 listener, for the URLs of slots, grants and downloads"),
+  domains: withDefault("localhost", domainNames, "domains under which BUCKET.DOMAIN names a bucket, or none"),
   tlsCert: optional(String, "PEM certificate chain; with --tls-key, both listeners speak HTTPS"),
   tlsKey: optional(String, "PEM private key"),
   adminToken: optional(bearerToken, "bearer token of the first operator (default: generated at first start)"),

@@ -62,8 +62,12 @@ export class SigningKey {
       .reduce((key, step) => createHmac("sha256", key).update(step).digest(), Buffer.from(`AWS4${secretAccessKey}`));
   }
 
+  signText(text: string): string {
+    return createHmac("sha256", this.#key).update(text).digest("hex");
+  }
+
   sign(algorithm: string, timestamp: string, text: string): string {
-    return createHmac("sha256", this.#key).update(`${algorithm}\n${timestamp}\n${this.scope}\n${text}`).digest("hex");
+    return this.signText(`${algorithm}\n${timestamp}\n${this.scope}\n${text}`);
   }
 
   signRequest(timestamp: string, canonical: string | Buffer): string {

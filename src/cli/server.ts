@@ -17,6 +17,7 @@ import { Offers, UPLOADS_PREFIX } from "../json/offers.ts";
 import { openObjects } from "../objects/objects.ts";
 import { openAutoBackup } from "../recovery/open.ts";
 import { refuseStandIn } from "../recovery/stand-in.ts";
+import { bucketInHost } from "../s3/hosts.ts";
 import { s3Listener } from "../s3/listener.ts";
 import { uploadsListener } from "../uploads/listener.ts";
 import { releaseAllReservations } from "../workers/jobs/reservation-expiry.ts";
@@ -83,11 +84,15 @@ export async function startServer(settings: Settings, clock = new Clock()) {
     if (settings.workers.includes("gateway")) {
       const serveS3 = s3Listener(objects, keyring, gate, settings.publicUrl, log);
       const serveUploads = uploadsListener({ db, vault, gate, slots: objects.slots, offers }, log);
+      const findBucket = bucketInHost(settings);
       // No bucket's name begins with an underscore.
       s3 = opened(
-        await listen(settings, "listen", (message, ...rest) =>
-          (message.url?.startsWith(`${UPLOADS_PREFIX}/`) ? serveUploads : serveS3)(message, ...rest),
-        ),
+        await listen(settings, "listen", (message, response, awaitsGoAhead) => {
+          const hostedBucket = findBucket(message);
+          return !hostedBucket && message.url?.startsWith(`${UPLOADS_PREFIX}/`)
+            ? serveUploads(message, response, awaitsGoAhead)
+            : serveS3(message, response, awaitsGoAhead, hostedBucket);
+        }),
       );
     }
     const admin = opened(

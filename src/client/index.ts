@@ -28,6 +28,7 @@ export type {
   AccessKey,
   AuditRow,
   Bucket,
+  BucketChange,
   BucketQuota,
   BucketStats,
   Budget,
@@ -112,6 +113,8 @@ export class PlimsollClient extends Connected {
     list: (tenant?: string) =>
       this.transport.list<api.Bucket>(`${tenant === undefined ? "" : ofTenant(tenant)}/buckets`),
     get: (name: string) => this.transport.send<api.Bucket>("GET", ofBucket(name)),
+    update: (name: string, change: api.BucketChange) =>
+      this.transport.send<api.Bucket>("PATCH", ofBucket(name), change),
     delete: (name: string) => this.transport.send<void>("DELETE", ofBucket(name)),
   };
 

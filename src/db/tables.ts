@@ -101,6 +101,7 @@ export const buckets = new Table<rows.Bucket>("buckets", ["tenantId", "bucketId"
   versioning: "text",
   warnings: "json",
   isPublic: "boolean",
+  region: "text",
   revisions: "json",
   deleteMarkers: "integer",
   reservations: "integer",

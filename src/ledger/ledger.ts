@@ -11,6 +11,7 @@ import * as egress from "./commands/egress.ts";
 import * as folders from "./commands/folders.ts";
 import * as garbage from "./commands/garbage.ts";
 import * as grants from "./commands/grants.ts";
+import * as growth from "./commands/growth.ts";
 import * as multipart from "./commands/multipart.ts";
 import * as objects from "./commands/objects.ts";
 import * as plans from "./commands/plans.ts";
@@ -34,6 +35,7 @@ const commands = {
   ...boosts,
   ...configurations,
   ...objects,
+  ...growth,
   ...multipart,
   ...adoptions,
   ...slots,

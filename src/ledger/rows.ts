@@ -74,6 +74,8 @@ export interface Bucket extends Account, Owned, Warned {
   versioning: Versioning;
   /** Anyone may read its objects. */
   isPublic: boolean;
+  /** The location that it was created with. It is only a label. */
+  region: string | null;
   revisions: Revisions | null;
   deleteMarkers: number;
   reservations: number;
@@ -87,6 +89,7 @@ export interface Bucket extends Account, Owned, Warned {
 /** The documents that can configure a bucket, by kind. */
 export interface Documents {
   cors: CorsRule[];
+  ownership: string;
   tagging: Tags;
 }
 

@@ -47,19 +47,25 @@ export function replaceable(txn: Txn, bucket: Bucket, key: string): Version | un
 }
 
 export interface Conditions {
-  /** An ETag without quotes, or `*` for any. */
+  /** These two are an ETag without quotes, or `*` for any. */
   ifMatch?: string | undefined;
-  ifAbsent?: boolean | undefined;
+  ifNoneMatch?: string | undefined;
+  ifSizeBytes?: number | undefined;
+  /** To the second, which is all that an HTTP date has. */
+  ifModifiedAtMs?: number | undefined;
 }
 
-export function checkConditions(
-  current: Version | undefined,
-  { ifMatch, ifAbsent }: Conditions = {},
-): Refusal | undefined {
-  if (ifAbsent && current) return new Refusal("PreconditionFailed");
-  if (ifMatch === undefined) return undefined;
-  if (!current) return new Refusal("NoSuchKey");
-  return ifMatch === "*" || ifMatch === current.etag ? undefined : new Refusal("PreconditionFailed");
+export function checkConditions(tested: Version | undefined, conditions?: Conditions): Refusal | undefined {
+  if (!conditions) return undefined;
+  const { ifMatch, ifNoneMatch, ifSizeBytes, ifModifiedAtMs } = conditions;
+  if (!tested) return ifMatch === undefined ? undefined : new Refusal("NoSuchKey");
+  const matches = (etag: string | undefined) => etag === "*" || etag === tested.etag;
+  const holds =
+    (ifMatch === undefined || matches(ifMatch)) &&
+    !matches(ifNoneMatch) &&
+    (ifSizeBytes === undefined || ifSizeBytes === tested.sizeBytes) &&
+    (ifModifiedAtMs === undefined || Math.floor(ifModifiedAtMs / 1000) === Math.floor(tested.modifiedAtMs / 1000));
+  return holds ? undefined : new Refusal("PreconditionFailed");
 }
 
 export type NewObject = Content & Digests & Description;

@@ -43,7 +43,7 @@ export class Copier {
       const [first] = isInStore(original) ? await this.outflow.segmentsOf(tenantId, original, range) : [];
       const isWholeBlob = first?.sizeBytes === range.sizeBytes && first.blob.sizeBytes === range.sizeBytes;
       const source =
-        isWholeBlob && hasChecksum(first.blob, algorithm)
+        isWholeBlob && first.blob.etag !== "" && hasChecksum(first.blob, algorithm)
           ? this.#ofBlob(tenantId, { ...first.blob, checksum: algorithm && first.blob.checksum })
           : this.#streamed(tenantId, original, range, algorithm, "part");
       return this.intake.storePart(target, source);

@@ -123,6 +123,23 @@ export class Intake {
     }));
   }
 
+  /** Has `write` store the blocks of a large body, which are hashed and verified on their way. */
+  async hashing(payload: Payload, write: (blocks: AsyncGenerator<Buffer>) => Promise<void>): Promise<Digests> {
+    let digests: Digests | undefined;
+    const blocks = this.#hashPool.hash(readBlocks(payload), hashesOf(payload), (sums) => {
+      digests = verify(payload, sums);
+    });
+    // Not awaited: after a failure, it would wait for the client's next bytes.
+    await write(blocks).finally(() => void blocks.return(undefined).catch(() => {}));
+    if (!digests) throw new Error("The store accepted a blob before it had been sent.");
+    return digests;
+  }
+
+  /** Writes the blob of a part that a reservation owns. */
+  putPart({ tenantId, blobId, sizeBytes }: Part, body: Uint8Array | AsyncIterable<Uint8Array>): Promise<void> {
+    return this.store.put(blobKey(tenantId, blobId), body, sizeBytes);
+  }
+
   /** One that fails is not lost: the next is in time, and a lease that does run out refuses its commit. */
   async renewLeases(): Promise<void> {
     await Promise.allSettled(
@@ -158,12 +175,6 @@ export class Intake {
       await this.store.put(key, bytes, bytes.length);
       return digests;
     }
-    let digests: Digests | undefined;
-    const blocks = this.#hashPool.hash(readBlocks(payload), hashesOf(payload), (sums) => {
-      digests = verify(payload, sums);
-    });
-    await this.store.put(key, blocks, payload.sizeBytes);
-    if (!digests) throw new Error(`The store accepted ${key} before it had been sent.`);
-    return digests;
+    return this.hashing(payload, (blocks) => this.store.put(key, blocks, payload.sizeBytes));
   }
 }

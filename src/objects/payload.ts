@@ -18,6 +18,7 @@ export interface Claims {
 }
 
 export interface Payload {
+  /** Infinity, for `readBlocks` alone, if it is not known. */
   sizeBytes: number;
   /** The sender waits to be told to send, which `open` does. */
   awaitsGoAhead: boolean;
@@ -84,5 +85,6 @@ export async function* readBlocks(payload: Payload): AsyncGenerator<Buffer> {
       block = undefined;
     }
   }
-  if (remaining > 0) throw wrongLength(payload, "shorter");
+  if (remaining === Infinity) yield* block ? [block.subarray(0, filled)] : [];
+  else if (remaining > 0) throw wrongLength(payload, "shorter");
 }

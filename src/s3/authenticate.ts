@@ -1,14 +1,13 @@
 // https://docs.aws.amazon.com/AmazonS3/latest/API/sig-v4-authenticating-requests.html
 import { PlimsollError } from "../base/errors.ts";
 import { ALGORITHM, canonicalRequest, type Pairs, UNSIGNED_PAYLOAD } from "../base/sigv4.ts";
-import { type S3Request, splitOnce } from "./request.ts";
-import { type FindCaller, hoistHeaders, isSameSignature, type Signed } from "./signed.ts";
+import type { S3Request } from "./request.ts";
+import { type FindCaller, hoistHeaders, isSameSignature, parseCredential, type Signed } from "./signed.ts";
 import { authenticateVersion2, isVersion2Url } from "./sigv2.ts";
 
 const MAX_SKEW_MS = 15 * 60_000;
 const MAX_EXPIRES_SECONDS = 7 * 86_400;
 const AUTHORIZATION = /^AWS4-HMAC-SHA256 +Credential=([^,]+), *SignedHeaders=([^,]+), *Signature=(\S+)$/;
-const SCOPE = /^\d{8}\/[^/]*\/s3\/aws4_request$/;
 const TIMESTAMP = /^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)Z$/;
 
 /** What a request says about how it was signed. */
@@ -22,19 +21,16 @@ interface Claim {
   isPresigned: boolean;
 }
 
+export const isSigned = (request: S3Request): boolean =>
+  Boolean(request.headers.authorization) || request.param("X-Amz-Algorithm") !== undefined || isVersion2Url(request);
+
 /** Any region is accepted, since clients differ in which they assume. */
 export async function authenticate(request: S3Request, findCaller: FindCaller, nowMs: number): Promise<Signed> {
   if (isVersion2Url(request)) return authenticateVersion2(request, findCaller, nowMs);
   const claim = request.headers.authorization ? claimInHeaders(request, nowMs) : claimInQuery(request, nowMs);
   const { signature, timestamp, payloadHash, query } = claim;
-  const [accessKeyId, scope] = splitOnce(claim.credential, "/");
-  if (!SCOPE.test(scope) || !scope.startsWith(timestamp.slice(0, 8))) {
-    const code = claim.isPresigned ? "AuthorizationQueryParametersError" : "AuthorizationHeaderMalformed";
-    throw new PlimsollError(
-      code,
-      "The credential must be KEY/DAY/REGION/s3/aws4_request, with the day of the request.",
-    );
-  }
+  const malformed = claim.isPresigned ? "AuthorizationQueryParametersError" : "AuthorizationHeaderMalformed";
+  const [accessKeyId, scope] = parseCredential(claim.credential, timestamp, malformed);
   const headers = signedHeaders(request, claim.signedHeaders.split(";"));
   const caller = await findCaller(accessKeyId);
   if (!caller) throw new PlimsollError("InvalidAccessKeyId");
@@ -65,9 +61,7 @@ function claimInHeaders(request: S3Request, nowMs: number): Claim {
 }
 
 function claimInQuery(request: S3Request, nowMs: number): Claim {
-  const algorithm = request.param("X-Amz-Algorithm");
-  if (algorithm === undefined) throw new PlimsollError("AccessDenied", "The request is not signed.");
-  if (algorithm !== ALGORITHM) throw onlyVersion4();
+  if (request.param("X-Amz-Algorithm") !== ALGORITHM) throw onlyVersion4();
   const required = (name: string) => {
     const value = request.param(`X-Amz-${name}`);
     if (!value) throw new PlimsollError("AuthorizationQueryParametersError", `The URL has no X-Amz-${name}.`);

@@ -73,7 +73,15 @@ export async function readXml(call: Call, rootName: string, checksum?: null): Pr
   return root;
 }
 
-function claimedMd5(header: string | undefined): string | undefined {
+/** A request without a length has no body, unless it comes in chunks. */
+export async function readOptionalXml(call: Call, rootName: string): Promise<XmlNode | undefined> {
+  const { request } = call;
+  const length = request.header("x-amz-decoded-content-length") ?? request.header("content-length");
+  const isEmpty = length === undefined ? !request.header("transfer-encoding") : Number(length) === 0;
+  return isEmpty ? undefined : readXml(call, rootName);
+}
+
+export function claimedMd5(header: string | undefined): string | undefined {
   if (header !== undefined && !/^[A-Za-z0-9+/]{22}==$/.test(header)) throw new PlimsollError("InvalidDigest");
   return header;
 }

@@ -3,8 +3,7 @@ import { PlimsollError } from "../base/errors.ts";
 import type { ByteRange } from "../blobs/store.ts";
 import type { StoredVersion } from "../db/queries/catalog.ts";
 import type { Conditions } from "../ledger/versions.ts";
-import { notImplemented } from "./protections.ts";
-import type { S3Request } from "./request.ts";
+import { parseInteger, type S3Request } from "./request.ts";
 
 export const quoted = (etag: string): string => `"${etag}"`;
 export const unquoted = (etag: string): string => etag.trim().replace(/^(W\/)?"|"$/g, "");
@@ -37,9 +36,18 @@ export function writeConditions(request: S3Request): Conditions | undefined {
   const ifMatch = request.header("if-match");
   const ifNoneMatch = request.header("if-none-match");
   if (ifMatch === undefined && ifNoneMatch === undefined) return undefined;
-  if (ifNoneMatch !== undefined && ifNoneMatch !== "*")
-    throw notImplemented("If-None-Match on a write with any value but *");
-  return { ifMatch: ifMatch && unquoted(ifMatch), ifAbsent: ifNoneMatch === "*" };
+  return { ifMatch: ifMatch && unquoted(ifMatch), ifNoneMatch: ifNoneMatch && unquoted(ifNoneMatch) };
+}
+
+/** A delete's conditions come in headers or in XML. */
+export function deleteConditions(etag?: string, size?: string, time?: string): Conditions {
+  const ifModifiedAtMs = time === undefined ? undefined : Date.parse(time);
+  if (Number.isNaN(ifModifiedAtMs)) throw new PlimsollError("InvalidArgument", `"${time}" is not a time.`);
+  return {
+    ifMatch: etag && unquoted(etag),
+    ifSizeBytes: size === undefined ? undefined : parseInteger("The size", size.trim(), 0, Number.MAX_SAFE_INTEGER),
+    ifModifiedAtMs,
+  };
 }
 
 /** A header that is not one well-formed range is ignored, as it is by S3. */

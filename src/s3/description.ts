@@ -1,7 +1,8 @@
 // What a client says about an object that it writes.
 import { PlimsollError } from "../base/errors.ts";
 import type { Description } from "../ledger/rows.ts";
-import type { S3Request } from "./request.ts";
+import type { Headed } from "./request.ts";
+import { tagsInHeaders } from "./tags.ts";
 
 const MAX_METADATA_BYTES = 2048;
 const METADATA = "x-amz-meta-";
@@ -27,7 +28,7 @@ const STORAGE_CLASSES = [
   "DEEP_ARCHIVE",
 ];
 
-export function descriptionOf(request: S3Request): Description {
+export function descriptionOf(request: Headed): Description {
   const storageClass = request.header("x-amz-storage-class") || "STANDARD";
   if (!STORAGE_CLASSES.includes(storageClass)) {
     throw new PlimsollError(
@@ -45,7 +46,7 @@ export function descriptionOf(request: S3Request): Description {
     if (isMetadata || value) headers[name] = value;
   }
   if (metadataBytes > MAX_METADATA_BYTES) throw new PlimsollError("MetadataTooLarge");
-  return { storageClass, headers };
+  return { storageClass, headers, tags: tagsInHeaders(request) };
 }
 
 /** aws-chunked tells how the object travelled, not what it is. */

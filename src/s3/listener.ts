@@ -1,15 +1,18 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { explain, PlimsollError } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
-import type { Gate } from "../identity/gate.ts";
+import type { Gate, Terms } from "../identity/gate.ts";
 import type { Keyring } from "../identity/keyring.ts";
 import type { Objects } from "../objects/objects.ts";
-import { authenticate } from "./authenticate.ts";
+import { authenticate, isSigned } from "./authenticate.ts";
+import { Form, isForm } from "./form.ts";
+import { authenticateForm } from "./form-signature.ts";
 import { refuseUnsupportedHeaders } from "./protections.ts";
 import { S3Request } from "./request.ts";
 import { Responder } from "./responder.ts";
 import { operationOf } from "./router.ts";
 import type { Signed } from "./signed.ts";
+import { ANONYMOUS, Strangers } from "./strangers.ts";
 
 /** How long a refused body may go on arriving. */
 const TENANT_DRAIN_MS = 10 * 60_000;
@@ -20,27 +23,48 @@ const UNREMARKABLE = ["NotImplemented", "SlowDown"];
 
 /** Answers one S3 request. It resolves when all of that request's work is done, and never rejects. */
 export function s3Listener(objects: Objects, keyring: Keyring, gate: Gate, publicUrl: string | undefined, log: Log) {
-  return async (message: IncomingMessage, response: ServerResponse, awaitsGoAhead: boolean): Promise<void> => {
+  const strangers = new Strangers(objects.catalog);
+
+  function identify(request: S3Request, form: Form | undefined, mayLookUp: boolean): Promise<Signed> {
+    const findCaller = (accessKeyId: string) => keyring.find(accessKeyId, mayLookUp);
+    if (form) return authenticateForm(form, findCaller);
+    // A preflight goes to the URL that it asks about, whose signature is for another method.
+    if (request.method === "OPTIONS" || !isSigned(request)) return strangers.admit(request, mayLookUp);
+    // Signatures go by this machine's clock, which is the one that clients see in the Date header.
+    return authenticate(request, findCaller, Date.now());
+  }
+
+  return async (message: IncomingMessage, response: ServerResponse, awaitsGoAhead: boolean, hostedBucket?: string) => {
     const responder = new Responder(message, response);
     const goAhead = () => awaitsGoAhead && response.writeContinue();
-    let signed: Signed | undefined;
+    let form: Form | undefined;
+    let terms: Terms | undefined;
     let failure: PlimsollError | undefined;
+    let drainMs = STRANGER_DRAIN_MS;
     try {
-      const request = new S3Request(message);
-      // Signatures go by this machine's clock, which is the one that clients see in the Date header.
-      signed = await gate.authenticate(message, (mayLookUp) =>
-        authenticate(request, (id) => keyring.find(id, mayLookUp), Date.now()),
-      );
-      const terms = await gate.admit(signed.tenantId);
-      keyring.noteUse(signed.caller);
-      const operation = operationOf(request);
+      const request = new S3Request(message, hostedBucket);
+      form = isForm(request) ? new Form(request) : undefined;
+      // A form's signature is in its body.
+      if (form) goAhead();
+      const signed = await gate.authenticate(message, async (mayLookUp) => {
+        // First, so that a page can read why it was refused.
+        if (request.headers.origin) responder.cors = await strangers.corsHeaders(request, mayLookUp);
+        return await identify(request, form, mayLookUp);
+      });
+      if (signed !== ANONYMOUS) {
+        drainMs = TENANT_DRAIN_MS;
+        terms = await gate.admit(signed.tenantId);
+        keyring.noteUse(signed.caller);
+      }
+      const operation = operationOf(request, signed === ANONYMOUS);
       refuseUnsupportedHeaders(request);
-      const origin = publicUrl ?? `${"encrypted" in message.socket ? "https" : "http"}://${request.headers.host}`;
-      const reply = await operation({ request, signed, terms, objects, responder, origin, awaitsGoAhead, goAhead });
+      const call = { request, form, signed, gate, terms, objects, responder, publicUrl, awaitsGoAhead, goAhead };
+      const reply = await operation(call);
       if (reply) responder.send(reply);
     } catch (error) {
       failure = PlimsollError.from(error);
-      responder.fail(failure, signed ? TENANT_DRAIN_MS : STRANGER_DRAIN_MS);
+      form?.close();
+      responder.fail(failure, drainMs);
     }
 
     const level = failure && failure.status >= 500 && !UNREMARKABLE.includes(failure.code) ? "error" : "debug";

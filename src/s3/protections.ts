@@ -1,5 +1,5 @@
 import { PlimsollError } from "../base/errors.ts";
-import type { S3Request } from "./request.ts";
+import type { Headed } from "./request.ts";
 
 /** Headers that ask for something Plimsoll lacks, and the values of each that ask for nothing. */
 const UNSUPPORTED: [header: RegExp, feature: string, harmless?: string[]][] = [
@@ -8,10 +8,9 @@ const UNSUPPORTED: [header: RegExp, feature: string, harmless?: string[]][] = [
   [/^x-amz-(acl$|grant-)/, "ACLs other than private", ["private", "bucket-owner-full-control", "bucket-owner-read"]],
   [/^x-amz-(source-)?expected-bucket-owner$/, "checks of a bucket's AWS account"],
   [/^x-amz-mfa$/, "MFA delete"],
-  [/^x-amz-tagging$/, "object tags", [""]],
   [/^x-amz-website-redirect-location$/, "website redirects"],
   [/^x-amz-write-offset-bytes$/, "appending to objects"],
-  [/^x-amz-if-match-/, "conditions on size or time"],
+  [/^x-amz-if-match-initiated-time$/, "conditions on an abort"],
 ];
 const ANY_UNSUPPORTED = new RegExp(UNSUPPORTED.map(([header]) => header.source).join("|"));
 
@@ -19,7 +18,7 @@ export const notImplemented = (feature: string, detail = ""): PlimsollError =>
   new PlimsollError("NotImplemented", `Plimsoll does not implement ${feature}.${detail && ` ${detail}`}`);
 
 /** A silent 200 would leave a client believing in a protection that it does not have. */
-export function refuseUnsupportedHeaders(request: S3Request): void {
+export function refuseUnsupportedHeaders(request: Headed): void {
   for (const name in request.headers) {
     if (!ANY_UNSUPPORTED.test(name)) continue;
     for (const [header, feature, harmless] of UNSUPPORTED) {

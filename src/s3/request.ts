@@ -3,8 +3,14 @@ import { PlimsollError } from "../base/errors.ts";
 import type { Pairs } from "../base/sigv4.ts";
 import { MAX_KEY_BYTES } from "../objects/limits.ts";
 
+/** A request, or a form whose fields stand for headers. */
+export interface Headed {
+  readonly headers: IncomingHttpHeaders;
+  header(name: string): string | undefined;
+}
+
 /** A request, with its target taken apart and decoded. */
-export class S3Request {
+export class S3Request implements Headed {
   readonly method: string;
   readonly path: string;
   readonly query: Pairs;
@@ -14,7 +20,11 @@ export class S3Request {
   readonly key: string;
   readonly headers: IncomingHttpHeaders;
 
-  constructor(readonly message: IncomingMessage) {
+  /** `hostedBucket` is the bucket that the host's name gives, if it gives one. */
+  constructor(
+    readonly message: IncomingMessage,
+    readonly hostedBucket?: string,
+  ) {
     // Not `new URL`, which would fold the `..` and `//` that keys may hold.
     const [path, query] = splitOnce(message.url ?? "/", "?");
     if (!path.startsWith("/")) throw new PlimsollError("InvalidURI");
@@ -22,7 +32,8 @@ export class S3Request {
     this.headers = message.headers;
     this.path = decode(path);
     this.query = parseQuery(query);
-    [this.bucketName, this.key] = splitOnce(this.path.slice(1), "/");
+    const named = this.path.slice(1);
+    [this.bucketName, this.key] = hostedBucket ? [hostedBucket, named] : splitOnce(named, "/");
     checkKey(this.key);
   }
 
@@ -67,6 +78,16 @@ export function parseQuery(query: string): Pairs {
     .filter(Boolean)
     .map((pair) => splitOnce(pair, "="));
   return pairs.map(([name, value]) => [decode(name), decode(value)]);
+}
+
+export const isHeaderName = (name: string): boolean => /^[\w!#$%&'*+.^`|~-]+$/.test(name);
+
+/** Text from a query or a form, as Node would have read it from a header: a character for each byte. */
+export function asHeaderValue(name: string, text: string): string {
+  if (!isHeaderName(name)) throw new PlimsollError("InvalidArgument", `"${name}" cannot be the name of a header.`);
+  if (/[^\t -~\u0080-\uffff]/.test(text))
+    throw new PlimsollError("InvalidArgument", `${name} may not hold control characters.`);
+  return Buffer.from(text).toString("latin1");
 }
 
 export function checkKey(key: string): void {

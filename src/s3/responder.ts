@@ -3,7 +3,7 @@ import { finished } from "node:stream";
 import type { PlimsollError } from "../base/errors.ts";
 import { randomId } from "../base/ids.ts";
 import { renderElements, type XmlFields } from "../base/xml.ts";
-import type { Reply } from "./call.ts";
+import type { Headers, Reply } from "./call.ts";
 
 const XML_DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n';
 const NAMESPACE = ' xmlns="http://s3.amazonaws.com/doc/2006-03-01/">';
@@ -11,10 +11,13 @@ const NAMESPACE = ' xmlns="http://s3.amazonaws.com/doc/2006-03-01/">';
 const HEARTBEAT_MS = 20_000;
 
 const renderResult = (xml: XmlFields) => renderElements(xml).replace(">", NAMESPACE);
+export const renderDocument = (xml: XmlFields): string => XML_DECLARATION + renderResult(xml);
 
 /** Writes the one reply to a request. */
 export class Responder {
   readonly requestId = randomId();
+  /** CORS headers, which go on an error as on a result. */
+  cors: Headers | undefined;
   #isBeating = false;
 
   constructor(
@@ -24,7 +27,7 @@ export class Responder {
 
   send(reply: Reply): void {
     if (this.#isBeating) this.response.end(renderResult(reply.xml ?? {}));
-    else this.response.end(this.#writeHead(reply, reply.xml ? XML_DECLARATION + renderResult(reply.xml) : reply.body));
+    else this.response.end(this.#writeHead(reply, reply.xml ? renderDocument(reply.xml) : reply.body));
   }
 
   /** The headers wait for the first bytes, so that a store that is down gives a clean 503. */
@@ -53,9 +56,7 @@ export class Responder {
   async during<Result>(work: Promise<Result>): Promise<Result> {
     const heartbeat = setInterval(() => {
       if (!this.#isBeating)
-        this.response
-          .writeHead(200, { "content-type": "application/xml", "x-amz-request-id": this.requestId })
-          .write(XML_DECLARATION);
+        this.response.writeHead(200, this.#headersOf({ "content-type": "application/xml" })).write(XML_DECLARATION);
       this.#isBeating = true;
       this.response.write(" ");
     }, HEARTBEAT_MS);
@@ -80,12 +81,18 @@ export class Responder {
     finished(this.message.on("data", () => {}).resume(), () => response.end());
   }
 
+  #headersOf(own: Headers | undefined): OutgoingHttpHeaders {
+    const given = this.cors ? { ...own, ...this.cors } : own;
+    const headers: OutgoingHttpHeaders = { "x-amz-request-id": this.requestId };
+    for (const name in given) if (given[name] !== undefined) headers[name] = given[name];
+    return headers;
+  }
+
   #writeHead(
     { status = 200, headers: given, xml }: Reply,
     body: string | Uint8Array | undefined,
   ): string | Uint8Array | undefined {
-    const headers: OutgoingHttpHeaders = { "x-amz-request-id": this.requestId };
-    for (const name in given) if (given[name] !== undefined) headers[name] = given[name];
+    const headers = this.#headersOf(given);
     if (xml) headers["content-type"] = "application/xml";
     if (status !== 204 && status !== 304)
       headers["content-length"] ??= body === undefined ? 0 : Buffer.byteLength(body);

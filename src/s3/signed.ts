@@ -1,9 +1,9 @@
 // What the ways of signing a request have in common.
 import { timingSafeEqual } from "node:crypto";
-import { PlimsollError } from "../base/errors.ts";
+import { type ErrorCode, PlimsollError } from "../base/errors.ts";
 import type { SigningKey } from "../base/sigv4.ts";
 import type { Caller } from "../identity/keyring.ts";
-import type { S3Request } from "./request.ts";
+import { asHeaderValue, type S3Request, splitOnce } from "./request.ts";
 
 /** What the signatures of a body's chunks must chain from. */
 export interface Seed {
@@ -23,15 +23,19 @@ export interface Signed {
 export const isSameSignature = (expected: string, given: string): boolean =>
   given.length === expected.length && timingSafeEqual(Buffer.from(expected, "latin1"), Buffer.from(given, "latin1"));
 
+const SCOPE = /^\d{8}\/[^/]*\/s3\/aws4_request$/;
+
+export function parseCredential(credential: string, timestamp: string, code: ErrorCode): [id: string, scope: string] {
+  const [accessKeyId, scope] = splitOnce(credential, "/");
+  if (SCOPE.test(scope) && scope.startsWith(timestamp.slice(0, 8))) return [accessKeyId, scope];
+  throw new PlimsollError(code, "The credential must be KEY/DAY/REGION/s3/aws4_request, with the day of the request.");
+}
+
 /** Presigners move headers into the query. This moves back those that `isHeader` picks. */
 export function hoistHeaders({ query, headers }: S3Request, isHeader: (name: string, value: string) => boolean): void {
   for (const [name, value] of query) {
     const header = name.toLowerCase();
-    if (!isHeader(header, value)) continue;
-    if (!/^[\w!#$%&'*+.^`|~-]+$/.test(header) || /[^\t -~\u0080-\uffff]/.test(value)) {
-      throw new PlimsollError("InvalidArgument", `The parameter ${name} cannot be a header.`);
-    }
-    headers[header] ??= Buffer.from(value).toString("latin1");
+    if (isHeader(header, value)) headers[header] ??= asHeaderValue(header, value);
   }
 }
 

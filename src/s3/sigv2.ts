@@ -14,7 +14,10 @@ export const VERSION_2_PARAMS = new Set(["AWSAccessKeyId", "Expires", "Signature
 
 /** The parameters that version 2 signs, of those that Plimsoll serves. */
 const SIGNED_PARAMS = new Set([
+  "acl",
+  "cors",
   "delete",
+  "lifecycle",
   "location",
   "partNumber",
   "tagging",
@@ -63,8 +66,8 @@ export async function authenticateVersion2(request: S3Request, findCaller: FindC
 }
 
 /** The path is signed as it was sent, except that some clients add a slash to a bucket's. */
-function resourcesOf({ message, query, key }: S3Request): string[] {
-  const [path] = splitOnce(message.url ?? "", "?");
+function resourcesOf({ message, query, key, hostedBucket }: S3Request): string[] {
+  const path = (hostedBucket ? `/${hostedBucket}` : "") + splitOnce(message.url ?? "", "?")[0];
   const params = query
     .filter(([name]) => SIGNED_PARAMS.has(name))
     .sort(([a], [b]) => (a < b ? -1 : Number(a > b)))

@@ -25,9 +25,14 @@ export async function findObject(
   withBytes: boolean,
 ): Promise<StoredVersion> {
   const version = await objects.catalog.version(bucket, key, checkVersionId(versionId), withBytes);
-  if (!version) throw new PlimsollError(versionId === undefined ? "NoSuchKey" : "NoSuchVersion");
+  if (!version && versionId !== undefined) throw new PlimsollError("NoSuchVersion");
+  if (!version) throw new PlimsollError("NoSuchKey", undefined, { headers: { "x-amz-delete-marker": "false" } });
   if (!version.isMarker) return version;
   const headers = { "x-amz-delete-marker": "true", "x-amz-version-id": version.versionId };
   if (versionId === undefined) throw new PlimsollError("NoSuchKey", undefined, { headers });
   throw new PlimsollError("MethodNotAllowed", "That version is a delete marker.", { headers });
 }
+
+/** The version that the request's own key and `versionId` name, without its bytes. */
+export const findNamedObject = (call: Call, bucket: BucketRef): Promise<StoredVersion> =>
+  findObject(call, bucket, call.request.key, call.request.param("versionId"), false);

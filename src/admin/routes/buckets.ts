@@ -5,15 +5,16 @@ import { bucketNamed, listBuckets, tenantNamed, withOwners } from "../../db/quer
 import type * as rows from "../../ledger/rows.ts";
 import { type Api, EVERY_ROLE } from "../api.ts";
 import { byName, type PageRequest, readPage } from "../paging.ts";
-import { Bucket, NewBucket, PageQuery, pageOf } from "../schemas.ts";
+import { Bucket, BucketChange, NewBucket, PageQuery, pageOf } from "../schemas.ts";
 
 export type OwnedBucket = rows.Bucket & { owner: rows.Tenant };
 
-const render = ({ bucketId, name, owner, versioning, createdAtMs }: OwnedBucket): Bucket => ({
+const render = ({ bucketId, name, owner, versioning, isPublic, createdAtMs }: OwnedBucket): Bucket => ({
   id: bucketId,
   name,
   tenant: owner.name,
   versioning,
+  public: isPublic,
   createdAt: rfc3339(createdAtMs),
 });
 
@@ -68,6 +69,16 @@ export function bucketRoutes(api: Api): void {
     "GET /buckets/{bucket}",
     { summary: "Read a bucket", alsoFor: EVERY_ROLE, reply: Bucket },
     async ({ params }) => render(await ownedBucket(reader, params.bucket)),
+  );
+
+  api.route(
+    "PATCH /buckets/{bucket}",
+    { summary: "Make a bucket public or private", body: BucketChange, reply: Bucket },
+    async ({ params, body, origin }) => {
+      const { tenantId, bucketId, owner } = await ownedBucket(reader, params.bucket);
+      const bucket = await committer.submit("setPublic", tenantId, { bucketId, isPublic: body.public }, origin);
+      return render({ ...bucket, owner });
+    },
   );
 
   api.route("DELETE /buckets/{bucket}", { summary: "Delete an empty bucket" }, async ({ params, origin }) => {

@@ -18,9 +18,18 @@ export function addBucket(program: Command): void {
         "tenant",
         "id",
         "versioning",
+        "public",
         "createdAt",
       ]),
     );
+  for (const [verb, about, isPublic] of [
+    ["publish", "let anyone read a bucket's objects, at its tenant's cost", true],
+    ["unpublish", "make a bucket private again", false],
+  ] as const) {
+    remoteCommand(bucket, `${verb} <name>`, about).action(async (name: string, options: RemoteOptions) =>
+      printOne(options.format, await clientOf(options).buckets.update(name, { public: isPublic })),
+    );
+  }
   remoteCommand(bucket, "delete <name>", "delete an empty bucket; its usage rows stay").action(
     async (name: string, options: RemoteOptions) => {
       await clientOf(options).buckets.delete(name);

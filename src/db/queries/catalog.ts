@@ -10,7 +10,10 @@ import { Configurations } from "./configurations.ts";
 const MAX_KEYS_PER_LOOKUP = 256;
 const AT_KEY = "tenant_id = ? and bucket_id = ? and key = ?";
 
-export type BucketRef = Pick<Bucket, "tenantId" | "bucketId" | "name" | "versioning" | "isPublic" | "revisions">;
+export type BucketRef = Pick<
+  Bucket,
+  "tenantId" | "bucketId" | "name" | "versioning" | "isPublic" | "region" | "revisions"
+>;
 
 /** `bytes` is there if it was asked for and the version has a body in the database. */
 export type StoredVersion = Omit<Version, "tenantId" | "bucketId" | "key"> & { bytes?: Uint8Array | null };
@@ -66,7 +69,7 @@ export class Catalog {
     const byKey = tables.objects.by(["tenantId", "bucketId", "key"]);
     this.#bucket = grouped(
       session,
-      tables.buckets.pick("tenantId", "bucketId", "name", "versioning", "isPublic", "revisions").by(["name"]),
+      tables.buckets.pick("tenantId", "bucketId", "name", "versioning", "isPublic", "region", "revisions").by(["name"]),
       ({ name }) => name,
     );
     this.#current = grouped(session, byKey.selecting(versionsIn("objects", false)));

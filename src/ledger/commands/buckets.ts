@@ -1,7 +1,7 @@
 import { emptyAccount, inBucket, overQuota } from "../accounts.ts";
 import { audit } from "../audit.ts";
 import { command, type Txn } from "../command.ts";
-import { unconfigure } from "../configurations.ts";
+import { configure, type NewConfiguration, unconfigure } from "../configurations.ts";
 import { creditedKeys, refreshCredit } from "../credit.ts";
 import { tenantLimits } from "../plans.ts";
 import { applyQuota, type BucketQuota, bucketQuotaOf, type QuotaChange } from "../quotas.ts";
@@ -13,13 +13,14 @@ import { abandonReservation, abandonUpload } from "../unfinished.ts";
 import { spendWork } from "../work.ts";
 
 type BucketId = { bucketId: string };
+type NewBucket = BucketId & { name: string; region?: string | undefined; configurations?: NewConfiguration[] };
 
 const wholeBucket = ({ bucketId }: BucketId) => ({ bucketId, allUnfinished: true as const });
 const within = (bucket: Bucket) => (row: BucketId) => row.bucketId === bucket.bucketId;
 
 export const createBucket = command(
   ({ name }: { name: string }) => ({ bucketName: name, work: true as const }),
-  (txn: Txn, { bucketId, name }: BucketId & { name: string }) => {
+  (txn: Txn, { bucketId, name, region, configurations = [] }: NewBucket) => {
     const { tenant, books } = txn;
     if (!tenant.live) return new Refusal("NoSuchTenant");
     const namesake = books.buckets.all().find((bucket) => bucket.name === name);
@@ -41,6 +42,7 @@ export const createBucket = command(
       versioning: "Unversioned",
       warnings: null,
       isPublic: false,
+      region: region ?? null,
       revisions: null,
       deleteMarkers: 0,
       reservations: 0,
@@ -50,6 +52,7 @@ export const createBucket = command(
       folderIndex: null,
     };
     books.buckets.put(bucket);
+    for (const configuration of configurations) configure(txn, bucket, configuration);
     tenant.buckets += 1;
     books.tenants.put(tenant);
     audit(txn, "CreateBucket", `bucket/${name}`, null, { name, tenant: tenant.name });

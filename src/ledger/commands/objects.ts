@@ -141,9 +141,8 @@ export const expireReservation = command(keyRows, (txn: Txn, ref: ReservationRef
   return null;
 });
 
-export interface Deletion extends KeyRef {
+export interface Deletion extends KeyRef, Conditions {
   versionId?: string | undefined;
-  ifMatch?: string | undefined;
   markerId: string;
 }
 
@@ -151,10 +150,10 @@ export interface Deletion extends KeyRef {
 export const deleteObject = command(
   ({ bucketId, key, versionId }: Deletion) => ({ bucketId, key, versionId }),
   inBucket((txn, bucket, input: Deletion): Written | Refusal | null => {
-    const { key, versionId, ifMatch } = input;
+    const { key, versionId } = input;
     const tested =
       versionId === undefined ? currentVersion(txn, bucket, key) : findVersion(txn, bucket, key, versionId);
-    const refusal = tested && checkConditions(tested, { ifMatch });
+    const refusal = tested && checkConditions(tested, input);
     if (refusal) return refusal;
     let version = findVersion(txn, bucket, key, versionId ?? NULL_VERSION);
     if (versionId === undefined && bucket.versioning !== "Unversioned")

@@ -2,18 +2,26 @@ import { rfc3339 } from "../../base/clock.ts";
 import { hasCode, PlimsollError } from "../../base/errors.ts";
 import { randomId } from "../../base/ids.ts";
 import { listBuckets as bucketsOf } from "../../db/queries/accounts.ts";
+import type { BucketRef } from "../../db/queries/catalog.ts";
 import { reachesBucket } from "../../identity/scope.ts";
+import type { NewConfiguration } from "../../ledger/configurations.ts";
 import { BUCKET_NAME_RULE, isBucketName } from "../../objects/bucket-name.ts";
-import { readXml } from "../body.ts";
-import { type Operation, onBucket, ownerOf } from "../call.ts";
+import { readOptionalXml, readXml } from "../body.ts";
+import { type Call, type Operation, onBucket, ownerOf } from "../call.ts";
 import { notImplemented } from "../protections.ts";
+import { tagsIn } from "../tags.ts";
+import { ownershipNamed } from "./ownership.ts";
 
 const MAX_BUCKETS_PER_PAGE = 10_000;
 const ALL = Number.MAX_SAFE_INTEGER - 1;
+const DEFAULT_REGION = "us-east-1";
+
+const regionOf = ({ region }: BucketRef) => region ?? DEFAULT_REGION;
 
 /** https://docs.aws.amazon.com/AmazonS3/latest/API/API_ListBuckets.html */
 export const listBuckets: Operation = async ({ request, signed, objects }) => {
   const prefix = request.param("prefix");
+  const region = request.param("bucket-region");
   const after = request.param("continuation-token") ?? "";
   // A client that asks for no pages would not look for a second one.
   const pageSize = request.integerParam("max-buckets", 1, MAX_BUCKETS_PER_PAGE) ?? ALL;
@@ -23,16 +31,20 @@ export const listBuckets: Operation = async ({ request, signed, objects }) => {
     objects.catalog.session,
     { tenantId, prefix },
     after,
-    scope?.buckets ? ALL + 1 : pageSize + 1,
+    scope?.buckets || region ? ALL + 1 : pageSize + 1,
   );
-  const found = owned.filter(({ name }) => reachesBucket(scope, name));
+  const found = owned.filter((bucket) => reachesBucket(scope, bucket.name) && (!region || region === regionOf(bucket)));
   const page = found.slice(0, pageSize);
   return {
     xml: {
       ListAllMyBucketsResult: {
         Owner: ownerOf(signed),
         Buckets: {
-          Bucket: page.map((bucket) => ({ Name: bucket.name, CreationDate: rfc3339(bucket.createdAtMs) })),
+          Bucket: page.map((bucket) => ({
+            Name: bucket.name,
+            CreationDate: rfc3339(bucket.createdAtMs),
+            BucketRegion: regionOf(bucket),
+          })),
         },
         Prefix: prefix,
         ContinuationToken: found.length > pageSize ? page.at(-1)?.name : undefined,
@@ -41,19 +53,44 @@ export const listBuckets: Operation = async ({ request, signed, objects }) => {
   };
 };
 
-/** There is one region, so a location in the body is ignored. https://docs.aws.amazon.com/AmazonS3/latest/API/API_CreateBucket.html */
-export const createBucket: Operation = async ({ request, signed, objects }) => {
+/** https://docs.aws.amazon.com/AmazonS3/latest/API/API_CreateBucket.html */
+export const createBucket: Operation = async (call) => {
+  const { request, signed, objects } = call;
   const name = request.bucketName;
   if (!isBucketName(name)) throw new PlimsollError("InvalidBucketName", BUCKET_NAME_RULE);
-  await objects.committer.submit("createBucket", signed.tenantId, { bucketId: randomId(), name }).catch((error) => {
+  const bucket = { bucketId: randomId(), name, ...(await optionsOf(call)) };
+  await objects.committer.submit("createBucket", signed.tenantId, bucket).catch((error) => {
     // As in us-east-1, where clients count on being able to create their bucket again.
     if (!hasCode(error, "BucketAlreadyOwnedByYou")) throw error;
   });
   return { headers: { location: `/${name}` } };
 };
 
+async function optionsOf(call: Call) {
+  const xml = await readOptionalXml(call, "CreateBucketConfiguration").catch((error) => {
+    if (!hasCode(error, "MalformedXML")) throw error;
+    // PUT /photo.jpg to a host that is not known to name a bucket reads as a CreateBucket.
+    const hint =
+      "If this was meant to store an object, use path-style addresses, or have the operator set PLIMSOLL_DOMAINS.";
+    throw new PlimsollError(
+      "MalformedXML",
+      `The body of a CreateBucket must be a <CreateBucketConfiguration>. ${hint}`,
+    );
+  });
+  const region = xml?.text("LocationConstraint")?.trim() || undefined;
+  if (region && !/^[!-~]{1,64}$/.test(region))
+    throw new PlimsollError("InvalidArgument", "A location has up to 64 ASCII characters, and no spaces.");
+  const configurations: NewConfiguration[] = [];
+  const [tagged] = xml?.all("Tags") ?? [];
+  const tags = tagged && tagsIn(tagged, "bucket");
+  if (tags) configurations.push({ kind: "tagging", document: tags, revision: randomId() });
+  const ownership = call.request.header("x-amz-object-ownership");
+  if (ownership) configurations.push({ kind: "ownership", document: ownershipNamed(ownership), revision: randomId() });
+  return { region: region === DEFAULT_REGION ? undefined : region, configurations };
+}
+
 /** https://docs.aws.amazon.com/AmazonS3/latest/API/API_HeadBucket.html */
-export const headBucket = onBucket(async () => ({}));
+export const headBucket = onBucket(async (_, bucket) => ({ headers: { "x-amz-bucket-region": regionOf(bucket) } }));
 
 /** https://docs.aws.amazon.com/AmazonS3/latest/API/API_DeleteBucket.html */
 export const deleteBucket = onBucket(async ({ objects }, { tenantId, bucketId }) => {
@@ -62,7 +99,7 @@ export const deleteBucket = onBucket(async ({ objects }, { tenantId, bucketId })
 });
 
 /** Empty means us-east-1. https://docs.aws.amazon.com/AmazonS3/latest/API/API_GetBucketLocation.html */
-export const getBucketLocation = onBucket(async () => ({ xml: { LocationConstraint: "" } }));
+export const getBucketLocation = onBucket(async (_, { region }) => ({ xml: { LocationConstraint: region ?? "" } }));
 
 /** https://docs.aws.amazon.com/AmazonS3/latest/API/API_GetBucketVersioning.html */
 export const getBucketVersioning = onBucket(async (_, { versioning }) => ({

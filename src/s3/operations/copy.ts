@@ -7,7 +7,7 @@ import { type Call, onBucket, ownBucket } from "../call.ts";
 import { checksumElement, objectChecksumElements, requestedAlgorithm } from "../checksums.ts";
 import { isNotModified, quoted, writeConditions } from "../conditions.ts";
 import { descriptionOf } from "../description.ts";
-import { decode, parseQuery, splitOnce } from "../request.ts";
+import { decode, parseQuery, type S3Request, splitOnce } from "../request.ts";
 import { findObject, newVersionHeader, shownVersionId } from "../versions.ts";
 import { findPartTarget } from "./multipart.ts";
 
@@ -32,21 +32,28 @@ function checkSize(sizeBytes: number): void {
     throw new PlimsollError("InvalidRequest", "One request may copy at most 5 GiB. Copy it in parts.");
 }
 
+function isCopied(request: S3Request, header: string): boolean {
+  const directive = request.header(header) ?? "COPY";
+  if (directive !== "COPY" && directive !== "REPLACE")
+    throw new PlimsollError("InvalidArgument", `${header} must be COPY or REPLACE.`);
+  return directive === "COPY";
+}
+
 /** https://docs.aws.amazon.com/AmazonS3/latest/API/API_CopyObject.html */
 export const copyObject = onBucket(async (call, bucket) => {
   const { request, responder, objects } = call;
-  const directive = request.header("x-amz-metadata-directive") ?? "COPY";
-  if (directive !== "COPY" && directive !== "REPLACE")
-    throw new PlimsollError("InvalidArgument", "x-amz-metadata-directive must be COPY or REPLACE.");
+  const copiesMetadata = isCopied(request, "x-amz-metadata-directive");
+  const copiesTags = isCopied(request, "x-amz-tagging-directive");
   const target = { bucket, key: request.key, conditions: writeConditions(request), ...descriptionOf(request) };
   const algorithm = requestedAlgorithm(request);
   const { version, isTarget, headers } = await findOriginal(call);
   checkSize(version.sizeBytes);
-  if (directive === "COPY") {
-    if (isTarget && !algorithm && !request.header("x-amz-storage-class")) {
+  if (copiesTags) target.tags = version.tags;
+  if (copiesMetadata) {
+    if (isTarget && copiesTags && !algorithm && !request.header("x-amz-storage-class")) {
       throw new PlimsollError(
         "InvalidRequest",
-        "A copy of an object to itself must change its metadata, storage class or checksum.",
+        "A copy of an object to itself must change its metadata, tags, storage class or checksum.",
       );
     }
     target.headers = version.headers;

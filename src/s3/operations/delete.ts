@@ -3,10 +3,10 @@ import { randomId } from "../../base/ids.ts";
 import type { XmlFields } from "../../base/xml.ts";
 import type { BucketRef } from "../../db/queries/catalog.ts";
 import { checkScope } from "../../identity/scope.ts";
+import type { Conditions } from "../../ledger/versions.ts";
 import { readXml } from "../body.ts";
 import { type Call, onBucket } from "../call.ts";
-import { unquoted } from "../conditions.ts";
-import { notImplemented } from "../protections.ts";
+import { deleteConditions } from "../conditions.ts";
 import { checkKey } from "../request.ts";
 import { checkVersionId } from "../versions.ts";
 
@@ -17,13 +17,13 @@ function deleteOne(
   { tenantId, bucketId }: BucketRef,
   key: string,
   versionId: string | undefined,
-  etag: string | undefined,
+  conditions: Conditions,
 ) {
   const deletion = {
     bucketId,
     key,
     versionId: checkVersionId(versionId),
-    ifMatch: etag && unquoted(etag),
+    ...conditions,
     markerId: randomId(),
   };
   return objects.committer.submit("deleteObject", tenantId, deletion);
@@ -32,7 +32,12 @@ function deleteOne(
 /** https://docs.aws.amazon.com/AmazonS3/latest/API/API_DeleteObject.html */
 export const deleteObject = onBucket(async (call, bucket) => {
   const { request } = call;
-  const deleted = await deleteOne(call, bucket, request.key, request.param("versionId"), request.header("if-match"));
+  const conditions = deleteConditions(
+    request.header("if-match"),
+    request.header("x-amz-if-match-size"),
+    request.header("x-amz-if-match-last-modified-time"),
+  );
+  const deleted = await deleteOne(call, bucket, request.key, request.param("versionId"), conditions);
   return {
     status: 204,
     headers: { "x-amz-version-id": deleted?.versionId, "x-amz-delete-marker": deleted?.isMarker ? "true" : undefined },
@@ -42,24 +47,21 @@ export const deleteObject = onBucket(async (call, bucket) => {
 /** https://docs.aws.amazon.com/AmazonS3/latest/API/API_DeleteObjects.html */
 export const deleteObjects = onBucket(async (call, bucket) => {
   const xml = await readXml(call, "Delete");
-  const listed = xml.all("Object").map((object) => {
-    if (object.text("Size") ?? object.text("LastModifiedTime")) throw notImplemented("conditions on size or time");
-    return {
-      Key: object.requiredText("Key"),
-      VersionId: object.text("VersionId") || undefined,
-      etag: object.text("ETag"),
-    };
-  });
+  const listed = xml.all("Object").map((object) => ({
+    Key: object.requiredText("Key"),
+    VersionId: object.text("VersionId") || undefined,
+    conditions: deleteConditions(object.text("ETag"), object.text("Size"), object.text("LastModifiedTime")),
+  }));
   if (listed.length === 0 || listed.length > MAX_KEYS)
     throw new PlimsollError("MalformedXML", `List from 1 to ${MAX_KEYS} objects.`);
 
   const outcomes = await Promise.all(
-    listed.map(async ({ Key, VersionId, etag }): Promise<{ done?: XmlFields; failed?: XmlFields }> => {
+    listed.map(async ({ Key, VersionId, conditions }): Promise<{ done?: XmlFields; failed?: XmlFields }> => {
       try {
         if (!Key) throw new PlimsollError("InvalidArgument", "A key cannot be empty.");
         checkKey(Key);
         checkScope(call.signed.caller.scope, bucket.name, "delete", Key);
-        const deleted = await deleteOne(call, bucket, Key, VersionId, etag);
+        const deleted = await deleteOne(call, bucket, Key, VersionId, conditions);
         const marker = deleted?.isMarker && { DeleteMarker: true, DeleteMarkerVersionId: deleted.versionId };
         return { done: { Key, VersionId, ...marker } };
       } catch (error) {

@@ -1,14 +1,13 @@
 import { rfc3339 } from "../../base/clock.ts";
 import { PlimsollError } from "../../base/errors.ts";
 import { timeOrderedId } from "../../base/ids.ts";
-import { encodePath } from "../../base/sigv4.ts";
 import type { XmlNode } from "../../base/xml.ts";
 import type { BucketRef } from "../../db/queries/catalog.ts";
 import type { ChecksumAlgorithm, ChecksumType, Upload } from "../../ledger/rows.ts";
 import { checksumTypesOf } from "../../objects/combine.ts";
 import { completeUpload, type ListedPart } from "../../objects/complete.ts";
 import { payloadOf, readXml } from "../body.ts";
-import { type Call, onBucket, ownerOf, readingBucket } from "../call.ts";
+import { type Call, locationOf, onBucket, ownerOf, readingBucket } from "../call.ts";
 import {
   ALGORITHMS,
   checksumElement,
@@ -103,7 +102,7 @@ export const completeMultipartUpload = onBucket(async (call, bucket) => {
     claimedBytes: request.integerHeader("x-amz-mp-object-size"),
   });
   const result = {
-    Location: call.origin + encodePath(request.path),
+    Location: locationOf(call, request.key),
     Bucket: bucket.name,
     Key: request.key,
     ETag: quoted(etag),

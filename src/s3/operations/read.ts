@@ -2,25 +2,28 @@ import { PlimsollError } from "../../base/errors.ts";
 import type { ByteRange } from "../../blobs/store.ts";
 import type { BucketRef, StoredVersion } from "../../db/queries/catalog.ts";
 import type { Checksum } from "../../ledger/rows.ts";
+import { isMultipart } from "../../objects/combine.ts";
 import { inlineBytes } from "../../objects/outflow.ts";
-import { type Call, type Headers, onBucket } from "../call.ts";
+import { type Call, type Headers, readingObject } from "../call.ts";
 import { checksumHeader, objectChecksumHeaders } from "../checksums.ts";
 import { isNotModified, quoted, requestedRange } from "../conditions.ts";
+import { VARY } from "../cors.ts";
 import { KEPT_HEADERS } from "../description.ts";
-import type { S3Request } from "../request.ts";
+import { asHeaderValue, type S3Request } from "../request.ts";
+import { confine } from "../sandbox.ts";
 import { findObject, shownVersionId } from "../versions.ts";
 import { MAX_PARTS } from "./multipart.ts";
 
 const OVERRIDE = "response-";
 
 /** HeadObject too. https://docs.aws.amazon.com/AmazonS3/latest/API/API_GetObject.html */
-export const getObject = onBucket(async (call, bucket) => {
+export const getObject = readingObject(async (call, bucket, terms) => {
   const { request, responder } = call;
   const { outflow, reads, egress } = call.objects;
   const wantsBody = request.method === "GET";
   const version = await findObject(call, bucket, request.key, request.param("versionId"), wantsBody);
   const count = (requests: number, bytes: number) => reads.count(bucket, version.storageClass, requests, bytes);
-  const headers = headersOf(request, bucket, version);
+  const headers = headersOf(call, bucket, version);
   if (isNotModified(request, version)) {
     count(1, 0);
     return { status: 304, headers };
@@ -39,12 +42,12 @@ export const getObject = onBucket(async (call, bucket) => {
 
   if (!wantsBody || version.layout === "inline") {
     const body = wantsBody ? inlineBytes(version, range) : undefined;
-    if (body) await egress.pay(call.terms, body.length);
+    if (body) await egress.pay(terms, body.length);
     count(1, body?.length ?? 0);
     return { status, headers, body };
   }
   await outflow.holding(version, async () => {
-    const giveBack = await egress.pay(call.terms, range.sizeBytes);
+    const giveBack = await egress.pay(terms, range.sizeBytes);
     let sentBytes = 0;
     const onSent = (sizeBytes: number) => {
       count(sentBytes === 0 ? 1 : 0, sizeBytes);
@@ -73,8 +76,7 @@ function rangeOf(request: S3Request, version: StoredVersion): Portion {
 async function partOf({ request, objects }: Call, bucket: BucketRef, version: StoredVersion): Promise<Portion> {
   if (request.header("range")) throw new PlimsollError("InvalidRequest", "Ask for a Range or a partNumber, not both.");
   const index = (request.integerParam("partNumber", 1, MAX_PARTS) ?? 1) - 1;
-  const isMultipart = version.layout === "parts";
-  const parts = isMultipart ? await objects.outflow.partsOf(bucket.tenantId, version) : [version];
+  const parts = isMultipart(version) ? await objects.outflow.partsOf(bucket.tenantId, version) : [version];
   const part = parts[index];
   if (!part) throw new PlimsollError("InvalidPart", `The object's last part is number ${parts.length}.`);
   const startByte = parts.slice(0, index).reduce((sum, { sizeBytes }) => sum + sizeBytes, 0);
@@ -83,11 +85,11 @@ async function partOf({ request, objects }: Call, bucket: BucketRef, version: St
   return {
     partial: part.sizeBytes > 0 ? { startByte, sizeBytes: part.sizeBytes } : undefined,
     checksum: version.checksum && part.checksum,
-    partsCount: isMultipart ? parts.length : undefined,
+    partsCount: isMultipart(version) ? parts.length : undefined,
   };
 }
 
-function headersOf(request: S3Request, bucket: BucketRef, version: StoredVersion): Headers {
+function headersOf({ request, signed }: Call, bucket: BucketRef, version: StoredVersion): Headers {
   const headers: Headers = {
     etag: quoted(version.etag),
     "last-modified": new Date(version.modifiedAtMs).toUTCString(),
@@ -95,23 +97,15 @@ function headersOf(request: S3Request, bucket: BucketRef, version: StoredVersion
     "content-type": "binary/octet-stream",
     "x-amz-version-id": shownVersionId(bucket, version),
     "x-amz-storage-class": version.storageClass === "STANDARD" ? undefined : version.storageClass,
+    "x-amz-tagging-count": signed.tenantId === bucket.tenantId ? version.tags?.length : undefined,
+    vary: bucket.revisions?.cors && VARY,
     ...version.headers,
   };
   for (const [param, value] of request.query) {
     const name = param.slice(OVERRIDE.length);
-    if (!param.startsWith(OVERRIDE) || !KEPT_HEADERS.has(name)) continue;
-    if (/[^\t -~\u0080-\uffff]/.test(value))
-      throw new PlimsollError("InvalidArgument", `${param} may not hold control characters.`);
-    headers[name] = Buffer.from(value).toString("latin1");
+    if (param.startsWith(OVERRIDE) && KEPT_HEADERS.has(name)) headers[name] = asHeaderValue(param, value);
   }
+  // A browser sends no Authorization header to what it opens as a page.
+  if (!request.headers.authorization) confine(headers);
   return headers;
 }
-
-/**
- * No object can be given tags, but the AWS CLI asks for them before a multipart copy.
- * https://docs.aws.amazon.com/AmazonS3/latest/API/API_GetObjectTagging.html
- */
-export const getObjectTagging = onBucket(async (call, bucket) => {
-  const version = await findObject(call, bucket, call.request.key, call.request.param("versionId"), false);
-  return { headers: { "x-amz-version-id": shownVersionId(bucket, version) }, xml: { Tagging: { TagSet: "" } } };
-});

@@ -7,7 +7,7 @@ export const CLASSES = ["STANDARD", "GLACIER"];
 
 export interface Conditions {
   ifMatch?: string;
-  ifAbsent?: boolean;
+  ifNoneMatch?: "*";
 }
 interface Demand {
   bytes: number;
@@ -42,8 +42,8 @@ export class NaiveBooks extends World {
     return found;
   }
 
-  checkConditions(tested: Version | undefined, { ifMatch, ifAbsent }: Conditions = {}) {
-    if (ifAbsent && tested) throw "PreconditionFailed";
+  checkConditions(tested: Version | undefined, { ifMatch, ifNoneMatch }: Conditions = {}) {
+    if (ifNoneMatch && tested) throw "PreconditionFailed";
     if (ifMatch && !tested) throw "NoSuchKey";
     if (ifMatch && ifMatch !== "*" && ifMatch !== tested?.etag) throw "PreconditionFailed";
   }

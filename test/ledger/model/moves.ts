@@ -112,7 +112,7 @@ export class Player {
       headers: this.#pick([{}, { "content-type": "image/png" }]),
       etag: this.#pick(["x", "y"]),
       checksum: null,
-      conditions: this.#roll(10) ? undefined : this.#pick([{ ifAbsent: true }, { ifMatch: "x" }, { ifMatch: "*" }]),
+      conditions: this.#roll(10) ? undefined : this.#pick([{ ifNoneMatch: "*" }, { ifMatch: "x" }, { ifMatch: "*" }]),
     };
   }
 

@@ -1,0 +1,33 @@
+import { checkRoom, inBucket, post } from "../accounts.ts";
+import { command } from "../command.ts";
+import { replaceableBytes } from "../credit.ts";
+import { isBacklogged, notePeak } from "../garbage.ts";
+import { kindOf } from "../meter.ts";
+import { Refusal } from "../refusal.ts";
+import type { KeyRef, Part } from "../rows.ts";
+import { liveReservation, type ReservationRef } from "../unfinished.ts";
+
+/** Holds room for one more piece of an object whose length is not yet known. The write has spent its work unit already. */
+export const growReservation = command(
+  ({ bucketId, key }: KeyRef) => ({ bucketId, key }),
+  inBucket((txn, bucket, input: ReservationRef & { part: Part; contentType: string | undefined }) => {
+    const { key, part } = input;
+    const reservation = liveReservation(txn, input);
+    if (reservation instanceof Refusal) return reservation;
+    if (isBacklogged(txn.tenant)) return new Refusal("SlowDown");
+    const unclaimedBytes = Math.max(0, replaceableBytes(txn, bucket, key) - reservation.grantedBytes);
+    const creditBytes = Math.min(part.sizeBytes, unclaimedBytes);
+    const object = { sizeBytes: reservation.sizeBytes + part.sizeBytes, kind: kindOf(input.contentType) };
+    const refusal = checkRoom(txn, bucket, key, { bytes: part.sizeBytes - creditBytes, objects: 0, object });
+    if (refusal) return refusal;
+
+    reservation.sizeBytes = object.sizeBytes;
+    reservation.grantedBytes += creditBytes;
+    reservation.creditBytes += creditBytes;
+    txn.books.reservations.put(reservation);
+    txn.books.parts.put(part);
+    post(txn, bucket, key, { reservedBytes: part.sizeBytes, creditBytes });
+    notePeak(txn);
+    return null;
+  }),
+);

@@ -1,0 +1,97 @@
+// A body whose length is known only when it ends. A store must be told the length of each blob, and the ledger
+// of each byte before it is stored. So a long body is kept in pieces, and its reservation grows by each in turn.
+import { timeOrderedId } from "../base/ids.ts";
+import type { Committer } from "../db/committer.ts";
+import type { Digests, Part } from "../ledger/rows.ts";
+import type { Written } from "../ledger/versions.ts";
+import type { Intake, ObjectTarget } from "./intake.ts";
+import type { Payload } from "./payload.ts";
+
+/** The most that waits in memory for its length to be known. A body that ends within it is stored as a PUT's is. */
+const PIECE_BYTES = 4 * 2 ** 20;
+
+export interface Unsized extends Pick<Payload, "checksumAlgorithm" | "claims"> {
+  chunks: AsyncGenerator<Uint8Array>;
+  /** `chunks` fails rather than end short of this. So much is reserved at once, and streams without waiting. */
+  leastBytes: number;
+}
+
+export async function storeUnsized(
+  { intake, committer }: { intake: Intake; committer: Committer },
+  target: ObjectTarget,
+  { chunks, leastBytes, checksumAlgorithm, claims }: Unsized,
+): Promise<Written & Digests> {
+  const { tenantId, bucketId } = target.bucket;
+  const payload = { awaitsGoAhead: false, checksumAlgorithm, claims };
+  const body = new Cutter(chunks);
+  const opening = leastBytes > PIECE_BYTES ? [] : await body.gather(PIECE_BYTES + 1);
+  const firstBytes = Math.max(leastBytes, lengthOf(opening));
+  if (firstBytes <= PIECE_BYTES) {
+    const whole = { ...payload, sizeBytes: firstBytes, open: () => opening };
+    return intake.storeObject(target, intake.sourceOf(tenantId, whole, "put", "object"));
+  }
+
+  const contentId = timeOrderedId();
+  /** Only the whole body is hashed, so a piece has no digests. */
+  const pieceOf = (partNumber: number, sizeBytes: number): Part => {
+    const blobId = timeOrderedId();
+    return { tenantId, contentId, partNumber, blobId, sizeBytes, etag: "", checksum: null, modifiedAtMs: 0 };
+  };
+  const first = pieceOf(1, firstBytes);
+  const reservation = { bucketId, key: target.key, contentId, contentType: target.headers["content-type"] };
+  async function* open() {
+    yield* opening.splice(0);
+    yield* body.take(Infinity);
+  }
+  const deliver = () =>
+    intake.hashing({ ...payload, sizeBytes: Infinity, open }, async (blocks) => {
+      const hashed = new Cutter(blocks);
+      await intake.putPart(first, hashed.take(firstBytes));
+      for (let partNumber = 2; ; partNumber++) {
+        const bytes = Buffer.concat(await hashed.gather(PIECE_BYTES));
+        if (bytes.length === 0) return;
+        const part = pieceOf(partNumber, bytes.length);
+        await committer.submit("growReservation", tenantId, { ...reservation, part });
+        await intake.putPart(part, bytes);
+      }
+    });
+  return intake.storeObject(target, {
+    cause: "put",
+    layout: "parts",
+    contentId,
+    sizeBytes: firstBytes,
+    parts: [first],
+    deliver,
+  });
+}
+
+const lengthOf = (chunks: Uint8Array[]) => chunks.reduce((sum, chunk) => sum + chunk.length, 0);
+
+/** Cuts one stream into stretches. */
+class Cutter {
+  #rest: Uint8Array = new Uint8Array();
+
+  constructor(private readonly chunks: AsyncIterator<Uint8Array>) {}
+
+  /** The next `sizeBytes`, or fewer if the stream ends. Each chunk is only on loan. */
+  async *take(sizeBytes: number): AsyncGenerator<Uint8Array> {
+    for (let remaining = sizeBytes; remaining > 0; ) {
+      if (this.#rest.length === 0) {
+        const next = await this.chunks.next();
+        if (next.done) return;
+        this.#rest = next.value;
+      }
+      const taken = this.#rest.subarray(0, remaining);
+      this.#rest = this.#rest.subarray(taken.length);
+      remaining -= taken.length;
+      yield taken;
+    }
+  }
+
+  /** The same, to keep. */
+  async gather(sizeBytes: number): Promise<Uint8Array[]> {
+    const copies: Uint8Array[] = [];
+    for await (const chunk of this.take(sizeBytes)) copies.push(Buffer.from(chunk));
+    return copies;
+  }
+}

@@ -1,0 +1,36 @@
+// Reading and writing the documents that configure a bucket.
+import { type ErrorCode, PlimsollError } from "../base/errors.ts";
+import { randomId } from "../base/ids.ts";
+import type { XmlFields } from "../base/xml.ts";
+import type { BucketRef } from "../db/queries/catalog.ts";
+import type { ConfigurationKind } from "../ledger/rows/configurations.ts";
+import type { Documents } from "../ledger/rows.ts";
+import { type Call, type Operation, onBucket } from "./call.ts";
+
+export const getting = <Kind extends ConfigurationKind>(
+  kind: Kind,
+  codeIfUnset: ErrorCode,
+  render: (document: Documents[Kind]) => XmlFields,
+): Operation =>
+  onBucket(async ({ objects }, bucket) => {
+    const document = await objects.catalog.configurations.get(bucket, kind);
+    if (!document) throw new PlimsollError(codeIfUnset);
+    return { xml: render(document) };
+  });
+
+/** A document of null removes the one that is there. */
+export async function store<Kind extends ConfigurationKind>(
+  { objects: { committer } }: Call,
+  { tenantId, bucketId }: BucketRef,
+  kind: Kind,
+  document: Documents[Kind] | null,
+): Promise<void> {
+  if (document === null) await committer.submit("deleteConfiguration", tenantId, { bucketId, kind });
+  else await committer.submit("putConfiguration", tenantId, { bucketId, kind, document, revision: randomId() });
+}
+
+export const deleting = (kind: ConfigurationKind): Operation =>
+  onBucket(async (call, bucket) => {
+    await store(call, bucket, kind, null);
+    return { status: 204 };
+  });

@@ -1,0 +1,124 @@
+// A browser's upload: multipart/form-data whose fields come first, and then its file.
+import type { IncomingHttpHeaders } from "node:http";
+import type { Readable } from "node:stream";
+import { pipeline } from "node:stream/promises";
+import { explain, PlimsollError } from "../base/errors.ts";
+import { chunksOf } from "../objects/request-body.ts";
+import { KEPT_HEADERS } from "./description.ts";
+import { asHeaderValue, type Headed, type S3Request } from "./request.ts";
+
+/** S3's limit on the names and values of the fields. */
+const MAX_FIELD_BYTES = 20 * 1024;
+/** All of a form but its file: the fields, their boundaries and headers, and whatever follows the file. */
+const MAX_FRAME_BYTES = 128 * 1024;
+// biome-ignore lint/suspicious/noTemplateCurlyInString: it is S3's own placeholder
+const FILENAME = "${filename}";
+
+export const isForm = ({ method, bucketName, key, query, headers }: S3Request): boolean =>
+  method === "POST" &&
+  bucketName !== "" &&
+  key === "" &&
+  query.length === 0 &&
+  /^multipart\/form-data/i.test(headers["content-type"] ?? "");
+
+const malformed = (error: unknown) =>
+  error instanceof PlimsollError
+    ? error
+    : new PlimsollError("MalformedPOSTRequest", `The body is not well-formed multipart/form-data: ${explain(error)}`);
+
+/** Its fields stand in for the headers of a PutObject. */
+export class Form implements Headed {
+  /** By lower-case name. Those after the file count for nothing. */
+  readonly fields = new Map<string, string>();
+  readonly headers: IncomingHttpHeaders = {};
+  /** How long the file must be, to judge by the length of the form. */
+  readonly leastFileBytes: number;
+  readonly #stop = new AbortController();
+  #file: Readable | undefined;
+  #parsed: Promise<void> | undefined;
+
+  constructor(private readonly request: S3Request) {
+    this.leastFileBytes = Math.max(0, (request.integerHeader("content-length") ?? 0) - MAX_FRAME_BYTES);
+  }
+
+  header(name: string): string | undefined {
+    return this.headers[name] as string | undefined;
+  }
+
+  /** Reads up to the beginning of the file. */
+  async readFields(): Promise<void> {
+    const filename = await this.#parseToFile().catch((error) => Promise.reject(malformed(error)));
+    for (const [name, given] of this.fields) {
+      const value = given.replaceAll(FILENAME, () => filename);
+      this.fields.set(name, value);
+      const header = name === "acl" ? "x-amz-acl" : name;
+      if (header.startsWith("x-amz-") || KEPT_HEADERS.has(header)) this.headers[header] = asHeaderValue(header, value);
+    }
+  }
+
+  /** It ends only when the whole form has proved well-formed, so a file that was cut short is never taken for whole. */
+  async *file(): AsyncGenerator<Uint8Array> {
+    let sizeBytes = 0;
+    try {
+      for await (const chunk of this.#file ?? []) {
+        sizeBytes += chunk.length;
+        yield chunk;
+      }
+      await this.#parsed;
+    } catch (error) {
+      throw malformed(error);
+    }
+    if (sizeBytes < this.leastFileBytes)
+      throw new PlimsollError("MalformedPOSTRequest", "A form may hold at most 128 KiB besides its one file.");
+  }
+
+  /** Lets go of the request's body, so that what is left of it can be drained. */
+  close(): void {
+    this.#stop.abort();
+  }
+
+  /** Resolves with the name of the file. */
+  async #parseToFile(): Promise<string> {
+    const { Busboy } = await import("@fastify/busboy");
+    const parser = new Busboy({
+      headers: { "content-type": this.request.header("content-type") ?? "" },
+      // Some clients give every field a file name, and some give the file none.
+      isPartAFile: (name) => name?.toLowerCase() === "file",
+      limits: { files: 1, fieldSize: MAX_FIELD_BYTES + 1 },
+    });
+    return new Promise((resolve, reject) => {
+      let fieldBytes = 0;
+      parser.on("field", (given = "", value) => {
+        if (this.#file) return;
+        const name = given.toLowerCase();
+        fieldBytes += Buffer.byteLength(name + value);
+        if (fieldBytes > MAX_FIELD_BYTES) reject(new PlimsollError("MaxPostPreDataLengthExceededError"));
+        else if (this.fields.has(name)) reject(new PlimsollError("InvalidArgument", `The form has ${name} twice.`));
+        else this.fields.set(name, value);
+      });
+      parser.on("file", (_, file, filename = "") => {
+        // Its error reaches whoever reads it, which may be later or never.
+        this.#file = file.on("error", (error) => file.destroy(error));
+        resolve(filename);
+      });
+      this.#parsed = pipeline(this.#bounded(), parser, { signal: this.#stop.signal });
+      this.#parsed.then(
+        () => reject(new PlimsollError("InvalidArgument", "The form has no field named file.")),
+        (error) => {
+          this.#file?.destroy(error);
+          reject(error);
+        },
+      );
+    });
+  }
+
+  /** Nobody has been authenticated until the file begins. */
+  async *#bounded(): AsyncGenerator<Uint8Array> {
+    let readBytes = 0;
+    for await (const chunk of chunksOf(this.request.message)) {
+      if (!this.#file && readBytes > 2 * MAX_FRAME_BYTES) throw new PlimsollError("MaxPostPreDataLengthExceededError");
+      readBytes += chunk.length;
+      yield chunk;
+    }
+  }
+}

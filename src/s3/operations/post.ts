@@ -1,0 +1,81 @@
+import { PlimsollError } from "../../base/errors.ts";
+import { encodeQuery } from "../../base/sigv4.ts";
+import { XmlNode } from "../../base/xml.ts";
+import { checkScope } from "../../identity/scope.ts";
+import { MAX_UPLOAD_BYTES } from "../../objects/limits.ts";
+import { storeUnsized } from "../../objects/unsized.ts";
+import { claimedMd5 } from "../body.ts";
+import { locationOf, type Operation, ownBucket, type Reply } from "../call.ts";
+import { checksumInHeaders, objectChecksumHeaders, requestedAlgorithm } from "../checksums.ts";
+import { quoted } from "../conditions.ts";
+import { descriptionOf } from "../description.ts";
+import type { Form } from "../form.ts";
+import { checkPolicy, type SizeRange } from "../form-policy.ts";
+import { refuseUnsupportedHeaders } from "../protections.ts";
+import { checkKey } from "../request.ts";
+import { tagsInDocument } from "../tags.ts";
+import { newVersionHeader } from "../versions.ts";
+
+/** https://docs.aws.amazon.com/AmazonS3/latest/API/RESTObjectPOST.html */
+export const postObject: Operation = async (call) => {
+  const { request, form, signed, objects } = call;
+  if (!form) throw new PlimsollError("MethodNotAllowed", "A POST to a bucket must be multipart/form-data.");
+  const key = form.fields.get("key");
+  if (!key || key.includes("\0"))
+    throw new PlimsollError("InvalidArgument", "The form needs the field key, without NUL, before its file.");
+  checkKey(key);
+  const range = checkPolicy(form.fields, request.bucketName, Date.now());
+  checkScope(signed.caller.scope, request.bucketName, "write", key);
+  const bucket = await ownBucket(call, request.bucketName);
+  refuseUnsupportedHeaders(form);
+  const target = { bucket, key, ...descriptionOf(form) };
+  const tagging = form.fields.get("tagging");
+  if (tagging) target.tags = tagsInDocument(XmlNode.parse(Buffer.from(tagging)), "object");
+  const claimed = checksumInHeaders(form);
+  checkNotTooLarge(form.leastFileBytes, range);
+
+  const { etag, checksum, versionId } = await storeUnsized(objects, target, {
+    chunks: within(range, form.file()),
+    leastBytes: form.leastFileBytes,
+    checksumAlgorithm: claimed?.algorithm ?? requestedAlgorithm(form),
+    claims: { md5: claimedMd5(form.fields.get("content-md5")), checksum: claimed?.value },
+  });
+  const stored = { Location: locationOf(call, key), Bucket: bucket.name, Key: key, ETag: quoted(etag) };
+  const { headers, ...reply } = successOf(form, stored);
+  return {
+    ...reply,
+    headers: { etag: stored.ETag, ...newVersionHeader(versionId), ...objectChecksumHeaders(checksum), ...headers },
+  };
+};
+
+function checkNotTooLarge(sizeBytes: number, { maxBytes }: SizeRange): void {
+  if (sizeBytes > maxBytes)
+    throw new PlimsollError("EntityTooLarge", `The form's policy allows a file of at most ${maxBytes} bytes.`);
+  if (sizeBytes > MAX_UPLOAD_BYTES) throw new PlimsollError("EntityTooLarge", "A form may upload at most 5 GiB.");
+}
+
+async function* within(range: SizeRange, chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+  let sizeBytes = 0;
+  for await (const chunk of chunks) {
+    sizeBytes += chunk.length;
+    checkNotTooLarge(sizeBytes, range);
+    yield chunk;
+  }
+  if (sizeBytes < range.minBytes)
+    throw new PlimsollError("EntityTooSmall", `The form's policy needs a file of at least ${range.minBytes} bytes.`);
+}
+
+/** As in S3, an address or a status that makes no sense is ignored. */
+function successOf({ fields }: Form, stored: Record<"Location" | "Bucket" | "Key" | "ETag", string>): Reply {
+  const redirect = fields.get("success_action_redirect") ?? fields.get("redirect") ?? "";
+  if (/^https?:/i.test(redirect) && URL.canParse(redirect)) {
+    const url = new URL(redirect);
+    const outcome = Object.entries({ bucket: stored.Bucket, key: stored.Key, etag: stored.ETag });
+    url.search = [url.search, ...outcome.map((pair) => encodeQuery([pair]))].filter(Boolean).join("&");
+    return { status: 303, headers: { location: url.href } };
+  }
+  const status = fields.get("success_action_status");
+  const headers = { location: stored.Location };
+  if (status === "201") return { status: 201, headers, xml: { PostResponse: stored } };
+  return { status: status === "200" ? 200 : 204, headers };
+}

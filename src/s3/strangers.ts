@@ -1,0 +1,51 @@
+// What a request is given before it has shown a signature, or without one: CORS headers, and public objects.
+import { hasCode, PlimsollError } from "../base/errors.ts";
+import { UNSIGNED_PAYLOAD } from "../base/sigv4.ts";
+import type { BucketRef, Catalog } from "../db/queries/catalog.ts";
+import { Caller } from "../identity/keyring.ts";
+import { Recent } from "../identity/recent.ts";
+import type { Headers } from "./call.ts";
+import { allowedBy, VARY } from "./cors.ts";
+import type { S3Request } from "./request.ts";
+import type { Signed } from "./signed.ts";
+
+/** It belongs to no tenant, and so owns no bucket. */
+const NOBODY = new Caller("", { accessKeyId: "", secretAccessKey: "" }, null, Infinity);
+export const ANONYMOUS: Signed = { tenantId: NOBODY.tenantId, caller: NOBODY, payloadHash: UNSIGNED_PAYLOAD };
+
+/** The buckets that strangers have business with are found as access keys are, so that no flood reaches the database. */
+export class Strangers {
+  readonly #buckets = new Recent((name) => this.#load(name));
+
+  constructor(private readonly catalog: Catalog) {}
+
+  async corsHeaders(request: S3Request, mayLookUp: boolean): Promise<Headers | undefined> {
+    const bucket = await this.#buckets.find(request.bucketName, mayLookUp);
+    const rules = bucket && (await this.catalog.configurations.get(bucket, "cors"));
+    return rules && { ...allowedBy(rules, request), vary: VARY };
+  }
+
+  /** Lets in a preflight that a rule allows, and a read in a public bucket, whose operation then checks the rest. */
+  async admit(request: S3Request, mayLookUp: boolean): Promise<Signed> {
+    const { method, bucketName, key } = request;
+    if (method === "OPTIONS") {
+      if (!request.header("origin") || !request.header("access-control-request-method"))
+        throw new PlimsollError(
+          "InvalidRequest",
+          "OPTIONS needs the headers Origin and Access-Control-Request-Method.",
+        );
+      if ((await this.corsHeaders(request, mayLookUp))?.["access-control-allow-origin"]) return ANONYMOUS;
+      throw new PlimsollError("AccessForbidden");
+    }
+    const readsKey = key && (method === "GET" || method === "HEAD");
+    if (readsKey && (await this.#buckets.find(bucketName, mayLookUp))?.isPublic) return ANONYMOUS;
+    throw new PlimsollError("AccessDenied", "The request is not signed.");
+  }
+
+  async #load(name: string): Promise<BucketRef | undefined> {
+    const bucket = await this.catalog
+      .bucketNamed(name)
+      .catch((error) => (hasCode(error, "NoSuchBucket") ? undefined : Promise.reject(error)));
+    return bucket?.isPublic || bucket?.revisions?.cors ? bucket : undefined;
+  }
+}

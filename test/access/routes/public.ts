@@ -1,0 +1,5 @@
+import { ADMIN, type Routes } from "../roles.ts";
+
+export const ROUTES: Routes = {
+  "PATCH /buckets/{bucket}": [ADMIN, "tenant", { public: true }],
+};
