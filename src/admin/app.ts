@@ -11,6 +11,7 @@ import { adoptionRoutes } from "./routes/adoptions.ts";
 import { auditRoutes } from "./routes/audit.ts";
 import { boostRoutes } from "./routes/boosts.ts";
 import { bucketRoutes } from "./routes/buckets.ts";
+import { explainRoutes } from "./routes/explain.ts";
 import { folderRoutes } from "./routes/folders.ts";
 import { grantRoutes } from "./routes/grants.ts";
 import { keyRoutes } from "./routes/keys.ts";
@@ -50,6 +51,7 @@ const ROUTES = [
   tokenRoutes,
   overviewRoutes,
   statsRoutes,
+  explainRoutes,
   usageRoutes,
   maintenanceRoutes,
   auditRoutes,

@@ -8,6 +8,7 @@ import { addBucket } from "./commands/bucket.ts";
 import { addBudget } from "./commands/budget.ts";
 import { addDemo } from "./commands/demo.ts";
 import { addDoctor } from "./commands/doctor.ts";
+import { addExplain } from "./commands/explain.ts";
 import { addGrant } from "./commands/grant.ts";
 import { addKey } from "./commands/key.ts";
 import { addMaintenance } from "./commands/maintenance.ts";
@@ -45,6 +46,7 @@ for (const add of [
   addScan,
   addWatch,
   addStats,
+  addExplain,
   addUsage,
   addStatement,
   addAudit,

@@ -8,6 +8,7 @@ import {
   searchClient,
   uploadsClient,
 } from "./console.ts";
+import { explainCalls } from "./explain.ts";
 import { purges } from "./purge.ts";
 import { folderClient, quotaClient } from "./quotas.ts";
 import { reconciliationCalls } from "./reconciliation.ts";
@@ -60,6 +61,7 @@ export type {
 } from "../admin/schemas.ts";
 export type * from "./adoptions.ts";
 export type * from "./console.ts";
+export type { Explanation, LargestFolders } from "./explain.ts";
 export type { Purged, PurgePlan } from "./purge.ts";
 export type { Boost, Folder, FolderRule } from "./quotas.ts";
 export type * from "./reconciliation.ts";
@@ -181,6 +183,8 @@ export class PlimsollClient extends Connected {
   readonly overview = overviewClient(this.transport);
   readonly forecast = forecastClient(this.transport);
   readonly search = searchClient(this.transport);
+
+  readonly explain = explainCalls(this.transport);
 
   readonly stats = {
     tenant: (name: string) => this.transport.send<api.TenantStats>("GET", `${ofTenant(name)}/stats`),

@@ -39,6 +39,7 @@ export async function plansInForce(session: Session, tenants: Tenant[], fallback
 export interface Terms {
   tenantId: string;
   month: number;
+  plan: Plan | undefined;
   requestsPerSecond: number | null;
   monthlyEgressBytes: number | null;
 }
@@ -47,10 +48,12 @@ export async function termsOf(session: Session, tenantId: string, fallbackPlan: 
   const tenant = await tenantById(session, tenantId);
   if (!tenant) throw new PlimsollError("NoSuchTenant");
   const { nowMs, planOf } = await plansInForce(session, [tenant], fallbackPlan);
-  const { requestsPerSecond = null, monthlyEgressBytes = null } = planOf(tenant) ?? {};
+  const plan = planOf(tenant);
+  const { requestsPerSecond = null, monthlyEgressBytes = null } = plan ?? {};
   return {
     tenantId,
     month: monthOf(Math.max(nowMs, tenant.clockMs)),
+    plan,
     requestsPerSecond,
     monthlyEgressBytes,
   };

@@ -1,0 +1,60 @@
+import { setImmediate } from "node:timers/promises";
+import type { Watcher } from "../base/progress.ts";
+import type { Session } from "../db/database.ts";
+import { type BucketRef, nextRange } from "../db/queries/folders.ts";
+import { outerKeys, sizesIn } from "../db/queries/space.ts";
+import { BEYOND } from "../ledger/prefixes.ts";
+
+const ROWS_PER_STEP = 2000;
+const SHOWN = 10;
+
+export interface FolderSize {
+  prefix: string;
+  /** Only the keys that are in none of its folders. */
+  direct: boolean;
+  bytes: number;
+  objects: number;
+}
+
+/** The largest folders under a prefix, at the first level where its keys part ways. Memory stays flat. */
+export async function largestFolders(
+  reader: Session,
+  bucket: BucketRef,
+  prefix: string,
+  { report, signal }: Watcher,
+): Promise<FolderSize[]> {
+  const level = sharedFolder(await outerKeys(reader, bucket, prefix), prefix);
+  const folderOf = (key: string) => key.slice(0, key.indexOf("/", level.length) + 1) || level;
+  const open = new Map<string, FolderSize>();
+  let largest: FolderSize[] = [];
+  for (let after = "", done = 0; after !== level + BEYOND; await setImmediate(undefined, { signal })) {
+    const range = await nextRange(reader, bucket, level, after, ROWS_PER_STEP);
+    for (const [key, bytes, objects] of await sizesIn(reader, bucket, range)) {
+      const name = folderOf(key);
+      const folder = open.get(name) ?? { prefix: name, direct: name === level, bytes: 0, objects: 0 };
+      folder.bytes += bytes;
+      folder.objects += objects;
+      open.set(name, folder);
+      done++;
+    }
+    after = range.through;
+    report({ step: "objects read", done });
+
+    // A folder's keys are consecutive, so only the last one seen, and the level itself, can still grow.
+    const ended = [...open.values()].filter(
+      ({ prefix }) => after === level + BEYOND || (prefix !== level && prefix !== folderOf(after)),
+    );
+    for (const { prefix } of ended) open.delete(prefix);
+    largest = [...largest, ...ended].sort((a, b) => b.bytes - a.bytes || b.objects - a.objects).slice(0, SHOWN);
+  }
+  return largest.filter(({ bytes, objects }) => bytes + objects > 0);
+}
+
+function sharedFolder([first, ...others]: string[], prefix: string): string {
+  let level = prefix;
+  for (;;) {
+    const deeper = first?.slice(0, first.indexOf("/", level.length) + 1);
+    if (!deeper || !others.every((key) => key.startsWith(deeper))) return level;
+    level = deeper;
+  }
+}

@@ -1,0 +1,128 @@
+// A tenant's own figures, in the forms that tools already read: Ceph RGW's, and Veeam's.
+import { hash } from "node:crypto";
+import { hasCode, PlimsollError } from "../../base/errors.ts";
+import { renderElements, type XmlFields } from "../../base/xml.ts";
+import { listBuckets, tenantById } from "../../db/queries/accounts.ts";
+import type { BucketRef, StoredVersion } from "../../db/queries/catalog.ts";
+import { reachesBucket } from "../../identity/scope.ts";
+import { chargedBytes } from "../../ledger/counters.ts";
+import { tenantLimits } from "../../ledger/plans.ts";
+import type { Counters } from "../../ledger/rows.ts";
+import { mayRead, roomOf } from "../../objects/room.ts";
+import { type Call, type Operation, onBucket, ownBucket, type Reply } from "../call.ts";
+import { quoted, requestedRange } from "../conditions.ts";
+
+const SOSAPI = ".system-d26a9498-cb7c-4a87-a44a-8ae204f5ba6c/";
+const [SYSTEM, CAPACITY] = [`${SOSAPI}system.xml`, `${SOSAPI}capacity.xml`];
+
+/** RGW's word for no limit. */
+const orNone = (limit: number | null | undefined) => limit ?? -1;
+
+const storedBytes = ({ usedBytes, partBytes }: Counters) => usedBytes + partBytes;
+
+const roomIn = ({ objects, signed, terms }: Call, bucket: BucketRef) =>
+  roomOf(objects.catalog.session, bucket, signed.caller.scope, terms.plan);
+
+/** Neither RGW's document nor Veeam's is in S3's namespace. */
+const documentOf = (xml: XmlFields) => Buffer.from(`<?xml version="1.0" encoding="UTF-8"?>\n${renderElements(xml)}`);
+
+/** https://docs.aws.amazon.com/AmazonS3/latest/API/API_HeadBucket.html, with RGW's headers. */
+export const headBucket = onBucket(async (call, bucket) => {
+  const room = await roomIn(call, bucket);
+  if (!room) return {};
+  const { own, tenantLimits: tenant } = room;
+  return {
+    headers: {
+      "X-RGW-Bytes-Used": storedBytes(own),
+      "X-RGW-Object-Count": own.usedObjects,
+      "X-RGW-Quota-Bucket-Size": orNone(own.maxBytes),
+      "X-RGW-Quota-Bucket-Objects": orNone(own.maxObjects),
+      "X-RGW-Quota-User-Size": tenant && orNone(tenant.totalMaxBytes),
+      "X-RGW-Quota-User-Objects": tenant && orNone(tenant.totalMaxObjects),
+      "X-RGW-Quota-Max-Buckets": tenant && orNone(tenant.maxBuckets),
+    },
+  };
+});
+
+/** RGW's `GET /?usage`, as it answers when its log of requests is off. */
+export const getUsage: Operation = async ({ objects, signed, terms: { plan } }) => {
+  const { tenantId, scope } = signed.caller;
+  if (scope?.prefixes || !mayRead(scope))
+    throw new PlimsollError("AccessDenied", "Usage needs an access key that may read whole buckets.");
+  const { session } = objects.catalog;
+  const owned = await listBuckets(session, { tenantId }, "", Number.MAX_SAFE_INTEGER);
+  const buckets = owned.filter(({ name }) => reachesBucket(scope, name));
+  const tenant = scope?.buckets ? undefined : await tenantById(session, tenantId);
+  const limits = tenant && tenantLimits(tenant, plan, await session.nowMs());
+  const totalBytes = buckets.reduce((sum, bucket) => sum + storedBytes(bucket), 0);
+  const quotas = limits && {
+    QuotaMaxBytes: orNone(limits.totalMaxBytes),
+    QuotaMaxBuckets: orNone(limits.maxBuckets),
+    QuotaMaxObjCount: orNone(limits.totalMaxObjects),
+    QuotaMaxBytesPerBucket: orNone(plan?.bucketQuota.maxBytes),
+    QuotaMaxObjCountPerBucket: orNone(plan?.bucketQuota.maxObjects),
+  };
+  // RGW's quotas count blocks of 4 KiB, and tools show the rounded figures for that reason. These count bytes.
+  const Entry = buckets.map((bucket) => ({
+    Bucket: bucket.name,
+    Bytes: storedBytes(bucket),
+    Bytes_Rounded: storedBytes(bucket),
+  }));
+  const Summary = {
+    ...quotas,
+    TotalBytes: totalBytes,
+    TotalBytesRounded: totalBytes,
+    TotalEntries: buckets.reduce((sum, { usedObjects }) => sum + usedObjects, 0),
+  };
+  const body = documentOf({ Usage: { Entries: "", Summary, CapacityUsed: { User: { Buckets: { Entry } } } } });
+  return { headers: { "content-type": "application/xml" }, body };
+};
+
+/** Veeam's two files are in every bucket and in no listing. An object that is stored under either name wins. */
+export const orSosapi =
+  (getObject: Operation): Operation =>
+  (call) => {
+    const { key } = call.request;
+    return key === SYSTEM || key === CAPACITY ? storedOrSosapi(getObject, call) : getObject(call);
+  };
+
+async function storedOrSosapi(getObject: Operation, call: Call): Promise<Reply | undefined> {
+  const { request, signed } = call;
+  try {
+    return await getObject(call);
+  } catch (error) {
+    // The names are outside the prefix of a key that has one.
+    const isOutside = hasCode(error, "AccessDenied") && reachesBucket(signed.caller.scope, request.bucketName);
+    if (!hasCode(error, "NoSuchKey") && !isOutside) throw error;
+    const room = await roomIn(call, await ownBucket(call, request.bucketName));
+    if (!room) throw error;
+    const { own, capacityBytes } = room;
+    if (request.key === SYSTEM) {
+      const ProtocolCapabilities = { CapacityInfo: capacityBytes !== null, UploadSessions: false, IAMSTS: false };
+      return asObject(call, {
+        SystemInfo: { ProtocolVersion: '"1.0"', ModelName: '"Plimsoll"', ProtocolCapabilities },
+      });
+    }
+    if (capacityBytes === null) throw error;
+    const Used = chargedBytes(own);
+    return asObject(call, {
+      CapacityInfo: { Capacity: capacityBytes, Available: Math.max(0, capacityBytes - Used), Used },
+    });
+  }
+}
+
+function asObject({ request }: Call, xml: XmlFields): Reply {
+  const whole = documentOf(xml);
+  const object = { etag: hash("md5", whole), modifiedAtMs: Date.now(), sizeBytes: whole.length };
+  const range = requestedRange(request, object as StoredVersion);
+  const body = range ? whole.subarray(range.startByte, range.startByte + range.sizeBytes) : whole;
+  const headers = {
+    "content-type": "application/xml",
+    "content-length": body.length,
+    "content-range": range && `bytes ${range.startByte}-${range.startByte + body.length - 1}/${whole.length}`,
+    "cache-control": "no-store",
+    etag: quoted(object.etag),
+    "last-modified": new Date(object.modifiedAtMs).toUTCString(),
+  };
+  return { status: range ? 206 : 200, headers, body };
+}
