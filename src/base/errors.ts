@@ -52,6 +52,7 @@ const CATALOGUE = {
   NoSuchBucketPolicy: [404, "The bucket has no policy."],
   NoSuchCORSConfiguration: [404, "The bucket has no CORS rules."],
   NoSuchGrant: [404, "The grant does not exist."],
+  NoSuchLifecycleConfiguration: [404, "The bucket has no lifecycle rules."],
   NoSuchKey: [404, "The key does not exist."],
   NoSuchPlan: [404, "The plan does not exist. `plimsoll plan list` shows those that do."],
   NoSuchReport: [404, "The report does not exist. `plimsoll report list` shows those that are kept."],

@@ -12,6 +12,7 @@ import * as folders from "./commands/folders.ts";
 import * as garbage from "./commands/garbage.ts";
 import * as grants from "./commands/grants.ts";
 import * as growth from "./commands/growth.ts";
+import * as lifecycle from "./commands/lifecycle.ts";
 import * as multipart from "./commands/multipart.ts";
 import * as objects from "./commands/objects.ts";
 import * as plans from "./commands/plans.ts";
@@ -37,6 +38,7 @@ const commands = {
   ...objects,
   ...growth,
   ...multipart,
+  ...lifecycle,
   ...adoptions,
   ...slots,
   ...grants,

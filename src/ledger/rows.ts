@@ -1,5 +1,6 @@
 // The rows that the ledger keeps. Each belongs to one tenant, and changes only under that tenant's lock.
 
+import type { LifecycleRule } from "./lifecycle.ts";
 import type { BucketQuota, TenantQuota } from "./quotas.ts";
 import type { CorsRule, Revisions, Tags } from "./rows/configurations.ts";
 import type { Warned } from "./rows/delivery.ts";
@@ -90,6 +91,7 @@ export interface Bucket extends Account, Owned, Warned {
 export interface Documents {
   cors: CorsRule[];
   ownership: string;
+  lifecycle: LifecycleRule[];
   tagging: Tags;
 }
 
@@ -311,6 +313,7 @@ export interface AuditEntry extends Owned {
 export type JobName =
   | "reservation-expiry"
   | "upload-expiry"
+  | "lifecycle"
   | "folder-count"
   | "folder-sweep"
   | "slot-sweep"

@@ -22,7 +22,7 @@ export const positionOf = (versionId: string): number | undefined =>
 export const currentVersion = (txn: Txn, bucket: Bucket, key: string): Version | undefined =>
   txn.books.objects.get(bucket.bucketId, key);
 
-const historyOf = (txn: Txn, { bucketId, versioning }: Bucket, key: string) =>
+export const historyOf = (txn: Txn, { bucketId, versioning }: Bucket, key: string) =>
   versioning === "Unversioned" ? [] : txn.books.history.in(atKey({ bucketId, key }));
 
 /** Those of a key's versions and markers that the books hold. */

@@ -1,6 +1,7 @@
 import type { Job } from "./job.ts";
 import { folderCount, folderSweep } from "./jobs/folders.ts";
 import { garbage, stuckGarbageRetry } from "./jobs/garbage.ts";
+import { lifecycle } from "./jobs/lifecycle.ts";
 import { reservationExpiry } from "./jobs/reservation-expiry.ts";
 import { retention } from "./jobs/retention.ts";
 import { slotSweep, stuckSlotsRetry } from "./jobs/slot-sweep.ts";
@@ -12,6 +13,7 @@ import { watch } from "./jobs/watch.ts";
 export const JOBS: Job[] = [
   reservationExpiry,
   uploadExpiry,
+  lifecycle,
   folderCount,
   folderSweep,
   slotSweep,

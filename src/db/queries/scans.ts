@@ -3,7 +3,7 @@ import type { Upload, Version } from "../../ledger/rows.ts";
 import { type Session, select } from "../database.ts";
 import { columnsOf, View } from "../table.ts";
 import * as tables from "../tables.ts";
-import type { BucketRef } from "./catalog.ts";
+import type { BucketRef } from "./folders.ts";
 
 /** From `key` up to, and not including, `beforeKey`. Of the rows at `key` itself, only those past `after` count. */
 export interface Stretch<Tiebreak> {
@@ -15,10 +15,11 @@ export interface Stretch<Tiebreak> {
 
 const LISTED = ["key", "sizeBytes", "etag", "storageClass", "modifiedAtMs"] as const;
 export type ListedObject = Pick<Version, (typeof LISTED)[number]>;
-export type ListedVersion = ListedObject & Pick<Version, "position" | "versionId" | "isMarker"> & { isLatest: boolean };
+export type ListedVersion = ListedObject &
+  Pick<Version, "position" | "versionId" | "isMarker" | "tags"> & { isLatest: boolean };
 
 const listedObjects = tables.objects.pick(...LISTED);
-const versionColumns = tables.objects.pick(...LISTED, "position", "versionId", "isMarker");
+const versionColumns = tables.objects.pick(...LISTED, "position", "versionId", "isMarker", "tags");
 const listedVersions = new View<ListedVersion>("", [...versionColumns.columns, ...columnsOf({ isLatest: "boolean" })]);
 
 const IN_BUCKET = "where tenant_id = ? and bucket_id = ?";

@@ -1,0 +1,166 @@
+// Lifecycle rules to and from XML. An element that is not understood is refused: to skip a condition would delete more than was meant.
+// https://docs.aws.amazon.com/AmazonS3/latest/API/API_LifecycleRule.html
+import { rfc3339 } from "../base/clock.ts";
+import { PlimsollError } from "../base/errors.ts";
+import { randomId } from "../base/ids.ts";
+import type { XmlFields, XmlNode } from "../base/xml.ts";
+import type { LifecycleRule } from "../ledger/lifecycle.ts";
+import { DAY_MS } from "../ledger/time.ts";
+import { MAX_KEY_BYTES } from "../objects/limits.ts";
+import { notImplemented } from "./protections.ts";
+import { parseInteger } from "./request.ts";
+import { tagsIn } from "./tags.ts";
+
+const MAX_RULES = 1000;
+const MAX_ID_CHARACTERS = 255;
+const MAX_KEPT_VERSIONS = 100;
+/** Some 2,700 years, which keeps the date of an expiry to four digits. */
+const MAX_DAYS = 1_000_000;
+
+const CONDITIONS = ["Prefix", "Tag", "ObjectSizeGreaterThan", "ObjectSizeLessThan"];
+const TRANSITIONS = ["Transition", "NoncurrentVersionTransition"];
+const ACTIONS = ["Expiration", "NoncurrentVersionExpiration", "AbortIncompleteMultipartUpload"];
+const REPEATABLE = ["Rule", "Tag", ...TRANSITIONS];
+
+const malformed = (message: string) => new PlimsollError("MalformedXML", message);
+const invalid = (message: string) => new PlimsollError("InvalidArgument", message);
+
+function holdingOnly(node: XmlNode, names: string[]): XmlNode {
+  const seen = new Set<string>();
+  for (const name of node.childNames) {
+    if (!names.includes(name)) throw malformed(`<${node.name}> has no <${name}>. It takes ${names.join(", ")}.`);
+    if (seen.has(name) && !REPEATABLE.includes(name)) throw malformed(`<${node.name}> takes only one <${name}>.`);
+    seen.add(name);
+  }
+  if (seen.size === 0 && node.content.trim())
+    throw malformed(`<${node.name}> holds text, where it takes ${names.join(", ")}.`);
+  return node;
+}
+
+function child(parent: XmlNode, name: string, names: string[]): XmlNode | undefined {
+  const [node] = parent.all(name);
+  return node && holdingOnly(node, names);
+}
+
+function integerIn(node: XmlNode, name: string, min: number, max: number): number | undefined {
+  const text = node.text(name);
+  return text === undefined ? undefined : parseInteger(name, text.trim(), min, max);
+}
+
+const daysIn = (node: XmlNode, name: string) => parseInteger(name, node.requiredText(name).trim(), 1, MAX_DAYS);
+
+function dateIn(node: XmlNode): number | undefined {
+  const text = node.text("Date")?.trim();
+  if (text === undefined) return undefined;
+  const day = /^(\d{4}-\d\d-\d\d)(T00:00:00(\.0+)?(Z|\+00:00))?$/.exec(text)?.[1] ?? "";
+  const dateMs = Date.parse(day);
+  // JavaScript reads 30 February as a day in March.
+  if (dateMs % DAY_MS === 0 && rfc3339(dateMs).startsWith(day)) return dateMs;
+  throw invalid(`Date must be a midnight UTC, such as 2027-03-01T00:00:00Z, not "${text}".`);
+}
+
+function conditionsOf(rule: XmlNode) {
+  const filter = child(rule, "Filter", [...CONDITIONS, "And"]);
+  if (rule.all("Filter", "Prefix").length !== 1)
+    throw malformed("Each <Rule> needs either a <Filter> or a <Prefix>. An empty <Filter> means every object.");
+  if (filter && filter.childNames.length > 1)
+    throw malformed("A <Filter> takes one condition. Put several in an <And>.");
+  const node = (filter && child(filter, "And", CONDITIONS)) ?? filter ?? rule;
+  const prefix = node.text("Prefix");
+  if (Buffer.byteLength(prefix ?? "") > MAX_KEY_BYTES) throw invalid(`A Prefix has at most ${MAX_KEY_BYTES} bytes.`);
+  const aboveBytes = integerIn(node, "ObjectSizeGreaterThan", 0, Number.MAX_SAFE_INTEGER);
+  const belowBytes = integerIn(node, "ObjectSizeLessThan", 1, Number.MAX_SAFE_INTEGER);
+  if ((aboveBytes ?? 0) >= (belowBytes ?? Infinity))
+    throw invalid("ObjectSizeGreaterThan must be below ObjectSizeLessThan.");
+  return {
+    form: node.name as LifecycleRule["form"],
+    prefix,
+    tags: tagsIn(node, "object") ?? undefined,
+    aboveBytes,
+    belowBytes,
+  };
+}
+
+function currentOf(rule: XmlNode): LifecycleRule["current"] {
+  const node = child(rule, "Expiration", ["Days", "Date", "ExpiredObjectDeleteMarker"]);
+  if (!node) return undefined;
+  const flag = node.text("ExpiredObjectDeleteMarker")?.trim();
+  if (flag !== undefined && flag !== "true" && flag !== "false")
+    throw malformed("ExpiredObjectDeleteMarker is true or false.");
+  const current = {
+    days: integerIn(node, "Days", 1, MAX_DAYS),
+    dateMs: dateIn(node),
+    loneMarkers: flag ? flag === "true" : undefined,
+  };
+  if (node.childNames.length === 0 || node.childNames.length - Number(flag === "false") > 1)
+    throw malformed("<Expiration> takes one of Days, Date and ExpiredObjectDeleteMarker.");
+  return current;
+}
+
+function ruleOf(node: XmlNode): LifecycleRule {
+  holdingOnly(node, ["ID", "Status", "Filter", "Prefix", ...ACTIONS, ...TRANSITIONS]);
+  const id = node.text("ID") || randomId();
+  if (id.length > MAX_ID_CHARACTERS) throw invalid(`A rule's ID has at most ${MAX_ID_CHARACTERS} characters.`);
+  const status = node.requiredText("Status").trim();
+  if (status !== "Enabled" && status !== "Disabled") throw malformed("<Status> must be Enabled or Disabled.");
+  const noncurrent = child(node, "NoncurrentVersionExpiration", ["NoncurrentDays", "NewerNoncurrentVersions"]);
+  const abort = child(node, "AbortIncompleteMultipartUpload", ["DaysAfterInitiation"]);
+  const rule: LifecycleRule = {
+    id,
+    isEnabled: status === "Enabled",
+    ...conditionsOf(node),
+    current: currentOf(node),
+    noncurrent: noncurrent && {
+      days: daysIn(noncurrent, "NoncurrentDays"),
+      keptVersions: integerIn(noncurrent, "NewerNoncurrentVersions", 1, MAX_KEPT_VERSIONS),
+    },
+    uploadDays: abort && daysIn(abort, "DaysAfterInitiation"),
+  };
+
+  const transitions = node.all(...TRANSITIONS);
+  transitions.forEach(dateIn);
+  if (transitions.length > 0) throw notImplemented("lifecycle transitions between storage classes");
+  if (node.all(...ACTIONS).length === 0)
+    throw new PlimsollError("InvalidRequest", `The rule "${id}" has no action. Give it one of ${ACTIONS.join(", ")}.`);
+  if ((rule.uploadDays || rule.current?.loneMarkers) && (rule.tags ?? rule.aboveBytes ?? rule.belowBytes) !== undefined)
+    throw new PlimsollError(
+      "InvalidRequest",
+      `Uploads and delete markers are chosen by prefix alone. Give them a rule apart from "${id}".`,
+    );
+  return rule;
+}
+
+export function rulesIn(document: XmlNode): LifecycleRule[] {
+  const listed = holdingOnly(document, ["Rule"]).all("Rule");
+  if (listed.length === 0 || listed.length > MAX_RULES) throw malformed(`List from 1 to ${MAX_RULES} <Rule> elements.`);
+  const rules = listed.map(ruleOf);
+  const ids = rules.map(({ id }) => id);
+  const repeated = ids.find((id, index) => ids.indexOf(id) < index);
+  if (repeated) throw invalid(`Two rules have the ID "${repeated}".`);
+  return rules;
+}
+
+export function ruleFields(rule: LifecycleRule): XmlFields {
+  const { form, current, noncurrent, uploadDays } = rule;
+  const conditions = {
+    Prefix: rule.prefix,
+    Tag: rule.tags?.map(([Key, Value]) => ({ Key, Value })),
+    ObjectSizeGreaterThan: rule.aboveBytes,
+    ObjectSizeLessThan: rule.belowBytes,
+  };
+  return {
+    ID: rule.id,
+    ...(form === "Rule" ? conditions : { Filter: form === "And" ? { And: conditions } : conditions }),
+    Status: rule.isEnabled ? "Enabled" : "Disabled",
+    Expiration: current && {
+      Days: current.days,
+      Date: current.dateMs === undefined ? undefined : rfc3339(current.dateMs),
+      ExpiredObjectDeleteMarker: current.loneMarkers,
+    },
+    NoncurrentVersionExpiration: noncurrent && {
+      NoncurrentDays: noncurrent.days,
+      NewerNoncurrentVersions: noncurrent.keptVersions,
+    },
+    AbortIncompleteMultipartUpload: uploadDays === undefined ? undefined : { DaysAfterInitiation: uploadDays },
+  };
+}
