@@ -10,6 +10,7 @@ import { addDemo } from "./commands/demo.ts";
 import { addDoctor } from "./commands/doctor.ts";
 import { addExplain } from "./commands/explain.ts";
 import { addGrant } from "./commands/grant.ts";
+import { addImport } from "./commands/import.ts";
 import { addKey } from "./commands/key.ts";
 import { addMaintenance } from "./commands/maintenance.ts";
 import { addPlan } from "./commands/plan.ts";
@@ -38,6 +39,7 @@ for (const add of [
   addKey,
   addBucket,
   addAdopt,
+  addImport,
   addQuota,
   addPlan,
   addBudget,

@@ -1,0 +1,25 @@
+import type { Command } from "commander";
+import { DELETION_WARNING } from "../adoption-output.ts";
+import { type ConfirmOptions, yesOption } from "../confirm.ts";
+import { type ForeignOptions, withForeignAccess } from "../foreign.ts";
+import { commaList, type RemoteOptions, remoteCommand } from "../options.ts";
+
+export interface ImportOptions extends RemoteOptions, ForeignOptions, ConfirmOptions {
+  user?: string[];
+  except?: string[];
+  adminPath: string;
+}
+
+export function addImport(program: Command): void {
+  const from = program.command("import").description("move in from another system");
+  withForeignAccess(remoteCommand(from, "rgw", "import Ceph RGW's users, keys and quotas, and adopt their buckets"))
+    .option("--user <uids>", "only these users, with commas", commaList)
+    .option("--except <uids>", "not these users, with commas", commaList)
+    .option("--admin-path <path>", "RGW's rgw_admin_entry", "admin")
+    .addOption(yesOption())
+    .addHelpText(
+      "after",
+      `\nThe key needs the caps "users=read;buckets=read". Run it again to catch up.\n${DELETION_WARNING}`,
+    )
+    .action(async (options: ImportOptions) => (await import("../rgw/import.ts")).importRgw(options));
+}
