@@ -17,6 +17,7 @@ import { readBody, readParams, readQuery } from "../json/input.ts";
 import type { Offers } from "../json/offers.ts";
 import { Problem, problemOf } from "../json/problem.ts";
 import type { Objects } from "../objects/objects.ts";
+import type { Examiner } from "../reconcile/examiner.ts";
 import { checkRole, checkTenant, type Role } from "./access.ts";
 import { answerDownload, type Download } from "./download.ts";
 import { answerWork, WORK_TYPE, workLineOf } from "./work.ts";
@@ -30,6 +31,7 @@ export type AdminApp = OpenAPIHono<AdminEnv>;
 export interface AdminServices {
   db: Db;
   store: BlobStore;
+  examiner: Examiner;
   objects: Objects;
   offers: Offers;
   keyring: Keyring;

@@ -21,6 +21,7 @@ import { overviewRoutes } from "./routes/overview.ts";
 import { planRoutes } from "./routes/plans.ts";
 import { purgeRoutes } from "./routes/purge.ts";
 import { quotaRoutes } from "./routes/quotas.ts";
+import { reconciliationRoutes } from "./routes/reconciliation.ts";
 import { slotRoutes } from "./routes/slots.ts";
 import { statementRoutes } from "./routes/statements.ts";
 import { statsRoutes } from "./routes/stats.ts";
@@ -52,6 +53,7 @@ const ROUTES = [
   overviewRoutes,
   statsRoutes,
   explainRoutes,
+  reconciliationRoutes,
   usageRoutes,
   maintenanceRoutes,
   auditRoutes,

@@ -1,5 +1,6 @@
 import { join, resolve } from "node:path";
 import type { Credentials } from "./sigv4.ts";
+import { parseSize } from "./sizes.ts";
 
 export const ROLES = [
   "gateway",
@@ -44,6 +45,17 @@ function positiveInteger(text: string): number {
 export function wholeNumber(text: string): number {
   if (!/^(\d{1,15}|\d{1,3}([,_ ]\d{3}){1,4})$/.test(text)) throw new RangeError(`"${text}" is not a whole number`);
   return Number(text.replace(/\D/g, ""));
+}
+
+function percentage(text: string): number {
+  const [, number] = /^(\d{0,2}\.\d+|\d{1,2}|100) *%?$/.exec(text) ?? [];
+  if (!number) throw new RangeError(`"${text}" is not a percentage from 0 to 100, such as 0.5`);
+  return Number(number);
+}
+
+function s3Address(text: string): string {
+  if (!/^s3:\/\/[^/]/i.test(text)) throw new RangeError("it must be s3://bucket/folder");
+  return text;
 }
 
 const oneOf =
@@ -160,6 +172,20 @@ export const SETTINGS = {
   mailFrom: optional(mailbox, "the sender of that mail"),
   authFailuresPerSecond: withDefault("50", positiveInteger, "failed authentications allowed from one address"),
   clientAddressHeader: optional(headerName, "the header in which your proxy names the client, such as X-Real-IP"),
+  quotaReconcileHours: withDefault("6", positiveInteger, "how often every account is recounted from its rows"),
+  driftBytes: withDefault("1MiB", parseSize, "a scheduled recount leaves drift up to this size"),
+  driftPercent: withDefault("0.5", percentage, "or up to this percentage of the account's usage, if that is more"),
+  inventoryReconcileDays: withDefault("7", positiveInteger, "how often the books are compared with the store"),
+  storeInventory: optional(
+    s3Address,
+    "s3://bucket/folder of the store's S3 Inventory, which that reads in place of a listing",
+  ),
+  reconcileMaxPages: withDefault(
+    "100000",
+    positiveInteger,
+    "a reconciliation gives up after this many pages of its listing",
+  ),
+  reportRetentionDays: withDefault("90", positiveInteger, "how long the reports of reconciliation are kept"),
   auditRetentionDays: withDefault("30", positiveInteger, "how long audit rows are kept"),
   eventRetentionDays: withDefault("35", positiveInteger, "how long events are kept"),
   usageRetentionMonths: withDefault("25", positiveInteger, "how long usage rows are kept"),

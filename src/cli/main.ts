@@ -15,7 +15,9 @@ import { addKey } from "./commands/key.ts";
 import { addMaintenance } from "./commands/maintenance.ts";
 import { addPlan } from "./commands/plan.ts";
 import { addQuota } from "./commands/quota.ts";
+import { addReconcile } from "./commands/reconcile.ts";
 import { addRecovery } from "./commands/recovery.ts";
+import { addRepairs } from "./commands/repair.ts";
 import { addScan } from "./commands/scan.ts";
 import { addServe } from "./commands/serve.ts";
 import { addStatement } from "./commands/statement.ts";
@@ -51,6 +53,8 @@ for (const add of [
   addExplain,
   addUsage,
   addStatement,
+  addReconcile,
+  addRepairs,
   addAudit,
   addMaintenance,
 ])
@@ -67,5 +71,5 @@ try {
     ? `Cannot reach the server: ${explain(error.cause)}. Is it running, and is PLIMSOLL_ADMIN_URL right?`
     : explain(error);
   console.error(`error: ${message}`);
-  process.exitCode = 1;
+  process.exitCode ||= 1;
 }

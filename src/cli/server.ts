@@ -15,6 +15,7 @@ import { Keyring } from "../identity/keyring.ts";
 import { Tokens } from "../identity/tokens.ts";
 import { Offers, UPLOADS_PREFIX } from "../json/offers.ts";
 import { openObjects } from "../objects/objects.ts";
+import { Examiner } from "../reconcile/examiner.ts";
 import { openAutoBackup } from "../recovery/open.ts";
 import { refuseStandIn } from "../recovery/stand-in.ts";
 import { bucketInHost } from "../s3/hosts.ts";
@@ -63,9 +64,11 @@ export async function startServer(settings: Settings, clock = new Clock()) {
     if (db.isAlone) await Promise.all([releaseAllReservations(db, !store.isLocal), dropLeases(db.committer)]);
 
     const objects = opened(openObjects(db, store, vault, log));
+    const examiner = new Examiner(db, store, settings, clock);
     const services = {
       reader: db.reader,
       store,
+      examiner,
       outflow: objects.outflow,
       slots: objects.slots,
       vault,
@@ -99,7 +102,7 @@ export async function startServer(settings: Settings, clock = new Clock()) {
       await listen(
         settings,
         "adminListen",
-        adminListener({ db, store, objects, offers, keyring, tokens, gate, vault, settings, log, stopping }),
+        adminListener({ db, store, examiner, objects, offers, keyring, tokens, gate, vault, settings, log, stopping }),
       ),
     );
     // Last of what can fail, because a generated token is shown only by the start that made it.

@@ -31,6 +31,7 @@ export const find = {
   sampledMeters: tables.meters.by(["tenantId"], `and bucket_id > '${SAMPLED}'`),
   watch: tables.watches.by(["watchId"]),
   watchByName: tables.watches.by(["name"], "and removed_at_ms is null"),
+  recount: tables.recounts.by([...BUCKET]),
   openDays: tables.usageDays.by([...BUCKET], "and feed_number is null"),
   object: tables.objects.by([...KEY]),
   version: tables.history.by([...KEY, "position"]),
@@ -151,6 +152,7 @@ function wantNamed(round: Round, books: Books, need: Need): void {
     if (partNumber === undefined) round.want(books.parts, find.parts, { tenantId, contentId });
     else round.want(books.parts, find.part, { tenantId, contentId, partNumber });
   }
+  if (need.recount !== undefined) round.want(books.recounts, find.recount, { tenantId, bucketId: need.recount });
   if (garbage !== undefined) round.want(books.garbage, find.garbage, { tenantId, contentId: garbage });
   if (tenantName !== undefined) round.want(books.tenants, find.tenantByName, { name: tenantName });
   if (bucketName !== undefined) round.want(books.buckets, find.bucketByName, { name: bucketName });

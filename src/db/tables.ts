@@ -216,6 +216,8 @@ export const garbage = new Table<rows.Garbage>("garbage", ["tenantId", "contentI
 
 export const meters = new Table<rows.Meter>("meters", ["tenantId", "bucketId", "storageClass"], meter);
 
+export { recounts } from "./tables/reconciliation.ts";
+
 export const usageDays = new Table<rows.UsageDay>("usage_days", ["tenantId", "day", "bucketId", "storageClass"], {
   ...meter,
   feedNumber: "integer",

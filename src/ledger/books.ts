@@ -2,6 +2,7 @@ import type { Adoption, Original } from "./rows/adoptions.ts";
 import type { Configuration, ConfigurationRef } from "./rows/configurations.ts";
 import type * as delivery from "./rows/delivery.ts";
 import type { Folder } from "./rows/folders.ts";
+import type { Recount } from "./rows/recounts.ts";
 import type * as billing from "./rows/statements.ts";
 import type { Sample, Watch, WatchScan } from "./rows/watches.ts";
 import type * as rows from "./rows.ts";
@@ -37,6 +38,7 @@ export class Books {
   readonly grants = new Sheet<rows.Grant>(ofTenant, (row) => row.grantId);
   readonly garbage = new Sheet<rows.Garbage>(ofTenant, byContent);
   readonly meters = new Sheet<rows.Meter>(ofBucket, (row) => row.storageClass);
+  readonly recounts = new Sheet<Recount>(ofTenant, ofBucket);
   readonly usageDays = new Sheet<rows.UsageDay>(ofBucket, (row) => `${row.day}/${row.storageClass}`);
   readonly samples = new Sheet<Sample>(ofTenant, (row) => `${row.atMs}/${row.watchId}`);
   readonly watches = new Sheet<Watch>(ungrouped, (row) => row.watchId);

@@ -59,6 +59,8 @@ export interface Needs {
   ownWatch?: true;
   /** One part of some content or, without `partNumber`, all of them. */
   parts?: { contentId: string; partNumber?: number } | undefined;
+  /** The last recount of this bucket or, if empty, of the tenant. */
+  recount?: string;
   /** The garbage record of this content id. */
   garbage?: string;
   allAccessKeys?: true;

@@ -7,6 +7,7 @@ import * as adoptions from "./commands/adoptions.ts";
 import * as boosts from "./commands/boosts.ts";
 import * as buckets from "./commands/buckets.ts";
 import * as configurations from "./commands/configurations.ts";
+import * as corrections from "./commands/corrections.ts";
 import * as egress from "./commands/egress.ts";
 import * as folders from "./commands/folders.ts";
 import * as garbage from "./commands/garbage.ts";
@@ -44,6 +45,7 @@ const commands = {
   ...grants,
   ...plans,
   ...statements,
+  ...corrections,
   ...egress,
   ...tokens,
   ...usage,

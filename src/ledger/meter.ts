@@ -83,7 +83,7 @@ export function meterNow(txn: Txn, { bucketId, name: bucketName }: BucketRef, st
 /** Changes the billed level of a bucket and class, and writes the event that says why. */
 export function changeLevel(
   txn: Txn,
-  bucket: Bucket,
+  bucket: Pick<Bucket, "tenantId"> & BucketRef,
   { key, storageClass }: { key: string; storageClass: string },
   cause: Cause,
   bytesDelta: number,

@@ -289,7 +289,19 @@ export interface UsageDay extends Meter {
   computedAtMs: number;
 }
 
-export type Cause = "put" | "copy" | "slot" | "adopt" | "disown" | "part" | "complete" | "replace" | "delete" | "abort";
+export type Cause =
+  | "put"
+  | "copy"
+  | "slot"
+  | "adopt"
+  | "disown"
+  | "part"
+  | "complete"
+  | "replace"
+  | "delete"
+  | "abort"
+  | "recount"
+  | "rebase";
 
 export interface LevelEvent extends Owned, KeyRef {
   number: number;
@@ -325,6 +337,8 @@ export type JobName =
   | "watch"
   | "garbage"
   | "stuck-garbage"
+  | "quota-reconcile"
+  | "inventory-reconcile"
   | "usage-rollup"
   | "statements"
   | "retention";

@@ -6,10 +6,12 @@ import type { Vault } from "../identity/vault.ts";
 import type { JobName } from "../ledger/rows.ts";
 import type { Outflow } from "../objects/outflow.ts";
 import type { Slots, Submit } from "../objects/slots.ts";
+import type { Examiner } from "../reconcile/examiner.ts";
 
 export interface Services {
   reader: Session;
   store: BlobStore;
+  examiner: Examiner;
   outflow: Outflow;
   slots: Slots;
   vault: Vault;

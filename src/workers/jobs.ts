@@ -2,6 +2,7 @@ import type { Job } from "./job.ts";
 import { folderCount, folderSweep } from "./jobs/folders.ts";
 import { garbage, stuckGarbageRetry } from "./jobs/garbage.ts";
 import { lifecycle } from "./jobs/lifecycle.ts";
+import { inventoryReconcile, quotaReconcile } from "./jobs/reconcile.ts";
 import { reservationExpiry } from "./jobs/reservation-expiry.ts";
 import { retention } from "./jobs/retention.ts";
 import { slotSweep, stuckSlotsRetry } from "./jobs/slot-sweep.ts";
@@ -21,6 +22,8 @@ export const JOBS: Job[] = [
   garbage,
   stuckGarbageRetry,
   watch,
+  quotaReconcile,
+  inventoryReconcile,
   usageRollup,
   statements,
   retention,

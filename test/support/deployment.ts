@@ -3,7 +3,7 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, inject, onTestFinished } from "vitest";
-import type { SettingName } from "../../src/base/settings.ts";
+import { ROLES, type SettingName } from "../../src/base/settings.ts";
 import { createDatabase } from "./postgres.ts";
 
 export const ADMIN_TOKEN = "token-for-tests";
@@ -34,6 +34,8 @@ export async function newDeployment(dialect: Dialect, overrides: GivenSettings =
     adminListen: "127.0.0.1:0",
     adminToken: ADMIN_TOKEN,
     secret: "secret-for-tests",
+    // These read every row and blob, which a test that moves the clock would wait for.
+    workers: ROLES.filter((role) => !role.endsWith("-reconcile")).join(),
     logLevel: process.env.PLIMSOLL_LOG_LEVEL ?? "silent",
     ...overrides,
   };

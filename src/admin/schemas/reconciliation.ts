@@ -76,6 +76,7 @@ export const Drift = z
     bucket: z.string().nullable().describe("Null for the tenant's own account."),
     prefix: z.string().nullable(),
     storageClass: z.string().nullable().describe("Set for a billed level."),
+    uploadId: z.string().nullable().describe("Set for an unfinished upload's sum of its parts."),
     counter: z.string(),
     recorded: z.int(),
     counted: z.int(),

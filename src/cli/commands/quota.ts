@@ -13,6 +13,7 @@ import {
 } from "../options.ts";
 import { fieldOf, printList, printOne } from "../output.ts";
 import { withHeartbeat } from "../progress.ts";
+import { addQuotaReconcile } from "./reconcile.ts";
 
 interface QuotaCalls<Owner extends string[]> {
   get(...owner: Owner): Promise<Partial<BucketQuota & TenantQuota>>;
@@ -108,6 +109,7 @@ async function listFolders(options: RemoteOptions & { bucket: string; rules?: tr
 
 export function addQuota(program: Command): void {
   const parent = program.command("quota").description("the limits of a tenant, a bucket or a folder");
+  addQuotaReconcile(parent);
   const add = (name: string, description: string) => accountOptions(remoteCommand(parent, name, description));
 
   withLimits(

@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { clientOf, remoteCommand, type ScopeOptions, scopeOptions } from "../options.ts";
 import { printList } from "../output.ts";
+import { addUsageVerify } from "./reconcile.ts";
 
 const TABLE = [
   "day",
@@ -31,7 +32,9 @@ const CSV = [
 ];
 
 export function addUsage(program: Command): void {
-  scopeOptions(remoteCommand(program, "usage", "daily usage of a bucket, a tenant or everyone"))
+  const usage = remoteCommand(program, "usage", "daily usage of a bucket, a tenant or everyone");
+  addUsageVerify(usage);
+  scopeOptions(usage)
     .option("--start <day>", "first day, as YYYY-MM-DD in UTC (default: 30 days before the last)")
     .option("--end <day>", "last day (default: today)")
     .addHelpText("after", "\nExample: plimsoll usage --tenant acme --start 2027-01-01 --end 2027-01-31 --format csv")

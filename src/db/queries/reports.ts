@@ -55,6 +55,9 @@ export const linesOf = (session: Session, reportId: string, afterTenant: string,
 export const lineOf = async (session: Session, reportId: string, tenant: string) =>
   (await select(session, reportLines, "where report_id = ? and tenant = ?", [reportId, tenant]))[0];
 
+export const linesWithStrays = (session: Session, reportId: string) =>
+  select(session, reportLines, "where report_id = ? and stray_count > 0 order by tenant", [reportId]);
+
 export type FindingPlace = [tenant: string, number: number];
 
 export function findingsOf(

@@ -1,5 +1,13 @@
-// The kept reports of reconciliation. The ledger's rules do not cover them.
+// The last recounts, and the kept reports of reconciliation. The ledger's rules do not cover the reports.
+import type { Recount } from "../../ledger/rows/recounts.ts";
 import { Table } from "../table.ts";
+
+export const recounts = new Table<Recount>("recounts", ["tenantId", "bucketId"], {
+  tenantId: "text",
+  bucketId: "text",
+  driftBytes: "integer",
+  corrections: "integer",
+});
 
 export const VERDICTS = ["agree", "reservations-only", "meter-high", "meter-low", "not-comparable", "no-data"] as const;
 export type Verdict = (typeof VERDICTS)[number];
@@ -49,10 +57,12 @@ export interface Holder {
   bucketId: string;
   bucket: string;
   key: string;
-  /** Null for an upload. */
+  /** Both are null for an upload. */
+  position: number | null;
   versionId: string | null;
   contentId: string;
   partNumber: number | null;
+  blobId: string;
   /** What goes if the blob is lost: all of a version, or one part of an upload. */
   sizeBytes: number;
 }

@@ -1,0 +1,81 @@
+// A report may be old by the time that it is acted on, so each of its findings is checked again first.
+import pMap from "p-map";
+import { blobKey, type StoredBlob } from "../blobs/store.ts";
+import { isStillHeld, rangeOf } from "../db/queries/holdings.ts";
+import { findingsOf } from "../db/queries/reports.ts";
+import type { Finding, Holder, Line } from "../db/tables/reconciliation.ts";
+import { tickOffClaims } from "./claims.ts";
+import type { Desk } from "./desk.ts";
+import { checkMark, DATABASE, PARALLEL_HEADS, STORE, sizeAt } from "./places.ts";
+
+const PAGE = 1000;
+
+interface InReport {
+  reportId: string;
+  lines: Line[];
+}
+
+async function* findingsIn({ db }: Desk, reportId: string, { tenant }: Line): AsyncIterable<Finding[]> {
+  for (let after = 0; ; ) {
+    const page = await findingsOf(db, reportId, { tenant }, [tenant, after], PAGE);
+    if (page.length === 0) return;
+    yield page;
+    after = page.at(-1)?.number ?? 0;
+  }
+}
+
+/** Each version, or part of an unfinished upload, of which the store has less than it was given. */
+export async function* lostBlobs(desk: Desk, { reportId, line }: { reportId: string; line: Line }) {
+  const { db, store } = desk;
+  const progress = { step: "findings checked again", done: 0, total: line.missingCount + line.strayCount };
+  const ifLost = async ({ place, storeKey, holder, meteredBytes }: Finding): Promise<Holder[]> => {
+    if (!holder || ((await sizeAt(desk, place, storeKey)) ?? -1) >= (meteredBytes ?? 0)) return [];
+    return (await isStillHeld(db, line.tenantId, holder)) ? [holder] : [];
+  };
+  let lastId = "";
+  for await (const findings of findingsIn(desk, reportId, line)) {
+    await desk.step(progress);
+    const lost = (await pMap(findings, ifLost, { concurrency: PARALLEL_HEADS })).flat();
+    await checkMark(db, store);
+    progress.done += findings.length;
+    // A version can have lost several parts.
+    yield lost.filter(({ versionId, contentId }) => {
+      const isRepeat = versionId !== null && contentId === lastId;
+      lastId = contentId;
+      return !isRepeat;
+    });
+  }
+}
+
+/** The strays that still have no row. Those in an adopted bucket are not Plimsoll's to delete. */
+export async function* strayBlobs(
+  desk: Desk,
+  { reportId, lines }: InReport,
+): AsyncIterable<{ tenantId: string; place: string; blobs: StoredBlob[] }> {
+  const { db, store, spool } = desk;
+  for (const line of lines) {
+    const { tenantId } = line;
+    const strays = spool.shelf<Finding>();
+    for await (const findings of findingsIn(desk, reportId, line)) {
+      for (const finding of findings.filter(({ kind, place }) => kind === "stray" && place === STORE))
+        spool.add(STORE, [{ key: finding.storeKey, sizeBytes: finding.foundBytes ?? 0 }]);
+      for (const finding of findings.filter(({ kind, place }) => kind === "stray" && place === DATABASE))
+        strays.put(finding);
+    }
+    await db.snapshot(async (snapshot) => {
+      for await (const _ of tickOffClaims(desk, snapshot, rangeOf(tenantId)));
+    });
+    for (const blobs of spool.takeRest(STORE, blobKey(tenantId, ""))) {
+      await checkMark(db, store);
+      yield { tenantId, place: STORE, blobs };
+    }
+    // All that the database holds has been spooled. Only what the report named may go.
+    for (const findings of strays.takeAll()) {
+      const sizes = spool.tickOff(
+        DATABASE,
+        findings.map((finding) => finding.storeKey),
+      );
+      yield { tenantId, place: DATABASE, blobs: [...sizes].map(([key, sizeBytes]) => ({ key, sizeBytes })) };
+    }
+  }
+}
