@@ -3,6 +3,7 @@ import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { type OpenAPIHono, z } from "@hono/zod-openapi";
 import type { Context } from "hono";
 import type { Log } from "../base/log.ts";
+import type { Metrics } from "../base/metrics.ts";
 import type { Watcher } from "../base/progress.ts";
 import type { Settings } from "../base/settings.ts";
 import type { BlobStore } from "../blobs/store.ts";
@@ -40,6 +41,7 @@ export interface AdminServices {
   vault: Vault;
   settings: Settings;
   log: Log;
+  metrics: Metrics;
   /** Aborted as the server begins to stop. */
   stopping: AbortSignal;
 }

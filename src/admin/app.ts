@@ -1,8 +1,10 @@
 import { getRequestListener } from "@hono/node-server";
 import { OpenAPIHono } from "@hono/zod-openapi";
+import { createMiddleware } from "hono/factory";
 import { PlimsollError } from "../base/errors.ts";
 import { readFact } from "../db/queries/deployment.ts";
 import { bearerOf, unauthorized } from "../json/credentials.ts";
+import { observing } from "../json/observe.ts";
 import { problemHandler } from "../json/problem.ts";
 import { type AdminApp, type AdminServices, Api, PREFIX } from "./api.ts";
 import { consolePageRoutes } from "./console-page.ts";
@@ -16,6 +18,7 @@ import { folderRoutes } from "./routes/folders.ts";
 import { grantRoutes } from "./routes/grants.ts";
 import { keyRoutes } from "./routes/keys.ts";
 import { maintenanceRoutes } from "./routes/maintenance.ts";
+import { metricsRoute } from "./routes/metrics.ts";
 import { objectRoutes } from "./routes/objects.ts";
 import { overviewRoutes } from "./routes/overview.ts";
 import { planRoutes } from "./routes/plans.ts";
@@ -62,6 +65,7 @@ const ROUTES = [
 export function adminListener(services: AdminServices) {
   const { db, gate, tokens, log } = services;
   const app: AdminApp = new OpenAPIHono();
+  app.use(observing(services.metrics.admin, log));
   app.get("/healthz", (context) => context.text("ok\n"));
   app.get("/readyz", async (context) => {
     await readFact(db.reader, "id");
@@ -76,7 +80,7 @@ export function adminListener(services: AdminServices) {
 
   consolePageRoutes(app);
   const loggedIn = loginRoutes(app, services);
-  app.use(`${PREFIX}/*`, async (context, next) => {
+  const authenticate = createMiddleware(async (context, next) => {
     const token = bearerOf(context.req);
     const operator = await gate.authenticate(context.env.incoming, async (mayLookUp) => {
       const found = await (token ? tokens.find(token, mayLookUp) : loggedIn(context));
@@ -86,6 +90,8 @@ export function adminListener(services: AdminServices) {
     context.header("cache-control", "no-store");
     return next();
   });
+  app.use(`${PREFIX}/*`, authenticate);
+  metricsRoute(app, services, authenticate);
   const api = new Api(app, services);
   for (const addRoutes of ROUTES) addRoutes(api);
 

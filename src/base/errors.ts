@@ -113,12 +113,15 @@ interface Extras {
   cause?: unknown;
   /** Headers that the reply must carry. */
   headers?: Record<string, string>;
+  /** The limit that refused the request, for /metrics. */
+  limit?: string | undefined;
 }
 
 /** An error whose code and message are meant for the caller. Its `cause` is only for the log. */
 export class PlimsollError extends Error {
   readonly status: number;
   readonly headers: Record<string, string> | undefined;
+  readonly limit: string | undefined;
 
   constructor(
     readonly code: ErrorCode,
@@ -128,6 +131,7 @@ export class PlimsollError extends Error {
     super(message, extras);
     this.status = CATALOGUE[code][0];
     this.headers = extras?.headers;
+    this.limit = extras?.limit;
   }
 
   static from(error: unknown): PlimsollError {

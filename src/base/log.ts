@@ -1,10 +1,25 @@
-import { destination, type LevelWithSilent, type Logger, pino, stdTimeFunctions } from "pino";
+import { createRequire } from "node:module";
+import { type DestinationStream, destination, type LevelWithSilent, type Logger, pino, stdTimeFunctions } from "pino";
 
 export type Log = Logger;
 
-/** JSON lines on standard error. Standard output is kept for what a person is meant to read. */
-export const createLog = (level: LevelWithSilent): Log =>
-  pino(
+/** What a tenant chose must not be able to steer the terminal, nor to pass for a line of the log. */
+const withoutControls = (name: string, value: unknown) =>
+  typeof value === "string" ? value.replace(name === "stack" ? /(?!\n {4}at )\p{Cc}/gu : /\p{Cc}/gu, "\uFFFD") : value;
+
+function forPeople(output: DestinationStream): DestinationStream {
+  // Loaded here, so that a server which writes JSON does not wait for it.
+  const { prettyFactory }: typeof import("pino-pretty") = createRequire(import.meta.url)("pino-pretty");
+  const colorize = process.stderr.isTTY && process.stderr.hasColors();
+  const pretty = prettyFactory({ colorize: Boolean(colorize), singleLine: true, translateTime: "UTC:HH:MM:ss.l" });
+  return { write: (line) => output.write(pretty(JSON.parse(line, withoutControls))) };
+}
+
+/** Writes to standard error. Standard output is kept for what a person is meant to read. */
+export function createLog(level: LevelWithSilent, format: "auto" | "json" | "text" = "auto"): Log {
+  const isText = format === "auto" ? process.stderr.isTTY : format === "text";
+  return pino(
     { level, base: null, timestamp: stdTimeFunctions.isoTime, formatters: { level: (label) => ({ level: label }) } },
-    destination(2),
+    isText ? forPeople(destination(2)) : destination(2),
   );
+}

@@ -194,6 +194,8 @@ export const SETTINGS = {
     (text) => Math.min(8192, positiveInteger(text)),
     "most commands in one transaction, up to 8192",
   ),
+  metricsMaxAccounts: withDefault("1000", wholeNumber, "how many buckets, and as many tenants, /metrics names"),
+  logFormat: withDefault("auto", oneOf("auto", "json", "text"), "auto is text on a terminal, and JSON lines elsewhere"),
   logLevel: withDefault("info", oneOf("debug", "info", "warn", "error", "silent"), "debug also logs every request"),
 };
 

@@ -3,6 +3,7 @@ import { mkdir } from "node:fs/promises";
 import { adminListener } from "../admin/app.ts";
 import { Clock } from "../base/clock.ts";
 import { createLog } from "../base/log.ts";
+import { Metrics } from "../base/metrics.ts";
 import { databaseLocation, type Settings, storeLocation } from "../base/settings.ts";
 import { openStatements } from "../billing/calendar.ts";
 import { openStore } from "../blobs/open.ts";
@@ -30,7 +31,8 @@ import { claimStore, openVault } from "./ownership.ts";
 export type Server = Awaited<ReturnType<typeof startServer>>;
 
 export async function startServer(settings: Settings, clock = new Clock()) {
-  const log = createLog(settings.logLevel);
+  const log = createLog(settings.logLevel, settings.logFormat);
+  const metrics = new Metrics();
   const closers: (() => Promise<void>)[] = [];
   const opened = <Part extends { close(): Promise<void> }>(part: Part) => {
     closers.push(() => part.close());
@@ -86,7 +88,7 @@ export async function startServer(settings: Settings, clock = new Clock()) {
     const offers = new Offers(db.committer, objects.slots, vault, publicUrl);
     if (settings.workers.includes("gateway")) {
       const serveS3 = s3Listener(objects, keyring, gate, settings.publicUrl, log);
-      const serveUploads = uploadsListener({ db, vault, gate, slots: objects.slots, offers }, log);
+      const serveUploads = uploadsListener({ db, vault, gate, slots: objects.slots, offers }, log, metrics.s3);
       const findBucket = bucketInHost(settings);
       // No bucket's name begins with an underscore.
       s3 = opened(
@@ -102,7 +104,21 @@ export async function startServer(settings: Settings, clock = new Clock()) {
       await listen(
         settings,
         "adminListen",
-        adminListener({ db, store, examiner, objects, offers, keyring, tokens, gate, vault, settings, log, stopping }),
+        adminListener({
+          db,
+          store,
+          examiner,
+          objects,
+          offers,
+          keyring,
+          tokens,
+          gate,
+          vault,
+          settings,
+          log,
+          metrics,
+          stopping,
+        }),
       ),
     );
     // Last of what can fail, because a generated token is shown only by the start that made it.

@@ -1,5 +1,6 @@
 import { Batcher } from "../base/batcher.ts";
 import { PlimsollError } from "../base/errors.ts";
+import { CommitMetrics } from "../base/metrics.ts";
 import type { CommandName, InputOf, Origin, ResultOf } from "../ledger/ledger.ts";
 import type { Entry, Fence, Outcome, Report } from "./batch.ts";
 import type { Statement } from "./database.ts";
@@ -13,6 +14,7 @@ const MAX_WAITING = 100_000;
 /** The one way to write to the database. Each call resolves once its batch is durable. */
 export class Committer {
   readonly #batcher: Batcher<Entry, Outcome>;
+  readonly metrics = new CommitMetrics();
   /** Told the time of the earliest work that a batch scheduled. */
   onScheduled: (dueAtMs: number) => void = () => {};
   /** How many batches have changed the ledger. */
@@ -20,7 +22,10 @@ export class Committer {
 
   constructor(commit: (entries: Entry[]) => Promise<Report>, maxBatch: number) {
     this.#batcher = new Batcher(async (entries) => {
+      const beganMs = performance.now();
       const { outcomes, dueAtMs, hasChanged } = await commit(entries);
+      this.metrics.seconds.observe((performance.now() - beganMs) / 1000);
+      this.metrics.batchSizes.observe(entries.length);
       if (hasChanged) this.changes += 1;
       this.onScheduled(dueAtMs);
       return outcomes;

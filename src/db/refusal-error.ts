@@ -5,7 +5,12 @@ import type { Overrun, Overspend, Refusal } from "../ledger/refusal.ts";
 import { startOfMonthMs } from "../ledger/time.ts";
 
 export const refusalError = ({ code, overrun }: Refusal): PlimsollError =>
-  new PlimsollError(code, overrun && ("budget" in overrun ? describeOverspend(overrun) : describe(overrun)));
+  new PlimsollError(code, overrun && ("budget" in overrun ? describeOverspend(overrun) : describe(overrun)), {
+    limit: overrun ? limitOf(overrun) : code === "SlowDown" ? "garbageBacklog" : undefined,
+  });
+
+const limitOf = (overrun: Overrun | Overspend): string =>
+  "budget" in overrun ? overrun.budget : overrun.scope === "folder" ? `folder.${overrun.limit}` : overrun.limit;
 
 /** Names the limit, its value, what holds the space, and what was asked. */
 function describe({ scope, name, limit, limitValue, asked, held }: Overrun): string {

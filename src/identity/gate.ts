@@ -14,9 +14,9 @@ export type { Terms };
 /** Answered at once, a flood would come straight back, and take as much of the process as if it were served. */
 const REFUSAL_PAUSE_MS = 50;
 
-async function slowDown(message: string): Promise<never> {
+async function slowDown(limit: string, message: string): Promise<never> {
   await wait(REFUSAL_PAUSE_MS);
-  throw new PlimsollError("SlowDown", message, { headers: { "retry-after": "1" } });
+  throw new PlimsollError("SlowDown", message, { limit, headers: { "retry-after": "1" } });
 }
 
 export class Gate {
@@ -54,7 +54,10 @@ export class Gate {
       // Credentials that were not looked up may be good, so their sender is told to retry, never that they are wrong.
       // Requests that arrive together are all looked up on one token, so each is charged afterwards.
       if (mayLookUp && this.#addresses.charge(address, authFailuresPerSecond)) throw error;
-      return slowDown("Too many requests from this address have failed authentication. Check the credentials.");
+      return slowDown(
+        "authFailuresPerSecond",
+        "Too many requests from this address have failed authentication. Check the credentials.",
+      );
     }
   }
 
@@ -62,6 +65,9 @@ export class Gate {
     const terms = await this.terms.get(tenantId);
     const { requestsPerSecond } = terms;
     if (requestsPerSecond === null || this.#tenants.take(tenantId, requestsPerSecond)) return terms;
-    return slowDown(`This tenant's plan allows ${requestsPerSecond} requests a second. Send them more slowly.`);
+    return slowDown(
+      "requestsPerSecond",
+      `This tenant's plan allows ${requestsPerSecond} requests a second. Send them more slowly.`,
+    );
   }
 }

@@ -1,10 +1,9 @@
 import { STATUS_CODES } from "node:http";
 import { z } from "@hono/zod-openapi";
 import type { Context } from "hono";
-import { routePath } from "hono/route";
 import { explain, PlimsollError } from "../base/errors.ts";
-import { randomId } from "../base/ids.ts";
 import type { Log } from "../base/log.ts";
+import { logEntryOf } from "./observe.ts";
 
 export const Problem = z
   .object({ title: z.string(), status: z.int(), code: z.string(), detail: z.string() })
@@ -17,13 +16,9 @@ export function problemOf(thrown: unknown, context: Context, log: Log): Problem 
   const { status, code } = error;
   let detail = error.message;
   if (status >= 500 && code !== "SlowDown") {
-    const requestId = randomId();
-    // The route, since a path may hold a credential.
-    log.error(
-      { requestId, method: context.req.method, route: routePath(context, -1), code, err: error.cause },
-      explain(error),
-    );
-    detail += ` The request's id is ${requestId}.`;
+    const entry = logEntryOf(context);
+    log.error({ ...entry, code, err: error.cause }, explain(error));
+    detail += ` The request's id is ${entry.requestId}.`;
   }
   return { title: STATUS_CODES[status] ?? code, status, code, detail };
 }

@@ -86,5 +86,6 @@ function withoutOwnersFigures(error: unknown): never {
   throw new PlimsollError(
     "QuotaExceeded",
     "The recipient has no room for this file, or no uploads left this month. Let them know.",
+    { limit: error.limit },
   );
 }

@@ -5,6 +5,8 @@ import { Hono } from "hono";
 import { cors } from "hono/cors";
 import { PlimsollError } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
+import type { RequestMetrics } from "../base/metrics.ts";
+import { observing } from "../json/observe.ts";
 import { UPLOADS_PREFIX } from "../json/offers.ts";
 import { problemHandler } from "../json/problem.ts";
 import { dropPageRoutes } from "./drop-page.ts";
@@ -12,10 +14,11 @@ import { grantRoutes } from "./grant.ts";
 import type { UploadServices } from "./services.ts";
 import { slotRoutes } from "./slot.ts";
 
-export function uploadsListener(services: UploadServices, log: Log) {
+export function uploadsListener(services: UploadServices, log: Log, metrics: RequestMetrics) {
   const app = new Hono<{ Bindings: HttpBindings }>().basePath(UPLOADS_PREFIX);
+  app.use(observing(metrics, log));
   // Any page may call: every credential here is sent by hand, and none is a cookie.
-  app.use(cors({ maxAge: 7200, exposeHeaders: ["retry-after"] }));
+  app.use(cors({ maxAge: 7200, exposeHeaders: ["retry-after", "x-request-id"] }));
   slotRoutes(app, services);
   grantRoutes(app, services);
   dropPageRoutes(app, services);
