@@ -9,10 +9,12 @@ import { problemHandler } from "../json/problem.ts";
 import { type AdminApp, type AdminServices, Api, PREFIX } from "./api.ts";
 import { consolePageRoutes } from "./console-page.ts";
 import { loginRoutes } from "./logins.ts";
+import { alertRoutes } from "./routes/alerts.ts";
 import { adoptionRoutes } from "./routes/adoptions.ts";
 import { auditRoutes } from "./routes/audit.ts";
 import { boostRoutes } from "./routes/boosts.ts";
 import { bucketRoutes } from "./routes/buckets.ts";
+import { feedRoutes } from "./routes/feeds.ts";
 import { explainRoutes } from "./routes/explain.ts";
 import { folderRoutes } from "./routes/folders.ts";
 import { grantRoutes } from "./routes/grants.ts";
@@ -32,6 +34,7 @@ import { tenantRoutes } from "./routes/tenants.ts";
 import { tokenRoutes } from "./routes/tokens.ts";
 import { uploadRoutes } from "./routes/uploads.ts";
 import { usageRoutes } from "./routes/usage.ts";
+import { webhookRoutes } from "./routes/webhooks.ts";
 import { watchRoutes } from "./routes/watches.ts";
 
 const WRONG_TOKEN =
@@ -53,6 +56,9 @@ const ROUTES = [
   uploadRoutes,
   watchRoutes,
   tokenRoutes,
+  alertRoutes,
+  webhookRoutes,
+  feedRoutes,
   overviewRoutes,
   statsRoutes,
   explainRoutes,

@@ -219,7 +219,7 @@ export function parseSetting<Value>(name: string, { fallback, parse }: Setting<V
 
 /** Variables that look like settings and are not. A mistyped PLIMSOLL_DATABASE_URL would quietly mean SQLite. */
 export function unknownVariables(env: NodeJS.ProcessEnv): string[] {
-  const known = [...Object.keys(SETTINGS), "adminUrl", "importSecret"].map(variableOf);
+  const known = [...Object.keys(SETTINGS), "adminUrl", "feedSecret", "importSecret"].map(variableOf);
   return Object.keys(env).filter((name) => /^PLIMSOLL_(?!TEST_)/.test(name) && !known.includes(name));
 }
 

@@ -2,12 +2,14 @@
 import { createRequire } from "node:module";
 import { Command } from "commander";
 import { codeOf, explain } from "../base/errors.ts";
+import { addAlert, addWebhook } from "./commands/alert.ts";
 import { addAdopt } from "./commands/adopt.ts";
 import { addAudit } from "./commands/audit.ts";
 import { addBucket } from "./commands/bucket.ts";
 import { addBudget } from "./commands/budget.ts";
 import { addDemo } from "./commands/demo.ts";
 import { addDoctor } from "./commands/doctor.ts";
+import { addFeed } from "./commands/feed.ts";
 import { addExplain } from "./commands/explain.ts";
 import { addGrant } from "./commands/grant.ts";
 import { addImport } from "./commands/import.ts";
@@ -47,6 +49,9 @@ for (const add of [
   addBudget,
   addGrant,
   addToken,
+  addAlert,
+  addWebhook,
+  addFeed,
   addScan,
   addWatch,
   addStats,

@@ -8,6 +8,7 @@ import {
   searchClient,
   uploadsClient,
 } from "./console.ts";
+import { alertsClient, feedsClient, webhooksClient } from "./delivery.ts";
 import { explainCalls } from "./explain.ts";
 import { purges } from "./purge.ts";
 import { folderClient, quotaClient } from "./quotas.ts";
@@ -61,6 +62,7 @@ export type {
 } from "../admin/schemas.ts";
 export type * from "./adoptions.ts";
 export type * from "./console.ts";
+export type * from "./delivery.ts";
 export type { Explanation, LargestFolders } from "./explain.ts";
 export type { Purged, PurgePlan } from "./purge.ts";
 export type { Boost, Folder, FolderRule } from "./quotas.ts";
@@ -168,6 +170,10 @@ export class PlimsollClient extends Connected {
     list: () => this.transport.list<api.Token>("/tokens"),
     revoke: (id: string) => this.transport.send<void>("DELETE", `/tokens/${segment(id)}`),
   };
+
+  readonly alerts = alertsClient(this.transport);
+  readonly webhooks = webhooksClient(this.transport);
+  readonly feeds = feedsClient(this.transport);
 
   readonly tenantQuota = quotaClient<api.TenantQuota, [tenant: string]>(
     this.transport,

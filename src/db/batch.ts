@@ -2,10 +2,11 @@
 import { type ErrorCode, explain, hasCode } from "../base/errors.ts";
 import { Books } from "../ledger/books.ts";
 import type { Policy } from "../ledger/command.ts";
-import { decide, type Order } from "../ledger/ledger.ts";
+import { decide, type Order, warnOfCrossings } from "../ledger/ledger.ts";
 import { Refusal } from "../ledger/refusal.ts";
 import type { JobName } from "../ledger/rows.ts";
 import type { Database, Statement, Transaction } from "./database.ts";
+import { placeInFeed } from "./feed-order.ts";
 import { loadBooks } from "./load.ts";
 import { lockAllowance } from "./lock-allowance.ts";
 import type { Table } from "./table.ts";
@@ -90,6 +91,8 @@ async function runBatch(db: Database, transaction: Transaction, policy: Policy, 
     if (entry.fence && !holds(entry.fence)) return new Refusal("LeaseLost");
     return isOrder(entry) ? decide(books, entry, nowMs, policy) : undefined;
   });
+  warnOfCrossings(books, nowMs, policy);
+  await placeInFeed(transaction, db.dialect, books);
 
   const hasChanged = await storeBooks(transaction, books);
   for (const [index, entry] of entries.entries()) {

@@ -5,6 +5,7 @@ import type { Needs } from "../ledger/command.ts";
 import { creditedKeys } from "../ledger/credit.ts";
 import { prefixesCovering } from "../ledger/folders.ts";
 import { needsOf, type Order } from "../ledger/ledger.ts";
+import { SINK_KINDS } from "../ledger/rows/delivery.ts";
 import { SAMPLED } from "../ledger/samples.ts";
 import { positionOf } from "../ledger/versions.ts";
 import { type Session, select } from "./database.ts";
@@ -47,6 +48,7 @@ export const find = {
   slotsInBucket: tables.slots.by([...BUCKET], "and sweep_at_ms is not null"),
   grant: tables.grants.by(["tenantId", "grantId"]),
   plan: tables.plans.by(["name"]),
+  sinks: tables.sinks.by(["kind"]),
   billingMonth: tables.billingMonths.by(["month"]),
   credits: tables.credits.by(["tenantId", "month"], "order by number"),
   token: tables.tokens.by(["tokenId"]),
@@ -169,6 +171,7 @@ function wantNamed(round: Round, books: Books, need: Need): void {
     if (need.creditsOf) round.want(books.credits, find.credits, { tenantId: need.creditsOf, month });
   }
   if (need.tokenId !== undefined) round.want(books.tokens, find.token, { tokenId: need.tokenId });
+  if (need.allSinks) for (const kind of SINK_KINDS) round.want(books.sinks, find.sinks, { kind });
   if (need.allAccessKeys) round.want(books.accessKeys, find.accessKeys, need);
 }
 

@@ -221,6 +221,7 @@ export { recounts } from "./tables/reconciliation.ts";
 export const usageDays = new Table<rows.UsageDay>("usage_days", ["tenantId", "day", "bucketId", "storageClass"], {
   ...meter,
   feedNumber: "integer",
+  feedPosition: "integer",
   computedAtMs: "integer",
 });
 

@@ -71,6 +71,8 @@ export interface Needs {
   /** With that month, the credits that this tenant has in it. */
   creditsOf?: string;
   tokenId?: string;
+  /** The webhooks and feeds. */
+  allSinks?: true;
   /** Enough of the service allowance for one work unit. */
   work?: true;
   /** Whatever has this name, in any tenant. */
@@ -80,7 +82,7 @@ export interface Needs {
   accessKeyId?: string;
 }
 
-/** `decide` finds every reason to refuse before it changes anything, so a refusal leaves no trace. */
+/** `decide` finds every reason to refuse before it changes anything, so a refusal leaves no trace but its alert. */
 export interface Command<Input, Result> {
   needs(input: Input): Needs;
   decide(txn: Txn, input: Input): Result | Refusal;

@@ -2,12 +2,13 @@
 
 import { emptyAccount } from "./accounts.ts";
 import type { Books } from "./books.ts";
-import type { Command, Needs, Policy } from "./command.ts";
+import type { Command, Needs, Policy, Txn } from "./command.ts";
 import * as adoptions from "./commands/adoptions.ts";
 import * as boosts from "./commands/boosts.ts";
 import * as buckets from "./commands/buckets.ts";
 import * as configurations from "./commands/configurations.ts";
 import * as corrections from "./commands/corrections.ts";
+import * as delivery from "./commands/delivery.ts";
 import * as egress from "./commands/egress.ts";
 import * as folders from "./commands/folders.ts";
 import * as garbage from "./commands/garbage.ts";
@@ -29,6 +30,7 @@ import * as watches from "./commands/watches.ts";
 import { planNamesOf } from "./plans.ts";
 import { Refusal } from "./refusal.ts";
 import type { Tenant } from "./rows.ts";
+import { warnOfBucket, warnOfRefusal, warnOfTenant } from "./warnings.ts";
 
 const commands = {
   ...tenants,
@@ -47,6 +49,7 @@ const commands = {
   ...statements,
   ...corrections,
   ...egress,
+  ...delivery,
   ...tokens,
   ...usage,
   ...watches,
@@ -83,12 +86,30 @@ export function decide(books: Books, order: Order, nowMs: number, policy: Policy
   if (earlier)
     return earlier.fingerprint === receipt.fingerprint ? earlier.result : new Refusal("IdempotencyKeyReused");
 
+  const txn = txnOf(books, tenantId, nowMs, policy, actor);
+  const result = commandOf(order).decide(txn, order.input);
+  if (result instanceof Refusal) {
+    if (result.overrun) warnOfRefusal(txn, result.overrun);
+  } else if (receipt) books.receipts.put({ ...receipt, tenantId, result, atMs: nowMs });
+  return result;
+}
+
+/** Ends a batch: raises an alert for each threshold that its accounts have crossed. Once a batch, so that a write pays nothing for it. */
+export function warnOfCrossings(books: Books, nowMs: number, policy: Policy): void {
+  const txnFor = ({ tenantId }: { tenantId: string }) => txnOf(books, tenantId, nowMs, policy);
+  for (const folder of books.folders.changed) {
+    const bucket = books.buckets.get(folder.tenantId, folder.bucketId);
+    if (bucket) warnOfBucket(txnFor(bucket), bucket, folder);
+  }
+  for (const bucket of books.buckets.changed) warnOfBucket(txnFor(bucket), bucket);
+  for (const tenant of books.tenants.changed) warnOfTenant(txnFor(tenant));
+}
+
+function txnOf(books: Books, tenantId: string, nowMs: number, policy: Policy, actor?: string): Txn {
   const tenant = books.tenants.get(tenantId, tenantId) ?? blankTenant(tenantId);
   tenant.clockMs = Math.max(tenant.clockMs, nowMs);
   const [plan] = planNamesOf(tenant, nowMs, policy.fallbackPlan).flatMap((name) => books.plans.get("", name) ?? []);
-  const result = commandOf(order).decide({ books, policy, tenant, plan, nowMs, actor }, order.input);
-  if (receipt && !(result instanceof Refusal)) books.receipts.put({ ...receipt, tenantId, result, atMs: nowMs });
-  return result;
+  return { books, policy, tenant, plan, nowMs, actor };
 }
 
 /** Stands in for a tenant that has no row, and is not stored unless `createTenant` brings it to life. */

@@ -20,6 +20,7 @@ export type RefusalCode =
   | "NoSuchAccessKey"
   | "NoSuchAdoption"
   | "NoSuchBucket"
+  | "NoSuchFeed"
   | "NoSuchCredit"
   | "NoSuchGrant"
   | "NoSuchKey"
@@ -29,6 +30,7 @@ export type RefusalCode =
   | "NoSuchTenant"
   | "NoSuchToken"
   | "NoSuchUpload"
+  | "NoSuchWebhook"
   | "NothingToBoost"
   | "OverlappingFolderRule"
   | "NoSuchWatch"
@@ -43,6 +45,7 @@ export type RefusalCode =
   | "TooManyFolderLevels"
   | "TooManyGrants"
   | "TooManySlots"
+  | "TooManyWebhooks"
   | "TooManyUploads"
   | "WatchAlreadyExists";
 

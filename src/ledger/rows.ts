@@ -286,6 +286,8 @@ export interface Meter extends Owned, Traffic {
 /** A meter as it stood when its day ended. It is final once it has a feed number. */
 export interface UsageDay extends Meter {
   feedNumber: number | null;
+  /** Its place among the final rows of all tenants, which its batch gives it. */
+  feedPosition?: number | null;
   computedAtMs: number;
 }
 

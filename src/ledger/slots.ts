@@ -1,4 +1,5 @@
 // How a slot ends. While it is open it holds a reservation under its own id, which is also its staging blob's.
+import { raise } from "./alerts.ts";
 import { atKey } from "./books.ts";
 import type { Txn } from "./command.ts";
 import { discard } from "./garbage.ts";
@@ -23,10 +24,17 @@ export function closeSlot(txn: Txn, bucket: Bucket, slot: Slot): void {
   txn.books.slots.put(slot);
 }
 
-/** A slot that was cancelled earlier keeps that reason. */
+/** Settles a slot, unless it was cancelled earlier. */
+export function decideSlot(txn: Txn, slot: Slot, reason: SlotReason | null): void {
+  if (slot.state !== "pending") return;
+  const state = reason === null ? "ready" : "rejected";
+  txn.books.slots.put(Object.assign(slot, { state, reason }));
+  const { slotId, bucketName: bucket, key, declaredBytes } = slot;
+  raise(txn, { type: "slot.settled", slotId, bucket, key, declaredBytes, state, reason });
+}
+
 export function rejectSlot(txn: Txn, bucket: Bucket, slot: Slot, reason: SlotReason): void {
-  slot.state = "rejected";
-  slot.reason ??= reason;
+  decideSlot(txn, slot, reason);
   closeSlot(txn, bucket, slot);
 }
 

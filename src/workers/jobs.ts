@@ -1,4 +1,6 @@
 import type { Job } from "./job.ts";
+import { alerts } from "./jobs/alerts.ts";
+import { clickHouseFeed, openMeterFeed } from "./jobs/feeds.ts";
 import { folderCount, folderSweep } from "./jobs/folders.ts";
 import { garbage, stuckGarbageRetry } from "./jobs/garbage.ts";
 import { lifecycle } from "./jobs/lifecycle.ts";
@@ -19,6 +21,9 @@ export const JOBS: Job[] = [
   folderSweep,
   slotSweep,
   stuckSlotsRetry,
+  alerts,
+  openMeterFeed,
+  clickHouseFeed,
   garbage,
   stuckGarbageRetry,
   watch,

@@ -3,7 +3,7 @@ import { clientOf, remoteCommand, type ScopeOptions, scopeOptions } from "../opt
 import { printList } from "../output.ts";
 import { addUsageVerify } from "./reconcile.ts";
 
-const TABLE = [
+export const USAGE_TABLE = [
   "day",
   "tenant",
   "bucket",
@@ -14,7 +14,7 @@ const TABLE = [
   "bytesOut",
   "final",
 ];
-const CSV = [
+export const USAGE_CSV = [
   ...[
     "day",
     "tenant",
@@ -39,6 +39,6 @@ export function addUsage(program: Command): void {
     .option("--end <day>", "last day (default: today)")
     .addHelpText("after", "\nExample: plimsoll usage --tenant acme --start 2027-01-01 --end 2027-01-31 --format csv")
     .action((options: ScopeOptions & { start?: string; end?: string }) =>
-      printList(options.format, clientOf(options).usage(options), CSV, TABLE),
+      printList(options.format, clientOf(options).usage(options), USAGE_CSV, USAGE_TABLE),
     );
 }

@@ -6,6 +6,8 @@ const ROWS_PER_DELETE = 2000;
 const AGEING = {
   audit: { order: "number", dated: "at_ms" },
   events: { order: "number", dated: "at_ms" },
+  alerts: { order: "number", dated: "at_ms" },
+  attempts: { order: "attempt_id", dated: "at_ms" },
   receipts: { order: "at_ms", dated: "at_ms" },
   samples: { order: "at_ms", dated: "at_ms" },
   usage_days: { order: "day", dated: "day", only: "feed_number is not null" },

@@ -4,7 +4,7 @@ import { Table } from "../table.ts";
 export const alerts = new Table<rows.Alert>(
   "alerts",
   ["tenantId", "number"],
-  { tenantId: "text", number: "integer", atMs: "integer", tenantName: "text", type: "text", news: "json" },
+  { tenantId: "text", number: "integer", atMs: "integer", type: "text", news: "json" },
   "appendOnly",
 );
 

@@ -3,6 +3,7 @@ import { command, type Txn } from "../command.ts";
 import { egressBlockBytes } from "../plans.ts";
 import type { Overspend } from "../refusal.ts";
 import { startOfMonthMs } from "../time.ts";
+import { warnOfRefusal } from "../warnings.ts";
 import { spendingOf } from "../work.ts";
 
 /** A reply of `askedBytes`, toward which the process has already paid `heldBytes`. */
@@ -22,8 +23,18 @@ export const prepayEgress = command(
     const { month } = spending;
     const limitValue = txn.plan?.monthlyEgressBytes ?? Infinity;
     const spent = spending.egressBytes - (month === wish.month ? wish.heldBytes : 0);
-    if (spent + wish.askedBytes > limitValue)
-      return { budget: "monthlyEgressBytes", name: tenant.name, month, limitValue, spent, asked: wish.askedBytes };
+    if (spent + wish.askedBytes > limitValue) {
+      const overspend: Overspend = {
+        budget: "monthlyEgressBytes",
+        name: tenant.name,
+        month,
+        limitValue,
+        spent,
+        asked: wish.askedBytes,
+      };
+      warnOfRefusal(txn, overspend);
+      return overspend;
+    }
 
     const egressBytes = Math.min(limitValue, spent + wish.askedBytes + egressBlockBytes(limitValue));
     txn.books.tenants.put(Object.assign(tenant, spending, { egressBytes }));

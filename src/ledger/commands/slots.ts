@@ -10,7 +10,7 @@ import { landObject } from "../landing.ts";
 import { kindOf } from "../meter.ts";
 import { Refusal } from "../refusal.ts";
 import type { Bucket, Content, Digests, Garbage, KeyRef, Slot, SlotReason } from "../rows.ts";
-import { closeSlot, isOpen, rejectSlot, reservationOf } from "../slots.ts";
+import { closeSlot, decideSlot, isOpen, rejectSlot, reservationOf } from "../slots.ts";
 import { noteSetAside, schedule } from "../tasks.ts";
 import { DAY_MS, HOUR_MS } from "../time.ts";
 import { openReservation } from "../unfinished.ts";
@@ -161,7 +161,7 @@ export const settleSlot = command(
       txn.books.garbage.delete(blob);
       postToOwners(txn, bucket, { garbageBytes: -blob.sizeBytes });
     }
-    slot.state = "ready";
+    decideSlot(txn, slot, null);
     slot.contentId = arrival.contentId;
     closeSlot(txn, bucket, slot);
     const object = { ...arrival, storageClass: "STANDARD", headers: { "content-type": slot.contentType } };
@@ -196,7 +196,7 @@ export const cancelSlot = command(
   slotRows,
   ifOpen((txn, bucket, slot, _: SlotRef) => {
     if (!slot.isDirect || slot.expiresAtMs <= txn.nowMs) return rejectSlot(txn, bucket, slot, "cancelled");
-    return txn.books.slots.put(Object.assign(slot, { state: "rejected", reason: "cancelled" }));
+    return decideSlot(txn, slot, "cancelled");
   }),
 );
 

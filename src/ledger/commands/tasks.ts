@@ -1,3 +1,4 @@
+import { raise } from "../alerts.ts";
 import { audit } from "../audit.ts";
 import { command, type Txn } from "../command.ts";
 import { Refusal } from "../refusal.ts";
@@ -46,7 +47,9 @@ export const finishTask = onTask((txn, task, { nextAtMs }: { nextAtMs: number | 
 export const failTask = onTask((txn, task, { code, cursor }: { code: string; cursor: string | null }) => {
   task.cursor = cursor;
   recordFailure(txn, task, code);
-  return { paused: task.dueAtMs === null };
+  const paused = task.dueAtMs === null;
+  if (paused) raise(txn, { type: "maintenance.paused", job: task.job, code });
+  return { paused };
 });
 
 export const resumeTask = onTask((txn, task, _: object) => {

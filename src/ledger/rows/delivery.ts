@@ -42,7 +42,6 @@ export interface Alert {
   tenantId: string;
   number: number;
   atMs: number;
-  tenantName: string;
   type: News["type"];
   news: News;
 }
@@ -53,7 +52,8 @@ export interface Warning {
   percent?: number;
   /** For a budget, the month of that crossing. */
   month?: number;
-  refused?: { atMs: number; limitValue: number };
+  /** Until then, refusals by this value of the limit raise nothing. */
+  refused?: { limitValue: number; untilMs: number };
 }
 
 export interface Warned {
@@ -63,16 +63,18 @@ export interface Warned {
 
 export type FeedName = "openmeter" | "clickhouse";
 
+export const SINK_KINDS = ["webhook", "openmeter", "clickhouse"] as const;
+
 /** A webhook, or the destination of a feed. It belongs to the service as a whole. */
 export interface Sink {
   /** A webhook's id, or a feed's name. */
   name: string;
-  kind: "webhook" | FeedName;
+  kind: (typeof SINK_KINDS)[number];
   /** A feed gets a new one with each new destination, which has then had nothing. */
   sinkId: string;
   url: string;
   sealedSecret: string;
-  options: { types?: News["type"][]; user?: string; database?: string };
+  options: { types?: News["type"][] | undefined; user?: string; database?: string };
   createdAtMs: number;
 }
 

@@ -1,8 +1,9 @@
 import { type AgeingTable, deleteOldest, oldestDate } from "../../db/queries/retention.ts";
+import { safeCutoff } from "../../delivery/hold.ts";
 import { DAY_MS, dayOf } from "../../ledger/time.ts";
 import type { Job } from "../job.ts";
 
-/** Deletes audit rows, events, usage rows, ended slots and grants, and Idempotency-Key receipts that have passed their age. */
+/** Deletes audit rows, events, alerts, usage rows, ended slots and grants, and Idempotency-Key receipts that have passed their age. */
 export const retention: Job = {
   name: "retention",
   role: "usage-rollup",
@@ -13,6 +14,8 @@ export const retention: Job = {
     const cutoffs: [AgeingTable, number][] = [
       ["audit", nowMs - settings.auditRetentionDays * DAY_MS],
       ["events", nowMs - settings.eventRetentionDays * DAY_MS],
+      ["alerts", nowMs - settings.eventRetentionDays * DAY_MS],
+      ["attempts", nowMs - settings.eventRetentionDays * DAY_MS],
       ["samples", nowMs - settings.eventRetentionDays * DAY_MS],
       ["slots", nowMs - settings.eventRetentionDays * DAY_MS],
       ["grants", nowMs - settings.eventRetentionDays * DAY_MS],
@@ -23,7 +26,11 @@ export const retention: Job = {
     const oldest = await Promise.all(cutoffs.map(([table]) => oldestDate(reader, table, tenantId)));
     // A delete holds up the writes in its batch, so none is sent in vain.
     const overdue = cutoffs.filter(([, cutoff], index) => (oldest[index] ?? Infinity) < cutoff);
-    const deleted = await Promise.all(overdue.map(([table, cutoff]) => execute(deleteOldest(table, tenantId, cutoff))));
+    const deleted = await Promise.all(
+      overdue.map(async ([table, cutoff]) =>
+        execute(deleteOldest(table, tenantId, await safeCutoff(reader, table, tenantId, cutoff))),
+      ),
+    );
     if (deleted.some((rows) => rows.length > 0)) return { cursor: "" };
     // Daily, and not at the oldest row's deadline, so that a shortened setting takes effect.
     return { nextAtMs: oldest.some((date) => date !== null) ? nowMs + DAY_MS : null };

@@ -1,0 +1,69 @@
+import { SERVICE_ID } from "../../ledger/plans.ts";
+import type { Mark, Sink } from "../../ledger/rows/delivery.ts";
+import type { JobName, LevelEvent, Task, UsageDay } from "../../ledger/rows.ts";
+import { type Session, scalar, select } from "../database.ts";
+import * as tables from "../tables.ts";
+
+export type Stream = Pick<Mark, "stream" | "sinkId">;
+
+export const FEED_HEAD: Stream = { stream: "feed", sinkId: "" };
+export const ALERTS: Stream = { stream: "alerts", sinkId: "" };
+
+/** There are a few at most. */
+export const listSinks = (session: Session): Promise<Sink[]> => select(session, tables.sinks, "order by name");
+
+export const listWebhooks = async (session: Session): Promise<Sink[]> =>
+  (await listSinks(session)).filter(({ kind }) => kind === "webhook");
+
+/** Null if the sink has had nothing of this tenant's. */
+export const readMark = (session: Session, tenantId: string, { stream, sinkId }: Stream): Promise<number | null> =>
+  scalar(session, "select number from marks where tenant_id = ? and stream = ? and sink_id = ?", [
+    tenantId,
+    stream,
+    sinkId,
+  ]);
+
+export const serviceTask = async (session: Session, job: JobName): Promise<Task | undefined> =>
+  (await select(session, tables.tasks, "where tenant_id = ? and job = ?", [SERVICE_ID, job]))[0];
+
+export const finalDaysAfter = (session: Session, position: number, limit: number): Promise<UsageDay[]> =>
+  select(session, tables.usageDays, "where feed_position > ? order by feed_position limit ?", [position, limit]);
+
+/** The first of a tenant's days before `cutoffDay` that has a row past `position`. */
+export const firstDayPast = (session: Session, tenantId: string, cutoffDay: number, position: number) =>
+  scalar<number>(
+    session,
+    "select day from usage_days where tenant_id = ? and day < ? and feed_position + 0 > ? order by day limit 1",
+    [tenantId, cutoffDay, position],
+  );
+
+export const eventsAfter = (session: Session, tenantId: string, number: number, limit: number): Promise<LevelEvent[]> =>
+  select(session, tables.events, "where tenant_id = ? and number > ? order by number limit ?", [
+    tenantId,
+    number,
+    limit,
+  ]);
+
+const BEHIND = `
+  from tenants left join marks on marks.tenant_id = tenants.tenant_id and marks.stream = ? and marks.sink_id = ?
+  where tenants.tenant_id > ? and last_event_number > coalesce(marks.number, 0)`;
+
+/** The tenants with events that a sink has not had. */
+export async function tenantsBehind(session: Session, { stream, sinkId }: Stream, afterId: string, limit: number) {
+  const sql = `select tenants.tenant_id, name, coalesce(marks.number, 0), last_event_number ${BEHIND} order by 1 limit ?`;
+  return (await session.query(sql, [stream, sinkId, afterId, limit])).map(([tenantId, name, mark, last]) => ({
+    tenantId: String(tenantId),
+    name: String(name),
+    mark: Number(mark),
+    lastEventNumber: Number(last),
+  }));
+}
+
+/** How many events a sink has not had, and the time of the oldest. */
+export async function eventBacklog(session: Session, { stream, sinkId }: Stream) {
+  const nextAtMs = `select at_ms from events
+    where events.tenant_id = tenants.tenant_id and events.number > coalesce(marks.number, 0) order by events.number limit 1`;
+  const sql = `select sum(last_event_number - coalesce(marks.number, 0)), min((${nextAtMs})) ${BEHIND}`;
+  const [[count, oldestAtMs] = []] = await session.query(sql, [stream, sinkId, ""]);
+  return { count: Number(count), oldestAtMs: oldestAtMs as number | null };
+}

@@ -1,0 +1,41 @@
+// What retention must leave: all that a configured sink has not had.
+import type { Session } from "../db/database.ts";
+import { alertsAfter, oldestUndelivered } from "../db/queries/alerts.ts";
+import { ALERTS, eventsAfter, firstDayPast, listWebhooks, readMark } from "../db/queries/feeds.ts";
+import type { AgeingTable } from "../db/queries/retention.ts";
+import { SERVICE_ID } from "../ledger/plans.ts";
+import { DAY_MS, dayOf, monthOf, startOfMonthMs } from "../ledger/time.ts";
+import { listFeeds, streamOf } from "./feed.ts";
+
+type Hold = (session: Session, tenantId: string, cutoff: number) => Promise<number | undefined>;
+
+const HOLDS: Partial<Record<AgeingTable, Hold>> = {
+  async events(session, tenantId) {
+    const feed = (await listFeeds(session)).find(({ kind }) => kind === "clickhouse");
+    if (!feed) return undefined;
+    const mark = await readMark(session, tenantId, streamOf(feed));
+    return (await eventsAfter(session, tenantId, mark ?? 0, 1))[0]?.atMs;
+  },
+
+  /** The whole month of the row, since a month goes all at once. */
+  async usage_days(session, tenantId, cutoffDay) {
+    const feeds = await listFeeds(session);
+    if (feeds.length === 0) return undefined;
+    const marks = await Promise.all(feeds.map((feed) => readMark(session, SERVICE_ID, streamOf(feed))));
+    const day = await firstDayPast(session, tenantId, cutoffDay, Math.min(...marks.map((mark) => mark ?? 0)));
+    return day === null ? undefined : dayOf(startOfMonthMs(monthOf(day * DAY_MS)));
+  },
+
+  async alerts(session, tenantId) {
+    if ((await listWebhooks(session)).length === 0) return undefined;
+    // The mark first: an alert that is addressed in between is then found among the deliveries.
+    const mark = (await readMark(session, tenantId, ALERTS)) ?? 0;
+    const undelivered = (await oldestUndelivered(session, tenantId)) ?? Infinity;
+    return (await alertsAfter(session, tenantId, Math.min(mark, undelivered - 1), 1))[0]?.atMs;
+  },
+};
+
+/** The date before which a tenant's rows may go: `cutoff`, or an earlier one if a sink is behind. */
+export async function safeCutoff(session: Session, table: AgeingTable, tenantId: string, cutoff: number) {
+  return Math.min(cutoff, (await HOLDS[table]?.(session, tenantId, cutoff)) ?? cutoff);
+}

@@ -1,0 +1,67 @@
+// An alert as users see it, in the API, in a webhook and in mail.
+import { rfc3339 } from "../base/clock.ts";
+import { formatSize } from "../base/sizes.ts";
+import { SERVICE_ID } from "../ledger/plans.ts";
+import type { Alert, Gauge, News } from "../ledger/rows/delivery.ts";
+import type { Tenant } from "../ledger/rows.ts";
+
+type Typed<Each> = Each extends News ? { type: Each["type"]; data: Omit<Each, "type"> } : never;
+
+export type Notice = Typed<News> & {
+  id: string;
+  timestamp: string;
+  tenant: string | null;
+  externalId: string | null;
+  message: string;
+};
+
+export function noticeOf({ tenantId, number, atMs, news }: Alert, owner: Tenant): Notice {
+  const { type, ...data } = news;
+  const tenant = tenantId === SERVICE_ID ? null : owner.name;
+  return {
+    // With its time, since a restored database gives numbers out again.
+    id: `${tenantId}-${number}-${atMs.toString(36)}`,
+    type,
+    timestamp: rfc3339(atMs),
+    tenant,
+    externalId: owner.externalId,
+    message: messageOf(news, tenant),
+    data,
+  } as Notice;
+}
+
+function messageOf(news: News, tenant: string | null): string {
+  switch (news.type) {
+    case "limit.threshold": {
+      const amounts = `${amountOf(news, news.used)} of ${amountOf(news, news.limitValue)}`;
+      return `${subjectOf(news, tenant)} has reached ${news.percent}% of its limit: ${amounts} (${news.limit}).`;
+    }
+    case "limit.refusal": {
+      const limit = `${news.limit} is ${amountOf(news, news.limitValue)}`;
+      return `${subjectOf(news, tenant)} refused a request for ${amountOf(news, news.asked)}: ${limit}.`;
+    }
+    case "slot.settled":
+      return `The slot for "${news.key}" in bucket "${news.bucket}" is ${news.state}${news.reason ? `: ${news.reason}` : ""}.`;
+    case "drift.found": {
+      const where = news.bucket ? `bucket "${news.bucket}"` : tenant ? `tenant "${tenant}"` : "the service";
+      const what =
+        news.check === "counters" ? "The counters differed from the rows" : "The store differs from the ledger";
+      return `${what} for ${where}, by ${formatSize(Math.abs(news.driftBytes))} and ${Math.abs(news.driftObjects)} objects.`;
+    }
+    case "maintenance.paused":
+      return `The job ${news.job} is paused after failing with ${news.code}. Mend the cause, then run \`plimsoll maintenance resume --all\`.`;
+    case "month.closed":
+      return `The statements of ${news.month} are final.`;
+  }
+}
+
+export function subjectOf({ bucket, prefix }: Gauge, tenant: string | null): string {
+  if (prefix !== null) return `Folder "${prefix}" in bucket "${bucket}"`;
+  return bucket === null ? `Tenant "${tenant}"` : `Bucket "${bucket}"`;
+}
+
+function amountOf({ limit }: Gauge, amount: number): string {
+  if (limit.includes("Bytes")) return formatSize(amount);
+  const unit = limit.endsWith("Objects") ? "object" : limit === "maxBuckets" ? "bucket" : "work unit";
+  return `${amount.toLocaleString("en")} ${unit}${amount === 1 ? "" : "s"}`;
+}

@@ -1,0 +1,28 @@
+import { tenantById } from "../../db/queries/accounts.ts";
+import { deliveriesByDue } from "../../db/queries/alerts.ts";
+import { listWebhooks } from "../../db/queries/feeds.ts";
+import { addressAlerts, deliver } from "../../delivery/outbox.ts";
+import type { Job } from "../job.ts";
+
+const BATCH = 32;
+
+/** Sends a tenant's alerts to the webhooks that want them, and its threshold alerts to its own address too. */
+export const alerts: Job = {
+  name: "alerts",
+  role: "delivery",
+  concurrency: 16,
+  async run(turn) {
+    const { reader, tenantId, nowMs } = turn;
+    const tenant = await tenantById(reader, tenantId);
+    if (!tenant) return { nextAtMs: null };
+    const outbox = { ...turn, tenant, webhooks: await listWebhooks(reader) };
+    const addressed = await addressAlerts(outbox);
+    if (addressed) await turn.submit("recordDispatch", addressed);
+
+    const queue = await deliveriesByDue(reader, tenantId, BATCH);
+    const due = queue.filter(({ dueAtMs }) => Number(dueAtMs) <= nowMs);
+    if (due.length > 0) await turn.submit("recordDispatch", await deliver(outbox, due));
+    const hasMore = due.length > 0 || (addressed?.marks?.[0]?.number ?? Infinity) < tenant.lastAlertNumber;
+    return hasMore ? { cursor: "" } : { nextAtMs: queue[0]?.dueAtMs ?? null };
+  },
+};
