@@ -8,7 +8,7 @@ export type EventRow = LevelEvent & { tenant: string };
 
 interface Table<Row> {
   name: string;
-  columns: Record<string, [type: string, valueOf: (row: Row) => string | number]>;
+  columns: Record<string, [type: string, valueOf: (row: Row) => string | number | bigint]>;
   /** Rows with the same sorting key replace one another, and `final` hides those that have not yet been merged. */
   engine: string;
 }
@@ -27,7 +27,7 @@ export const USAGE: Table<FeedRow> = {
     bucket: ["String", (row) => row.bucket],
     storage_class: ["String", (row) => row.storageClass],
     // A day of 214 TB would overflow a UInt64.
-    byte_seconds: ["Decimal(38, 0)", (row) => row.byteSeconds],
+    byte_seconds: ["Decimal(38, 0)", (row) => BigInt(row.byteSeconds)],
     object_count_avg: ["Float64", (row) => row.objectCountAvg],
     object_count_max: ["Int64", (row) => row.objectCountMax],
     stored_bytes_delta: ["Int64", (row) => row.storedBytesDelta],

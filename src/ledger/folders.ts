@@ -58,7 +58,11 @@ export const findFolder = (books: Books, bucket: Indexed, prefix: string): Folde
 export const foldersCovering = (books: Books, bucket: Indexed, key: string): Folder[] =>
   prefixesCovering(bucket, key).flatMap((prefix) => findFolder(books, bucket, prefix) ?? []);
 
+/** Whether a rule's folder needs no row. */
+export const isIdle = (folder: Folder): boolean => folder.ruleId !== null && folder.boost === null && isEmpty(folder);
+
+/** An overwrite empties a folder for a moment, so one with warnings is dropped only at the end of its batch. */
 export function saveFolder(books: Books, folder: Folder): void {
-  if (folder.ruleId !== null && folder.boost === null && isEmpty(folder)) books.folders.delete(folder);
+  if (isIdle(folder) && folder.warnings === null) books.folders.delete(folder);
   else books.folders.put(folder);
 }

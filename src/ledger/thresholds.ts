@@ -6,10 +6,10 @@ import type { Gauge, Warned, Warning } from "./rows/delivery.ts";
 /** A threshold is armed again once use has fallen this many points of the limit below it, and by more than one unit. */
 const REARM_POINTS = 5;
 
-/** Records what has been said of one limit, and forgets what no longer matters. The caller stores the account. */
-export function noteWarning({ nowMs }: Txn, account: Warned, name: string, warning: Warning): void {
+/** Records what has been said of one limit. The caller stores the account. */
+export function noteWarning(account: Warned, name: string, warning: Warning): void {
   const entries = Object.entries({ ...account.warnings, [name]: warning }).filter(
-    ([, { percent, refused }]) => percent || (refused && refused.untilMs > nowMs),
+    ([, { percent, refused }]) => percent || refused,
   );
   account.warnings = entries.length > 0 ? Object.fromEntries(entries) : null;
 }
@@ -24,14 +24,12 @@ export function checkThresholds(
   { limitValue, ...gauge }: Omit<Gauge, "limitValue"> & { limitValue: number | null },
   { enforced = true, month }: { enforced?: boolean; month?: number | undefined } = {},
 ): boolean {
-  // What is watched is measured apart from what the tenant stores here, against the same limits.
-  const name = enforced ? gauge.limit : `watched ${gauge.limit}`;
-  const warning = account.warnings?.[name];
+  const warning = account.warnings?.[gauge.limit];
   const said = warning?.month === month ? (warning?.percent ?? 0) : 0;
   const { reached, held } = standing(txn.policy.alertThresholds, gauge.used, limitValue);
   const percent = Math.max(reached, Math.min(said, held));
   if (percent === said) return false;
-  noteWarning(txn, account, name, { ...warning, percent, month });
+  noteWarning(account, gauge.limit, { ...warning, percent, month });
   if (limitValue !== null && percent > said)
     raise(txn, { type: "limit.threshold", ...gauge, limitValue, percent, enforced });
   return true;

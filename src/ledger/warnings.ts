@@ -3,7 +3,7 @@
 import { raise } from "./alerts.ts";
 import type { Txn } from "./command.ts";
 import { chargedBytes, chargedObjects } from "./counters.ts";
-import { findFolder } from "./folders.ts";
+import { findFolder, isIdle } from "./folders.ts";
 import { bucketLimits, folderLimits, tenantLimits } from "./plans.ts";
 import type { Overrun, Overspend } from "./refusal.ts";
 import type { Gauge, Warned } from "./rows/delivery.ts";
@@ -56,6 +56,7 @@ export function warnOfBucket(txn: Txn, bucket: Bucket, folder?: Folder): void {
   const check = checker(txn, account, placeOf(bucket, folder));
   check("maxBytes", limits.maxBytes, storedBytes(account));
   check("maxObjects", limits.maxObjects, account.usedObjects);
+  if (folder && isIdle(folder)) txn.books.folders.delete(folder);
 }
 
 /** Raises the first refusal by a limit: the first in a day, or since the limit changed. The others write nothing. */
@@ -71,7 +72,9 @@ export function warnOfRefusal(txn: Txn, overrun: Overrun | Overspend): void {
   const warning = account.warnings?.[name];
   if (warning?.refused?.limitValue === limitValue && nowMs < warning.refused.untilMs) return;
 
-  noteWarning(txn, account, name, { ...warning, refused: { limitValue, untilMs: nowMs + DAY_MS } });
+  for (const [other, { refused, ...rest }] of Object.entries(account.warnings ?? {}))
+    if (refused && refused.untilMs <= nowMs) noteWarning(account, other, rest);
+  noteWarning(account, name, { ...warning, refused: { limitValue, untilMs: nowMs + DAY_MS } });
   if (isStored) books.folders.put(folder);
   else if (bucket) books.buckets.put(bucket);
   const place = bucket ? placeOf(bucket, folder) : "budget" in overrun ? BUDGET : TENANT;
