@@ -96,18 +96,20 @@ export interface Workload {
   count: number;
   connections: number;
   phases: Phase[];
+  /** Goes before the random rest of each key. By default all keys share one new folder. */
+  folderOf?: (index: number) => string;
 }
 
 /** Takes new objects, with random keys and bytes, through each phase. Rates are per second; a listing's is of keys. */
 export async function runWorkload(
   target: Target,
-  { sizeBytes, count, connections, phases }: Workload,
+  { sizeBytes, count, connections, phases, folderOf }: Workload,
 ): Promise<Map<Phase, number>> {
   const prefix = `${randomUUID().slice(0, 8)}/`;
   const bodies = Array.from({ length: Math.min(count, Math.ceil((64 * MiB) / sizeBytes)) }, () =>
     bodyOf(randomBytes(sizeBytes)),
   );
-  const keys = Array.from({ length: count }, () => prefix + randomUUID());
+  const keys = Array.from({ length: count }, (_, index) => (folderOf?.(index) ?? prefix) + randomUUID());
   const bodyAt = (index: number) => bodies[index % bodies.length] as Body;
   const isSampled = (index: number) => index % 50 === 0;
   const hasEtag = (reply: Reply, index: number) => reply.status === 200 && reply.head.includes(bodyAt(index).md5);

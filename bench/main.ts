@@ -3,9 +3,12 @@ import { availableParallelism, machine } from "node:os";
 import { lacks, type Program } from "../test/support/programs.ts";
 import { embedded } from "./sections/embedded.ts";
 import { features } from "./sections/features.ts";
+import { folders } from "./sections/folders.ts";
 import { limits } from "./sections/limits.ts";
+import { listing } from "./sections/listing.ts";
 import { memory } from "./sections/memory.ts";
 import { postgres } from "./sections/postgres.ts";
+import { scale } from "./sections/scale.ts";
 import { store } from "./sections/store.ts";
 import { uploads } from "./sections/uploads.ts";
 import { stopAll } from "./targets.ts";
@@ -18,6 +21,9 @@ const SECTIONS: Record<string, { run(): Promise<void>; needs: Program[] }> = {
   postgres: { run: postgres, needs: ["initdb"] },
   store: { run: store, needs: ["radosgw"] },
   uploads: { run: uploads, needs: ["radosgw"] },
+  folders: { run: folders, needs: [] },
+  listing: { run: listing, needs: [] },
+  scale: { run: scale, needs: [] },
   limits: { run: limits, needs: ["initdb"] },
   features: { run: features, needs: [] },
 };

@@ -67,6 +67,9 @@ async function serve(settings: Given) {
   };
 }
 
+export const peakMemoryBytes = async (pid: number | undefined): Promise<number> =>
+  1024 * Number(/VmHWM:\s*(\d+)/.exec(await readFile(`/proc/${pid}/status`, "utf8"))?.[1]);
+
 export async function startPlimsoll(name: string, settings: Given = {}) {
   const dataDir = await mkdtemp(join(tmpdir(), "plimsoll-bench-"));
   atEnd(() => rm(dataDir, { recursive: true }));
@@ -81,13 +84,15 @@ export async function startPlimsoll(name: string, settings: Given = {}) {
     credentials: await admin.keys.create("bench"),
     admin,
     adminUrl,
+    dataDir,
+    pid,
+    stop,
     restart: (changed: Given) => stop().then(() => serve({ dataDir, ...settings, ...changed })),
     async settle() {
       // On PostgreSQL garbage waits a quarter of an hour, which is after the run.
       while (!settings.databaseUrl && (await admin.stats.tenant("bench")).garbageBytes > 0) await wait(100);
     },
-    peakMemoryBytes: async () =>
-      1024 * Number(/VmHWM:\s*(\d+)/.exec(await readFile(`/proc/${pid}/status`, "utf8"))?.[1]),
+    peakMemoryBytes: () => peakMemoryBytes(pid),
   };
 }
 

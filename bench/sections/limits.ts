@@ -1,14 +1,12 @@
 import { randomBytes } from "node:crypto";
-import { setTimeout as wait } from "node:timers/promises";
 import pg from "pg";
 import { createDatabase, startPostgres } from "../../test/support/postgres.ts";
 import { figure, printTable } from "../compare.ts";
-import { Connection } from "../connection.ts";
+import { latenciesMs, percentile } from "../latency.ts";
 import { ask, bodyOf, drive, KiB, runWorkload, sign, type Target } from "../load.ts";
 import { atEnd, startPlimsoll } from "../targets.ts";
 
 const QUIET_REQUESTS = 1000;
-const QUIET_PAUSE_MS = 2;
 const FLOOD_REQUESTS = 2000;
 
 /** What plans cost and what they buy. */
@@ -59,18 +57,8 @@ async function timeFlood(): Promise<void> {
 }
 
 async function percentiles({ port }: Target, request: ReturnType<typeof sign>): Promise<string[]> {
-  const connection = new Connection(port);
-  const latenciesMs: number[] = [];
-  while (latenciesMs.length < QUIET_REQUESTS) {
-    const beganMs = performance.now();
-    const { status } = await connection.send(request);
-    if (status !== 200) throw new Error(`The quiet tenant got a ${status}.`);
-    latenciesMs.push(performance.now() - beganMs);
-    await wait(QUIET_PAUSE_MS);
-  }
-  connection.close();
-  latenciesMs.sort((a, b) => a - b);
-  return [0.5, 0.99].map((share) => figure(latenciesMs[share * QUIET_REQUESTS] ?? Number.NaN));
+  const timesMs = await latenciesMs(port, request, (sent) => sent === QUIET_REQUESTS);
+  return [0.5, 0.99].map((share) => figure(percentile(timesMs, share)));
 }
 
 /** A trigger counts each write to the rows that hold budgets: a tenant's, and the allowance's partitions. */

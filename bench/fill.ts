@@ -1,0 +1,42 @@
+// Fills an embedded database far faster than requests could, by copying rows that requests made.
+import { join } from "node:path";
+import BetterSqlite from "better-sqlite3";
+
+/** Nothing else may write meanwhile. */
+export function fill(dataDir: string, work: (filler: Filler) => void): void {
+  const db = new BetterSqlite(join(dataDir, "plimsoll.db"));
+  db.pragma("synchronous = off");
+  db.pragma("cache_size = -1000000");
+  db.transaction(work)(new Filler(db));
+  db.pragma("wal_checkpoint(truncate)");
+  db.close();
+}
+
+class Filler {
+  constructor(readonly db: BetterSqlite.Database) {}
+
+  /** Copies each row that meets `condition`. `changes` has SQL for some columns, in which `n` counts the copies from 1. */
+  copy(table: string, condition: string, copies: number, changes: Record<string, string>): void {
+    const columns = (this.db.pragma(`table_info(${table})`) as { name: string }[]).map(({ name }) => name);
+    this.db.exec(`
+      create temp table model as select * from ${table} where ${condition};
+      with recursive counted (n) as (select 1 union all select n + 1 from counted where n < ${copies})
+      insert into ${table} select ${columns.map((name) => changes[name] ?? name)} from counted cross join model;
+      drop table model`);
+  }
+
+  /** Brings the counters of stored versions, and the order of writes, in line with the rows. */
+  recount(): void {
+    const sum = (table: string, value: string) =>
+      `(select coalesce(sum(${value}), 0) from ${table} where (tenant_id, bucket_id) = (buckets.tenant_id, buckets.bucket_id))`;
+    const counters = ["used_bytes", "used_objects", "noncurrent_bytes"];
+    this.db.exec(`
+      update buckets set
+        noncurrent_bytes = ${sum("history", "size_bytes")}, delete_markers = ${sum("history", "is_marker")},
+        used_bytes = ${sum("objects", "size_bytes")} + ${sum("history", "size_bytes")},
+        used_objects = ${sum("objects", "1")} + ${sum("history", "not is_marker")},
+        last_position = last_position - 100000000;
+      update tenants set (${counters}) = (
+        select ${counters.map((name) => `coalesce(sum(${name}), 0)`)} from buckets where tenant_id = tenants.tenant_id)`);
+  }
+}
