@@ -9,6 +9,7 @@ import { listing } from "./sections/listing.ts";
 import { memory } from "./sections/memory.ts";
 import { postgres } from "./sections/postgres.ts";
 import { scale } from "./sections/scale.ts";
+import { statements } from "./sections/statements.ts";
 import { store } from "./sections/store.ts";
 import { uploads } from "./sections/uploads.ts";
 import { stopAll } from "./targets.ts";
@@ -24,6 +25,7 @@ const SECTIONS: Record<string, { run(): Promise<void>; needs: Program[] }> = {
   folders: { run: folders, needs: [] },
   listing: { run: listing, needs: [] },
   scale: { run: scale, needs: [] },
+  statements: { run: statements, needs: [] },
   limits: { run: limits, needs: ["initdb"] },
   features: { run: features, needs: [] },
 };

@@ -1,7 +1,7 @@
 // A statement is worked out whenever it is read, until its month closes. From then on it is read as it was stored.
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Session } from "../db/database.ts";
-import { findBilling, listPayers, type Payer, type PayerPlace, sumUsage } from "../db/queries/statements.ts";
+import { findBilling, listPayers, type Payer, type PayerPlace, usagePieces } from "../db/queries/statements.ts";
 import { type Calendar, firstDayOf, lastDayOf } from "./calendar.ts";
 import { creditEntry, type Entry, type Line, usageEntries } from "./lines.ts";
 import { sumOf } from "./money.ts";
@@ -86,13 +86,13 @@ export async function readBills(session: Session, calendar: Calendar, month: num
   for (const [index, payer] of payers.entries()) {
     // SQLite answers without yielding, and this thread also serves uploads.
     await nextTurn();
-    const sums = await sumUsage(session, payer.tenantId, firstDayOf(month), lastDayOf(month));
+    const pieces = await usagePieces(session, payer.tenantId, firstDayOf(month), lastDayOf(month));
     const entriesOf = (usage: ReturnType<typeof usageByDay>) => [
       ...usageEntries(usage, tariffs[index] as Tariff, month),
       ...(credits[index] ?? []).map(creditEntry),
     ];
-    const projected = state === "running" ? projectedUsage(sums, month, payer.createdAtMs, nowMs) : undefined;
-    bills.push(billOf(payer, entriesOf(usageByDay(sums, month, nowMs)), projected && entriesOf(projected)));
+    const projected = state === "running" ? projectedUsage(pieces, month, payer.createdAtMs, nowMs) : undefined;
+    bills.push(billOf(payer, entriesOf(usageByDay(pieces, month, nowMs)), projected && entriesOf(projected)));
   }
   return bills;
 }

@@ -52,6 +52,8 @@ export class Books {
   readonly sinks = new Sheet<delivery.Sink>(ungrouped, (row) => row.name);
   readonly tasks = new Sheet<rows.Task>(ofTenant, (row) => row.job);
   readonly plans = new Sheet<rows.Plan>(ungrouped, (row) => row.name);
+  /** Never loaded: each batch begins sums of its own. */
+  readonly usageSums = new Sheet<billing.UsageSum>(ofTenant, (row) => `${row.day}/${row.storageClass}`);
   readonly priceChanges = new Sheet<billing.PriceChange>(ungrouped, (row) => `${row.plan}/${row.fromDay}`);
   readonly assignments = new Sheet<billing.Assignment>(ofTenant, (row) => row.fromDay);
   readonly billingMonths = new Sheet<billing.BillingMonth>(ungrouped, (row) => row.month);

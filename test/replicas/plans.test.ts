@@ -14,6 +14,7 @@ import * as leftovers from "../../src/db/queries/leftovers.ts";
 import { deleteOldest, oldestDate } from "../../src/db/queries/retention.ts";
 import * as scans from "../../src/db/queries/scans.ts";
 import * as slots from "../../src/db/queries/slots.ts";
+import * as statements from "../../src/db/queries/statements.ts";
 import * as tasks from "../../src/db/queries/tasks.ts";
 import { tokenByHash } from "../../src/db/queries/tokens.ts";
 import * as usage from "../../src/db/queries/usage.ts";
@@ -120,6 +121,14 @@ const QUERIES: [indexes: string, query: Query][] = [
   ["usage_days_by_day", (db) => usage.endedDays(db, "everyone", place, 0, 1)],
   ["usage_days_by_bucket", (db) => usage.endedDays(db, ofBucket, place, 0, 1)],
   ["usage_days_open", lookUp(find.openDays)],
+  ["usage_sums", purge("usage_sums")],
+  ["meters usage_days_open usage_sums", (db) => statements.usagePieces(db, "t", 0, 1)],
+  ["tenants_by_name tenants_deleted", (db) => statements.listPayers(db, ["", ""], 1)],
+  ["assignments", lookUp(statements.findBilling.assignments)],
+  ["price_changes", lookUp(statements.findBilling.priceChanges)],
+  ["credits", lookUp(statements.findBilling.credits)],
+  ["repricings", lookUp(statements.findBilling.repricings)],
+  ["statements", lookUp(statements.findBilling.statement)],
   ["events", purge("events")],
   ["audit", purge("audit")],
   ["audit_by_time", (db) => listAudit(db, { tenantId: "t", actor: "a", fromMs: 0 }, [1, "", 0], 1)],

@@ -2,8 +2,29 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { amountOf } from "../../src/billing/money.ts";
 import { describeEachDatabase } from "../support/deployment.ts";
-import { collect, GiB, startGateway } from "../support/gateway.ts";
+import { collect, type Gateway, GiB, startGateway } from "../support/gateway.ts";
+import { usageOf } from "../support/usage.ts";
 import { BASIC, chargesOf, openPriced, TB } from "./support.ts";
+
+async function expectSums(admin: Gateway["admin"], ...months: string[]) {
+  for (const month of months) {
+    const rows = (await usageOf({ admin })).filter((row) => row.day.startsWith(month));
+    const sum = (field: string, storageClass?: string) =>
+      String(
+        rows
+          .filter((row) => row.storageClass === (storageClass ?? row.storageClass))
+          .reduce((total, row) => total + BigInt(row[field]), 0n),
+      );
+    const { lines } = await admin.statements.get("acme", month);
+    expect(Object.fromEntries(lines.map((line) => [line.storageClass ?? line.item, line.usage]))).toEqual({
+      STANDARD: sum("byteSeconds", "STANDARD"),
+      GLACIER: sum("byteSeconds", "GLACIER"),
+      writes: sum("writeRequests"),
+      reads: sum("readRequests"),
+      bytesOut: sum("bytesOut"),
+    });
+  }
+}
 
 describeEachDatabase("a statement", (dialect) => {
   test("gives AWS's example its 52,900 GiB-months", async () => {
@@ -39,23 +60,12 @@ describeEachDatabase("a statement", (dialect) => {
     }
     await shop.pass(2e8 + 1);
 
-    for (const month of ["2027-01", "2027-02"]) {
-      const rows = (await shop.usage()).filter((row) => row.day.startsWith(month));
-      const sum = (field: string, storageClass?: string) =>
-        String(
-          rows
-            .filter((row) => row.storageClass === (storageClass ?? row.storageClass))
-            .reduce((total, row) => total + BigInt(row[field]), 0n),
-        );
-      const { lines } = await shop.statement(month);
-      expect(Object.fromEntries(lines.map((line) => [line.storageClass ?? line.item, line.usage]))).toEqual({
-        STANDARD: sum("byteSeconds", "STANDARD"),
-        GLACIER: sum("byteSeconds", "GLACIER"),
-        writes: sum("writeRequests"),
-        reads: sum("readRequests"),
-        bytesOut: sum("bytesOut"),
-      });
-    }
+    await expectSums(shop.admin, "2027-01", "2027-02");
+    await shop.stop();
+    const rolledUp = await startGateway({ ...shop.given, workers: "usage-rollup" }, shop.clock);
+    await rolledUp.pass(0);
+    expect((await usageOf(rolledUp))[0]?.final).toBe(true);
+    await expectSums(rolledUp.admin, "2027-01", "2027-02");
   });
 
   test("prices each day by what was in force when it ended", async () => {

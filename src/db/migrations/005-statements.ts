@@ -1,7 +1,7 @@
 import type { Dialect } from "../database.ts";
 import { addColumns } from "./columns.ts";
 
-export function statements({ types: { text, integer, boolean, json }, clustered }: Dialect): string {
+export function statements({ types: { text, integer, boolean, decimal, json }, clustered }: Dialect): string {
   const inMonth = `tenant_id ${text} not null, month ${integer} not null`;
   const adjustment = `${inMonth}, number ${integer} not null, reason ${text} not null`;
 
@@ -21,6 +21,14 @@ export function statements({ types: { text, integer, boolean, json }, clustered 
       select tenant_id, created_at_ms / 86400000, plan, plan_expires_at_ms, true from tenants where tenant_id <> 'service';
     insert into assignments (tenant_id, from_day, live)
       select tenant_id, clock_ms / 86400000 + 1, false from tenants where tenant_id <> 'service' and not live;
+
+    create table usage_sums (
+      tenant_id ${text} not null, day ${integer} not null, feed_number ${integer} not null, storage_class ${text} not null,
+      byte_ms ${decimal} not null, write_requests ${integer} not null, read_requests ${integer} not null, bytes_out ${integer} not null,
+      primary key (tenant_id, day, feed_number)) ${clustered};
+    insert into usage_sums
+      select tenant_id, day, feed_number, storage_class, byte_ms, write_requests, read_requests, bytes_out
+      from usage_days where feed_number is not null;
 
     create table billing_months (
       month ${integer} not null primary key, state ${text} not null, last_adjustment_number ${integer} not null,

@@ -11,6 +11,7 @@ const AGEING = {
   receipts: { order: "at_ms", dated: "at_ms" },
   samples: { order: "at_ms", dated: "at_ms" },
   usage_days: { order: "day", dated: "day", only: "feed_number is not null" },
+  usage_sums: { order: "day", dated: "day" },
   slots: { order: "slot_id", dated: "created_at_ms", only: "sweep_at_ms is null" },
   grants: { order: "expires_at_ms", dated: "expires_at_ms" },
 };

@@ -41,51 +41,27 @@ export async function listPayers(session: Session, after: PayerPlace, limit: num
 export const countPayers = async (session: Session): Promise<number> =>
   (await scalar<number>(session, "select count(*) from tenants where tenant_id <> ?", [SERVICE_ID])) ?? 0;
 
-/** The sum of a tenant's ended rows of one day and class, or one of its meters. */
-export interface UsageSum {
-  day: number;
-  storageClass: string;
-  byteMs: bigint;
-  writeRequests: bigint;
-  readRequests: bigint;
-  bytesOut: bigint;
-  /** A meter goes on at this level from `asOfMs`. It is zero for ended rows. */
-  levelBytes: bigint;
-  asOfMs: number;
-}
+const COUNTED = ["day", "storageClass", "byteMs", "writeRequests", "readRequests", "bytesOut"] as const;
+const counted = tables.meters.pick(...COUNTED);
+const pieces = tables.meters.pick(...COUNTED, "levelBytes", "asOfMs");
 
-// SQLite adds only 64-bit integers, so the digits of byte_ms are summed in two halves, without the last three.
-const DIGITS = "cast(byte_ms as text)";
-const PADDED = `'000000000000' || ${DIGITS}`;
-const HIGH = `sum(cast(substr(${PADDED}, 1, length(${DIGITS})) as bigint))`;
-const LOW = `sum(cast(substr(${PADDED}, length(${DIGITS}) + 1, 9) as bigint))`;
-const TRAFFIC = ["write_requests", "read_requests", "bytes_out"];
+/** A sum of final rows, an ended row, or a meter. Only a meter has a level, at which it goes on from `asOfMs`. */
+export type UsagePiece = ReturnType<typeof pieces.decode>;
 
-const asText = (terms: string[]) => terms.map((term) => `cast(${term} as text)`).join(", ");
-
-/** One statement, so that a day which ends meanwhile is seen exactly once. */
-const SUM_USAGE = `
-  select day, storage_class, ${asText([HIGH, `${LOW} * 1000`, ...TRAFFIC.map((column) => `sum(${column})`)])}, 0, 0
-    from usage_days where tenant_id = ? and day >= ? and day <= ? group by day, storage_class
+/** One statement, so that a day which ends meanwhile is seen exactly once. `+ 0` keeps to the index of open days. */
+const USAGE_PIECES = `
+  select ${counted.list}, 0, 0 from usage_sums where tenant_id = ? and day >= ? and day <= ?
   union all
-  select day, storage_class, '0', ${asText(["byte_ms", ...TRAFFIC])}, level_bytes, as_of_ms
-    from meters where tenant_id = ? and day <= ?`;
+  select ${counted.list}, 0, 0 from usage_days where tenant_id = ? and feed_number is null and day + 0 between ? and ?
+  union all
+  select ${pieces.list} from meters where tenant_id = ? and day <= ?`;
 
-export async function sumUsage(
+export async function usagePieces(
   session: Session,
   tenantId: string,
   firstDay: number,
   lastDay: number,
-): Promise<UsageSum[]> {
-  const rows = await session.query(SUM_USAGE, [tenantId, firstDay, lastDay, tenantId, lastDay]);
-  return rows.map(([day, storageClass, high, low, writeRequests, readRequests, bytesOut, levelBytes, asOfMs]) => ({
-    day: day as number,
-    storageClass: storageClass as string,
-    byteMs: BigInt(high as string) * 10n ** 12n + BigInt(low as string),
-    writeRequests: BigInt(writeRequests as string),
-    readRequests: BigInt(readRequests as string),
-    bytesOut: BigInt(bytesOut as string),
-    levelBytes: BigInt(levelBytes as number),
-    asOfMs: asOfMs as number,
-  }));
+): Promise<UsagePiece[]> {
+  const within = [tenantId, firstDay, lastDay];
+  return (await session.query(USAGE_PIECES, [...within, ...within, tenantId, lastDay])).map(pieces.decode);
 }

@@ -1,5 +1,6 @@
 import { command, type Txn } from "../command.ts";
 import { advance, countTraffic, isBlank } from "../meter.ts";
+import type { UsageDay } from "../rows.ts";
 import { schedule } from "../tasks.ts";
 import { DAY_MS, dayOf, nextMidnightMs } from "../time.ts";
 
@@ -20,6 +21,21 @@ export const recordReads = command(
   },
 );
 
+function addToSum({ books }: Txn, row: UsageDay, feedNumber: number): void {
+  const { tenantId, day, storageClass } = row;
+  const sum = books.usageSums.get(tenantId, `${day}/${storageClass}`);
+  books.usageSums.put({
+    tenantId,
+    day,
+    storageClass,
+    feedNumber: sum?.feedNumber ?? feedNumber,
+    byteMs: (sum?.byteMs ?? 0n) + row.byteMs - (row.byteMs % 1000n),
+    writeRequests: (sum?.writeRequests ?? 0) + row.writeRequests,
+    readRequests: (sum?.readRequests ?? 0) + row.readRequests,
+    bytesOut: (sum?.bytesOut ?? 0) + row.bytesOut,
+  });
+}
+
 /** Makes every ended day of a bucket final, oldest first, and drops the meters that have nothing left to measure. */
 export const closeDays = command(
   ({ bucketId }: { bucketId: string }) => ({ bucketId, openDays: true }),
@@ -33,6 +49,7 @@ export const closeDays = command(
     const ended = books.usageDays.in(bucketId).filter((row) => row.feedNumber === null);
     for (const row of ended.sort((a, b) => a.day - b.day)) {
       books.usageDays.put({ ...row, feedNumber: ++tenant.lastFeedNumber, computedAtMs: tenant.clockMs });
+      addToSum(txn, row, tenant.lastFeedNumber);
       books.tenants.put(tenant);
       schedule(txn, "retention", txn.nowMs + DAY_MS);
     }

@@ -1,5 +1,7 @@
 // What statements are made from, besides usage. Money is a decimal string; days and months count from 1970, in UTC.
 
+import type { Traffic } from "../rows.ts";
+
 export type ByteUnit = "GB" | "TB" | "GiB" | "TiB";
 
 /** `included` is in bytes or requests, for a whole month. */
@@ -34,6 +36,17 @@ export interface Assignment {
   plan: string | null;
   planExpiresAtMs: number | null;
   live: boolean;
+}
+
+/** The usage rows of one tenant, day and class that became final together. A statement reads these in their place. */
+export interface UsageSum extends Pick<Traffic, "writeRequests" | "readRequests" | "bytesOut"> {
+  tenantId: string;
+  day: number;
+  /** That of the first of them. */
+  feedNumber: number;
+  storageClass: string;
+  /** Each row is rounded down to byte-seconds before it is added. */
+  byteMs: bigint;
 }
 
 // The rest change under the service's lock, whichever tenant they concern, so that none can pass a month's closing.

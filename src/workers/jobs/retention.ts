@@ -11,6 +11,8 @@ export const retention: Job = {
   concurrency: 16,
   async run({ reader, tenantId, nowMs, settings, execute }) {
     const now = new Date(nowMs);
+    // A month goes all at once, so that no monthly sum is ever of part of one.
+    const firstUsageDay = dayOf(Date.UTC(now.getUTCFullYear(), now.getUTCMonth() - settings.usageRetentionMonths));
     const cutoffs: [AgeingTable, number][] = [
       ["audit", nowMs - settings.auditRetentionDays * DAY_MS],
       ["events", nowMs - settings.eventRetentionDays * DAY_MS],
@@ -20,8 +22,8 @@ export const retention: Job = {
       ["slots", nowMs - settings.eventRetentionDays * DAY_MS],
       ["grants", nowMs - settings.eventRetentionDays * DAY_MS],
       ["receipts", nowMs - DAY_MS],
-      // A month goes all at once, so that no monthly sum is ever of part of one.
-      ["usage_days", dayOf(Date.UTC(now.getUTCFullYear(), now.getUTCMonth() - settings.usageRetentionMonths))],
+      ["usage_days", firstUsageDay],
+      ["usage_sums", firstUsageDay],
     ];
     const oldest = await Promise.all(cutoffs.map(([table]) => oldestDate(reader, table, tenantId)));
     // A delete holds up the writes in its batch, so none is sent in vain.
