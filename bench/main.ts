@@ -1,6 +1,8 @@
 // `npm run bench` runs every section, and `npm run bench -- memory store` only those.
+
 import { availableParallelism, machine } from "node:os";
 import { lacks, type Program } from "../test/support/programs.ts";
+import { adoption } from "./sections/adoption.ts";
 import { embedded } from "./sections/embedded.ts";
 import { features } from "./sections/features.ts";
 import { folders } from "./sections/folders.ts";
@@ -21,6 +23,7 @@ const SECTIONS: Record<string, { run(): Promise<void>; needs: Program[] }> = {
   memory: { run: memory, needs: [] },
   postgres: { run: postgres, needs: ["initdb"] },
   store: { run: store, needs: ["radosgw"] },
+  adoption: { run: adoption, needs: ["radosgw"] },
   uploads: { run: uploads, needs: ["radosgw"] },
   folders: { run: folders, needs: [] },
   listing: { run: listing, needs: [] },

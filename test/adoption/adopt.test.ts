@@ -95,7 +95,8 @@ describe.skipIf(lacks("radosgw"))("adopting a bucket of Ceph RGW", () => {
       ContentEncoding: "gzip",
       Metadata: { mtime: "1000.5", author: "Zoë" },
     };
-    await old.put("users/7/a.png", "0123456789", described);
+    // The SDK sends metadata as UTF-8 only beside a body that is a string.
+    await old.put("users/7/a.png", "", { ...described, Body: "0123456789" });
     await old.put("users/7/", "");
     await old.put("users/7/empty", "");
     await old.put("users/70/other", "x");

@@ -11,6 +11,8 @@ const PARALLEL_DELETIONS = 16;
 export async function deleteOriginals(turn: Turn, garbage: Garbage[]): Promise<Map<Garbage, string>> {
   const records = garbage.filter(({ layout }) => layout === "foreign");
   const refused = new Map<Garbage, string>();
+  if (records.length === 0) return refused;
+  const { faultOf } = await import("../../blobs/s3-client.ts");
   const outages = new Map<string, string>();
   async function deleteOne({ tenantId, bucketId, contentId }: Garbage): Promise<string | undefined> {
     turn.stopping.throwIfAborted();
@@ -19,7 +21,7 @@ export async function deleteOriginals(turn: Turn, garbage: Garbage[]): Promise<M
       return undefined;
     } catch (error) {
       if (hasCode(error, "DatabaseUnavailable")) throw error;
-      const hasAnswered = hasCode(error, "OriginalChanged") || "status" in Object((error as Error).cause);
+      const hasAnswered = hasCode(error, "OriginalChanged") || faultOf(error);
       if (!hasAnswered) outages.set(bucketId, codeOf(error));
       return codeOf(error);
     }
