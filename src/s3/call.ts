@@ -1,4 +1,4 @@
-import { PlimsollError } from "../base/errors.ts";
+import { hasCode, PlimsollError } from "../base/errors.ts";
 import { encodePath } from "../base/sigv4.ts";
 import type { XmlFields } from "../base/xml.ts";
 import type { BucketRef } from "../db/queries/catalog.ts";
@@ -67,7 +67,11 @@ export const readingObject =
         "InvalidRequest",
         "Only a request that the bucket's owner signed may have response-* parameters.",
       );
-    return run(call, bucket, await gate.admit(bucket.tenantId));
+    return run(call, bucket, await gate.admit(bucket.tenantId)).catch((error) => {
+      // The owner's name and figures are not a stranger's business.
+      if (!hasCode(error, "QuotaExceeded")) throw error;
+      throw new PlimsollError("QuotaExceeded", "The bucket's owner has no downloads left this month.");
+    });
   };
 
 /** The address of an object in the request's bucket, in the style that the request used. */

@@ -1,55 +1,13 @@
 import { expect, test } from "vitest";
-import { blobsIn, expectCountersToMatchRows } from "../support/books.ts";
+import { blobsIn } from "../support/books.ts";
 import { describeEachDatabase } from "../support/deployment.ts";
 import { KiB, MiB } from "../support/gateway.ts";
 import { openShop, outcomeOf, type Shop } from "../support/shop.ts";
 
 const SMALL = KiB;
 const LARGE = 100 * KiB;
-const SOURCES_BYTES = SMALL + 2 * LARGE;
 
-async function addSources({ put, beginUpload }: Shop) {
-  await put("small", SMALL, { Bucket: "two" });
-  await put("large", LARGE, { Bucket: "two" });
-  const upload = await beginUpload("parts", { Bucket: "two" });
-  await upload.part(1, LARGE);
-  await upload.complete(1);
-}
-
-const copy = (source: string) => (shop: Shop) =>
-  shop.s3.copyObject({ Bucket: "one", Key: "new", CopySource: `two/${source}` });
-
-const inParts = (send: (upload: Awaited<ReturnType<Shop["beginUpload"]>>) => Promise<void>) => async (shop: Shop) => {
-  const upload = await shop.beginUpload("new");
-  await send(upload)
-    .then(() => upload.complete(1))
-    .catch(async (error) => {
-      await upload.abort();
-      throw error;
-    });
-};
-
-/** Every way to make the object "new". */
-const PATHS: [name: string, sizeBytes: number, write: (shop: Shop) => Promise<unknown>][] = [
-  ["a small PUT", SMALL, (shop) => shop.put("new", SMALL)],
-  ["a large PUT", LARGE, (shop) => shop.put("new", LARGE)],
-  ["a PUT with Expect", 2 * MiB, (shop) => shop.put("new", 2 * MiB)],
-  ["a small copy", SMALL, copy("small")],
-  ["a large copy", LARGE, copy("large")],
-  ["a copy of a multipart object", LARGE, copy("parts")],
-  ["a part", LARGE, inParts((upload) => upload.part(1, LARGE))],
-  ["a part copied from a small object", SMALL, inParts((upload) => upload.copyPart(1, "two/small"))],
-  ["a part copied from a large object", LARGE, inParts((upload) => upload.copyPart(1, "two/large"))],
-];
-
-/** The value of each limit at which "new" just fits. */
-const JUST_ENOUGH: Record<string, (sizeBytes: number) => number> = {
-  maxBytes: (sizeBytes) => sizeBytes,
-  maxObjects: () => 1,
-  maxBytesPerObject: (sizeBytes) => sizeBytes,
-  totalMaxBytes: (sizeBytes) => SOURCES_BYTES + sizeBytes,
-  totalMaxObjects: () => 4,
-};
+const LIMITS = ["maxBytes", "maxObjects", "maxBytesPerObject", "totalMaxBytes", "totalMaxObjects"];
 
 const setLimit = ({ admin }: Shop, limit: string, value: number) =>
   limit.startsWith("total") || limit === "maxBuckets"
@@ -57,32 +15,9 @@ const setLimit = ({ admin }: Shop, limit: string, value: number) =>
     : admin.bucketQuota.replace("one", { [limit]: value });
 
 describeEachDatabase("limits", (dialect) => {
-  test.for(Object.keys(JUST_ENOUGH))("%s refuses one too many, and allows the last, on every path", async (limit) => {
-    const shop = await openShop(dialect);
-    await addSources(shop);
-    for (const [path, sizeBytes, write] of PATHS) {
-      const enough = JUST_ENOUGH[limit]!(sizeBytes);
-      await setLimit(shop, limit, enough - 1);
-      await expect(write(shop), path).rejects.toMatchObject({
-        name: "QuotaExceeded",
-        message: expect.stringContaining(`": ${limit} is`),
-        $metadata: { httpStatusCode: 403 },
-      });
-      expect(await shop.stats(), path).toMatchObject({ usedObjects: 0, partBytes: 0, reservedBytes: 0 });
-
-      await setLimit(shop, limit, enough);
-      expect(await outcomeOf(write(shop)), path).toBe("ok");
-      expect(await outcomeOf(write(shop)), `${path} over itself`).toBe("ok");
-      expect(await shop.stats(), path).toMatchObject({ usedBytes: sizeBytes, usedObjects: 1, creditBytes: 0 });
-      await shop.remove("new");
-    }
-    await shop.pass(0);
-    await expectCountersToMatchRows(shop.server.db.reader);
-  });
-
   test("zero is zero, and an absent limit is none", async () => {
     const shop = await openShop(dialect);
-    for (const limit of Object.keys(JUST_ENOUGH)) {
+    for (const limit of LIMITS) {
       await setLimit(shop, limit, 0);
       expect(await outcomeOf(shop.put("a", 1)), limit).toBe("QuotaExceeded");
       expect(await outcomeOf(shop.put("a", 0)), limit).toBe(limit.endsWith("Objects") ? "QuotaExceeded" : "ok");

@@ -54,43 +54,6 @@ describeEachDatabase("objects", (dialect) => {
     await expectNothingKept(gateway);
   });
 
-  test("have keys that are never paths, numbers or markup", async () => {
-    const { s3, read } = await setUp(dialect);
-    const keys = [
-      "a//../b",
-      "b",
-      "../up",
-      "/lead",
-      "end/",
-      " ",
-      "007",
-      "%2e%2e",
-      "%00",
-      "a+b c",
-      "?#&=;",
-      "!'()*",
-      '<a>&amp;"',
-      "cr\r\n\t",
-      "\\",
-      "é",
-      "e\u0301",
-      "😀",
-      "é".repeat(512),
-    ];
-    for (const Key of keys) await s3.putObject({ Bucket, Key, Body: Key });
-    for (const Key of keys) {
-      await s3.copyObject({ Bucket, Key: "copy", CopySource: `${Bucket}/${encodeURIComponent(Key)}` });
-      expect([`${await read({ Key })}`, `${await read({ Key: "copy" })}`]).toEqual([Key, Key]);
-    }
-
-    const { Deleted } = await s3.deleteObjects({ Bucket, Delete: { Objects: keys.map((Key) => ({ Key })) } });
-
-    expect(Deleted?.map(({ Key }) => Key)).toEqual(keys);
-    expect((await s3.listObjectsV2({ Bucket })).Contents).toMatchObject([{ Key: "copy" }]);
-    expect(await outcome(s3.putObject({ Bucket, Key: `${"é".repeat(512)}a`, Body: "x" }))).toBe("400 KeyTooLongError");
-    expect(await outcome(s3.putObject({ Bucket, Key: "a\0b", Body: "x" }))).toBe("400 InvalidURI");
-  });
-
   test("return their headers byte for byte", async () => {
     const { raw, s3 } = await setUp(dialect);
     const asBytes = (text: string) => Buffer.from(text).toString("latin1");

@@ -4,6 +4,9 @@ import { type Fields, wireClient } from "../support/wire.ts";
 import { Bucket, etagOf, OBJECT, outcome, setUp } from "./set-up.ts";
 
 const COPY = { "x-amz-copy-source": "files/key" };
+const CORS =
+  "<CORSConfiguration><CORSRule><AllowedOrigin>*</AllowedOrigin><AllowedMethod>GET</AllowedMethod></CORSRule></CORSConfiguration>";
+const OWNERSHIP = "<OwnershipControls><Rule><ObjectOwnership>ObjectWriter</ObjectOwnership></Rule></OwnershipControls>";
 const completing = `<CompleteMultipartUpload><Part><PartNumber>1</PartNumber><ETag>${etagOf("data")}</ETag></Part></CompleteMultipartUpload>`;
 
 /** Every request on a bucket, in an order in which each succeeds, and the root of its answer or else its status. */
@@ -20,6 +23,25 @@ const ROUTES: [line: string, answer: string | number, body?: string, headers?: F
   ["HEAD /files/key?versionId=null", 200],
   ["GET /files/key?versionId=null&partNumber=1", 206],
   ["GET /files/key?tagging", "Tagging"],
+  ["PUT /files/key?tagging", 200, "<Tagging><TagSet/></Tagging>"],
+  ["DELETE /files/key?tagging&versionId=null", 204],
+  ["GET /files/key?attributes", "GetObjectAttributesResponse", "", { "x-amz-object-attributes": "ETag" }],
+  ["GET /files/key?acl", "AccessControlPolicy"],
+  ["PUT /files/key?acl", 200, "", { "x-amz-acl": "private" }],
+  ["GET /files?acl", "AccessControlPolicy"],
+  ["PUT /files?acl", 200, "", { "x-amz-acl": "private" }],
+  ["PUT /files?tagging", 204, "<Tagging><TagSet><Tag><Key>a</Key><Value/></Tag></TagSet></Tagging>"],
+  ["GET /files?tagging", "Tagging"],
+  ["DELETE /files?tagging", 204],
+  ["PUT /files?cors", 200, CORS],
+  ["GET /files?cors", "CORSConfiguration"],
+  ["DELETE /files?cors", 204],
+  ["PUT /files?ownershipControls", 200, OWNERSHIP],
+  ["GET /files?ownershipControls", "OwnershipControls"],
+  ["DELETE /files?ownershipControls", 204],
+  ["GET /files?policyStatus", "PolicyStatus"],
+  ["GET /files?logging", "BucketLoggingStatus"],
+  ["DELETE /files?policy", 204],
   ["PUT /files/copy", "CopyObjectResult", "", COPY],
   ["POST /files/key?uploads", "InitiateMultipartUploadResult"],
   ["PUT /files/key?uploadId=ONE&partNumber=1", 200, "data"],
@@ -76,8 +98,7 @@ test("an unknown sub-resource is never a plain PUT or DELETE", async () => {
   const { s3, raw, read } = await setUp();
   await s3.createBucket({ Bucket: "empty" });
   await s3.putObject({ ...OBJECT, Body: "intact" });
-  const unknown =
-    "acl policy encryption object-lock retention legal-hold tagging lifecycle cors publicAccessBlock renameObject partNumber=1 uploads UploadId=1 invented";
+  const unknown = "object-lock retention legal-hold logging renameObject partNumber=1 uploads UploadId=1 invented";
   for (const query of unknown.split(" ")) {
     for (const route of ["PUT /files/key", "DELETE /files/key", "PUT /new", "DELETE /empty"])
       expect(await raw.send(`${route}?${query}`), `${route}?${query}`).toMatchObject({
@@ -85,6 +106,8 @@ test("an unknown sub-resource is never a plain PUT or DELETE", async () => {
         code: "NotImplemented",
       });
   }
+  for (const query of ["policy", "encryption", "publicAccessBlock", "replication", "website"])
+    expect((await raw.send(`PUT /empty?${query}`)).status, query).toBe(501);
   for (const line of ["PATCH /files/key", "COPY /files/key", "POST /files/key", "POST /files", "POST /", "DELETE /"])
     expect(await raw.send(line, COPY), line).toMatchObject({ status: 405, code: "MethodNotAllowed" });
   expect(await raw.send("PUT /new", COPY)).toMatchObject({ status: 405 });
@@ -104,9 +127,7 @@ test("a protection that Plimsoll lacks gets 501, in a header or in the query", a
     "x-amz-acl": "public-read",
     "x-amz-grant-read": "id=other",
     "x-amz-expected-bucket-owner": "111122223333",
-    "x-amz-tagging": "a=b",
     "x-amz-write-offset-bytes": "0",
-    "x-amz-if-match-size": "1",
   })) {
     for (const line of ["PUT /files/key?", "POST /files/key?uploads&", "PUT /new?"]) {
       expect((await raw.send(line, { [name]: value })).status, name).toBe(501);
@@ -118,7 +139,6 @@ test("a protection that Plimsoll lacks gets 501, in a header or in the query", a
     VersioningConfiguration: { Status: "Enabled", MFADelete: "Enabled" },
   });
   expect(await outcome(withMfa)).toBe("501 NotImplemented");
-  expect(await outcome(s3.putObject({ ...OBJECT, IfNoneMatch: '"etag"', Body: "x" }))).toBe("501 NotImplemented");
   expect((await s3.listObjectsV2({ Bucket })).KeyCount).toBe(0);
 
   expect(await outcome(s3.putObject({ ...OBJECT, ACL: "private", Body: "x" }))).toBe("ok");

@@ -3,7 +3,7 @@ import type { CompletedPart, CreateMultipartUploadRequest, GetObjectRequest } fr
 import { expect, vi } from "vitest";
 import type { Clock } from "../../src/base/clock.ts";
 import { blobsIn, expectCountersToMatchRows } from "../support/books.ts";
-import type { Dialect } from "../support/deployment.ts";
+import type { Dialect, GivenSettings } from "../support/deployment.ts";
 import { type Gateway, startGateway } from "../support/gateway.ts";
 import { wireClient } from "../support/wire.ts";
 
@@ -21,8 +21,8 @@ export const outcome = (call: Promise<unknown>): Promise<string> =>
   );
 
 /** A gateway with one tenant, who has one bucket. */
-export async function setUp(dialect: Dialect = "sqlite", clock?: Clock) {
-  const gateway = await startGateway(dialect, clock);
+export async function setUp(deployment: Dialect | GivenSettings = "sqlite", clock?: Clock) {
+  const gateway = await startGateway(deployment, clock);
   const tenant = await gateway.tenant("acme", Bucket);
   const { s3 } = tenant;
 
