@@ -5,6 +5,7 @@ import { lacks, type Program } from "../test/support/programs.ts";
 import { adoption } from "./sections/adoption.ts";
 import { embedded } from "./sections/embedded.ts";
 import { features } from "./sections/features.ts";
+import { feeds } from "./sections/feeds.ts";
 import { folders } from "./sections/folders.ts";
 import { limits } from "./sections/limits.ts";
 import { listing } from "./sections/listing.ts";
@@ -29,6 +30,7 @@ const SECTIONS: Record<string, { run(): Promise<void>; needs: Program[] }> = {
   listing: { run: listing, needs: [] },
   scale: { run: scale, needs: [] },
   statements: { run: statements, needs: [] },
+  feeds: { run: feeds, needs: ["clickhouse-server"] },
   limits: { run: limits, needs: ["initdb"] },
   features: { run: features, needs: [] },
 };

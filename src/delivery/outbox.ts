@@ -4,7 +4,14 @@ import type { Watcher } from "../base/progress.ts";
 import type { Settings } from "../base/settings.ts";
 import type { Db } from "../db/connect.ts";
 import type { Session } from "../db/database.ts";
-import { alertsAfter, alertsOf, type DeliveryPlace, deliveriesTo, listAlerts } from "../db/queries/alerts.ts";
+import {
+  alertsAfter,
+  alertsOf,
+  type DeliveryPlace,
+  deliveriesTo,
+  listAlerts,
+  listAttempts,
+} from "../db/queries/alerts.ts";
 import { ALERTS, readMark } from "../db/queries/feeds.ts";
 import type { Vault } from "../identity/vault.ts";
 import type { Dispatch } from "../ledger/commands/delivery.ts";
@@ -20,6 +27,8 @@ import { sendWebhook } from "./webhook.ts";
 const WAITS_MS = [5000, ...[1, 5, 30].map((n) => n * MINUTE_MS), ...[2, 5, 10, 14, 20, 24].map((n) => n * HOUR_MS)];
 const PAGE = 500;
 const FLOOD_PER_HOUR = 20;
+const SLOW_MS = 5000;
+const REST_MS = MINUTE_MS;
 
 export interface Outbox {
   reader: Session;
@@ -71,22 +80,38 @@ async function worthMailing(reader: Session, alerts: Alert[]): Promise<number[]>
 export async function deliver(outbox: Outbox, deliveries: Delivery[]): Promise<Dispatch> {
   const { reader, tenant, nowMs } = outbox;
   const alerts = await alertsOf(reader, deliveries);
+  const resting = await restingTargets(outbox, deliveries);
   const dispatch: Required<Dispatch> = { marks: [], queued: [], ended: [], attempts: [] };
   const tryOne = async (delivery: Delivery, index: number) => {
     const { tenantId, target, tries } = delivery;
     const notice = alerts[index] && noticeOf(alerts[index], tenant);
     const send = notice && senderOf(outbox, target, notice);
     if (!send) return void dispatch.ended.push(delivery);
-    const { line, failure } = await attempt({ tenantId, atMs: nowMs, target, alertId: notice.id }, send);
-    if (failure && outbox.stopping.aborted) return;
-    dispatch.attempts.push(line);
+    if (!resting.includes(target)) {
+      const { line, failure } = await attempt({ tenantId, atMs: nowMs, target, alertId: notice.id }, send);
+      if (failure && outbox.stopping.aborted) return;
+      dispatch.attempts.push(line);
+      if (!failure) return void dispatch.ended.push(delivery);
+    }
     const waitMs = WAITS_MS[tries];
     // A warning that is days late is no use to a tenant, where a program may still want every alert.
-    if (!failure || (!waitMs && target === MAIL)) dispatch.ended.push(delivery);
+    if (!waitMs && target === MAIL) dispatch.ended.push(delivery);
     else dispatch.queued.push({ ...delivery, tries: tries + 1, dueAtMs: waitMs ? nowMs + waitMs : null });
   };
   await Promise.all(deliveries.map(tryOne));
   return dispatch;
+}
+
+/** A turn waits for all its tries. So for a while after a target has been slow to fail, its tries fail unsent. */
+async function restingTargets({ reader, nowMs }: Outbox, deliveries: Delivery[]): Promise<string[]> {
+  const targets = [...new Set(deliveries.map(({ target }) => target))];
+  const latest = await Promise.all(targets.map((target) => listAttempts(reader, target, undefined, 1)));
+  return latest
+    .flat()
+    .filter(
+      ({ error, durationMs, atMs }) => error !== null && durationMs >= SLOW_MS && nowMs < atMs + durationMs + REST_MS,
+    )
+    .map(({ target }) => target);
 }
 
 function senderOf(outbox: Outbox, target: string, notice: Notice): (() => Promise<void>) | undefined {

@@ -103,6 +103,23 @@ test("one that never answers holds up neither uploads nor a stop, and is sent th
   expect(await collect(admin.alerts.attempts())).toMatchObject([{ delivered: true }]);
 });
 
+test("one that has just timed out is left alone for a minute, so that it keeps no other waiting", async () => {
+  const { admin, put, pass, receiver, webhook, server, clock } = await openHooked("sqlite");
+  const healthy = await startReceiver();
+  await admin.webhooks.create({ url: healthy.url });
+  const timedOut = { target: webhook.id, atMs: clock.nowMs() - 15_000, durationMs: 15_000, error: "No answer in 15 s" };
+  const attempts = [{ ...timedOut, tenantId: "service", attemptId: "a", alertId: null }];
+  await server.db.committer.submit("recordDispatch", "service", { attempts });
+
+  await put("a", 80);
+  await pass(0);
+  await pass(59_999);
+  expect([receiver.requests.length, healthy.taken().length]).toEqual([0, 1]);
+
+  await pass(60_000);
+  expect(receiver.taken()).toEqual(healthy.taken());
+});
+
 test("a test delivery says how it went, follows no redirect, and is not repeated", async () => {
   const { admin, receiver, webhook, pass } = await openHooked("sqlite");
 

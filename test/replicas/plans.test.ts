@@ -8,8 +8,10 @@ import { find, NEWEST_VERSIONS } from "../../src/db/load.ts";
 import { migrate } from "../../src/db/migrate.ts";
 import * as accounts from "../../src/db/queries/accounts.ts";
 import * as adoptions from "../../src/db/queries/adoptions.ts";
+import * as alerts from "../../src/db/queries/alerts.ts";
 import { listAudit } from "../../src/db/queries/audit.ts";
 import { Catalog } from "../../src/db/queries/catalog.ts";
+import * as feeds from "../../src/db/queries/feeds.ts";
 import * as leftovers from "../../src/db/queries/leftovers.ts";
 import { deleteOldest, oldestDate } from "../../src/db/queries/retention.ts";
 import * as scans from "../../src/db/queries/scans.ts";
@@ -129,7 +131,23 @@ const QUERIES: [indexes: string, query: Query][] = [
   ["credits", lookUp(statements.findBilling.credits)],
   ["repricings", lookUp(statements.findBilling.repricings)],
   ["statements", lookUp(statements.findBilling.statement)],
+  ["usage_days_feed", (db) => feeds.finalDaysAfter(db, 0, 1)],
+  ["usage_days", (db) => feeds.firstDayPast(db, "t", 0, 0)],
   ["events", purge("events")],
+  ["events", (db) => feeds.eventsAfter(db, "t", 0, 1)],
+  ["marks tenants", (db) => feeds.tenantsBehind(db, feeds.ALERTS, "", 1)],
+  ["events marks tenants", (db) => feeds.eventBacklog(db, feeds.ALERTS)],
+  ["alerts", purge("alerts")],
+  ["alerts", (db) => alerts.alertsAfter(db, "t", 0, 1)],
+  ["alerts_by_type", (db) => alerts.listAlerts(db, { tenantId: undefined, types: ["a"] }, undefined, 1)],
+  ["alerts_by_tenant", (db) => alerts.listAlerts(db, { tenantId: "t", types: ["a"] }, undefined, 1)],
+  ["deliveries", remove(tables.deliveries)],
+  ["deliveries", (db) => alerts.oldestUndelivered(db, "t")],
+  ["deliveries_by_due", (db) => alerts.deliveriesByDue(db, "t", 1)],
+  ["deliveries_by_target", (db) => alerts.deliveriesTo(db, "w", ["", 0], 1)],
+  ["attempts", purge("attempts")],
+  ["attempts_by_time", (db) => alerts.listAttempts(db, undefined, undefined, 1)],
+  ["attempts_by_target", (db) => alerts.listAttempts(db, "w", undefined, 1)],
   ["audit", purge("audit")],
   ["audit_by_time", (db) => listAudit(db, { tenantId: "t", actor: "a", fromMs: 0 }, [1, "", 0], 1)],
   ["receipts", purge("receipts")],

@@ -12,7 +12,7 @@ export function delivery({ types: { text, integer, json }, clustered }: Dialect)
       ${tenant}, number ${integer} not null, at_ms ${integer} not null, type ${text} not null, news ${json} not null,
       primary key (tenant_id, number));
     create index alerts_by_type on alerts (type, at_ms, tenant_id, number) where at_ms > 0;
-    create index alerts_by_tenant on alerts (tenant_id, type, at_ms, number);
+    create index alerts_by_tenant on alerts (tenant_id, type, at_ms, number) where type is not null;
 
     create table sinks (
       name ${text} not null primary key, kind ${text} not null, sink_id ${text} not null, url ${text} not null,
@@ -26,7 +26,7 @@ export function delivery({ types: { text, integer, json }, clustered }: Dialect)
       ${tenant}, alert_number ${integer} not null, target ${text} not null, tries ${integer} not null, due_at_ms ${integer},
       primary key (tenant_id, alert_number, target));
     create index deliveries_by_due on deliveries (tenant_id, due_at_ms, alert_number) where due_at_ms is not null;
-    create index deliveries_by_target on deliveries (target, tenant_id, alert_number);
+    create index deliveries_by_target on deliveries (target, tenant_id, alert_number) where tries >= 0;
 
     create table attempts (
       ${tenant}, attempt_id ${text} not null, at_ms ${integer} not null, target ${text} not null, alert_id ${text},

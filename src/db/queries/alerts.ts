@@ -50,16 +50,17 @@ export const deliveriesByDue = (session: Session, tenantId: string, limit: numbe
     [tenantId, limit],
   );
 
+/** `tries >= 0` is what lets a query use the index of targets. */
 export const deliveriesTo = (session: Session, target: string, after: DeliveryPlace, limit: number) =>
   select(
     session,
     tables.deliveries,
-    "where target = ? and (tenant_id, alert_number) > (?, ?) order by tenant_id, alert_number limit ?",
+    "where tries >= 0 and target = ? and (tenant_id, alert_number) > (?, ?) order by tenant_id, alert_number limit ?",
     [target, ...after, limit],
   );
 
 export async function countDeliveries(session: Session, target: string): Promise<{ waiting: number; failed: number }> {
-  const sql = "select count(due_at_ms), count(*) - count(due_at_ms) from deliveries where target = ?";
+  const sql = "select count(due_at_ms), count(*) - count(due_at_ms) from deliveries where tries >= 0 and target = ?";
   const [[waiting, failed] = []] = await session.query(sql, [target]);
   return { waiting: Number(waiting), failed: Number(failed) };
 }

@@ -44,13 +44,17 @@ export const eventsAfter = (session: Session, tenantId: string, number: number, 
     limit,
   ]);
 
+/** Not a join, which PostgreSQL would plan on empty tables as every tenant against every mark. */
 const BEHIND = `
-  from tenants left join marks on marks.tenant_id = tenants.tenant_id and marks.stream = ? and marks.sink_id = ?
-  where tenants.tenant_id > ? and last_event_number > coalesce(marks.number, 0)`;
+  from (
+    select tenant_id, name, last_event_number, coalesce(
+      (select number from marks where marks.tenant_id = tenants.tenant_id and stream = ? and sink_id = ?), 0) as mark
+    from tenants where tenant_id > ?) as found
+  where last_event_number > mark`;
 
 /** The tenants with events that a sink has not had. */
 export async function tenantsBehind(session: Session, { stream, sinkId }: Stream, afterId: string, limit: number) {
-  const sql = `select tenants.tenant_id, name, coalesce(marks.number, 0), last_event_number ${BEHIND} order by 1 limit ?`;
+  const sql = `select tenant_id, name, mark, last_event_number ${BEHIND} order by 1 limit ?`;
   return (await session.query(sql, [stream, sinkId, afterId, limit])).map(([tenantId, name, mark, last]) => ({
     tenantId: String(tenantId),
     name: String(name),
@@ -62,8 +66,8 @@ export async function tenantsBehind(session: Session, { stream, sinkId }: Stream
 /** How many events a sink has not had, and the time of the oldest. */
 export async function eventBacklog(session: Session, { stream, sinkId }: Stream) {
   const nextAtMs = `select at_ms from events
-    where events.tenant_id = tenants.tenant_id and events.number > coalesce(marks.number, 0) order by events.number limit 1`;
-  const sql = `select sum(last_event_number - coalesce(marks.number, 0)), min((${nextAtMs})) ${BEHIND}`;
+    where events.tenant_id = found.tenant_id and number > mark order by number limit 1`;
+  const sql = `select sum(last_event_number - mark), min((${nextAtMs})) ${BEHIND}`;
   const [[count, oldestAtMs] = []] = await session.query(sql, [stream, sinkId, ""]);
   return { count: Number(count), oldestAtMs: oldestAtMs as number | null };
 }
