@@ -11,6 +11,7 @@ import { limits } from "./sections/limits.ts";
 import { listing } from "./sections/listing.ts";
 import { memory } from "./sections/memory.ts";
 import { postgres } from "./sections/postgres.ts";
+import { reconcile, reconcileUnderTraffic } from "./sections/reconcile.ts";
 import { scale } from "./sections/scale.ts";
 import { statements } from "./sections/statements.ts";
 import { store } from "./sections/store.ts";
@@ -22,6 +23,8 @@ const SECTION_LIMIT_MS = 10 * 60_000;
 const SECTIONS: Record<string, { run(): Promise<void>; needs: Program[] }> = {
   embedded: { run: embedded, needs: ["radosgw"] },
   memory: { run: memory, needs: [] },
+  reconcile: { run: reconcile, needs: [] },
+  "reconcile-traffic": { run: reconcileUnderTraffic, needs: [] },
   postgres: { run: postgres, needs: ["initdb"] },
   store: { run: store, needs: ["radosgw"] },
   adoption: { run: adoption, needs: ["radosgw"] },

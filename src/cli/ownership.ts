@@ -1,7 +1,6 @@
 // A database, a store and a secret belong together. A start with a mismatched set is refused.
 import { randomBytes } from "node:crypto";
-import { readFile, rm } from "node:fs/promises";
-import { join } from "node:path";
+import { rm } from "node:fs/promises";
 import { explain, hasCode } from "../base/errors.ts";
 import { randomId } from "../base/ids.ts";
 import { type Settings, storeLocation } from "../base/settings.ts";
@@ -11,11 +10,10 @@ import { type BlobStore, storeError } from "../blobs/store.ts";
 import type { Db } from "../db/connect.ts";
 import type { Session } from "../db/database.ts";
 import { readFact, replaceFact, settleFact } from "../db/queries/deployment.ts";
-import { Vault } from "../identity/vault.ts";
+import { findVault, SECRET_FILE, secretPath } from "../identity/secret.ts";
+import type { Vault } from "../identity/vault.ts";
 
-const SECRET_FILE = "secret";
-
-export const secretPath = ({ dataDir }: Pick<Settings, "dataDir">): string => join(dataDir, SECRET_FILE);
+export { findVault, secretPath };
 
 export class Mismatch extends Error {
   constructor(
@@ -76,17 +74,6 @@ export async function claimStore(db: Db, store: BlobStore, settings: Settings): 
     );
   }
   await replaceFact(db, "store", store.location);
-}
-
-/** The vault of the configured secret or else of the generated one, if there is either. */
-export async function findVault({ secret, dataDir }: Settings): Promise<Vault | undefined> {
-  const found =
-    secret ??
-    (await readFile(secretPath({ dataDir }), "utf8").then(
-      (text) => text.trim(),
-      (error) => (hasCode(error, "ENOENT") ? undefined : Promise.reject(error)),
-    ));
-  return found ? new Vault(found) : undefined;
 }
 
 export const wrongSecret = () =>

@@ -78,8 +78,8 @@ async function* claimsOf(snapshot: Session, role: Claim["role"], owners: Owner[]
     place: owner.layout === "inline" ? DATABASE : STORE,
     storeKey: blobKey(owner.tenantId, part?.blobId ?? owner.contentId),
     sizeBytes,
-    // An empty object is kept nowhere.
-    listedBytes: owner.layout === "inline" && sizeBytes === 0 ? 0 : undefined,
+    // An empty object is kept nowhere, and an adopted one is looked for later, in its source.
+    listedBytes: owner.layout === "foreign" || (owner.layout === "inline" && sizeBytes === 0) ? sizeBytes : undefined,
   });
   yield owners.filter(({ layout }) => layout !== "parts").map((owner) => claim(owner, undefined, owner.sizeBytes));
   const multipart = owners.filter(({ layout }) => layout === "parts");

@@ -7,6 +7,7 @@ import { allIn, exactMetersIn, hasHistory, isStillHeld, type TenantRange, tenant
 import type { Amount, Finding, Holder, Line } from "../db/tables/reconciliation.ts";
 import * as tables from "../db/tables.ts";
 import type { Tenant } from "../ledger/rows.ts";
+import { checkSources } from "./adopted.ts";
 import { type Claim, tickOffClaims } from "./claims.ts";
 import type { Desk } from "./desk.ts";
 import { DATABASE, PARALLEL_HEADS, STORE, sizeAt } from "./places.ts";
@@ -67,7 +68,9 @@ export class Comparison {
 
   async judge(range: TenantRange): Promise<Line[]> {
     const { db, step } = this.desk;
-    const { tallies, bucketNames, meteredIds } = await db.snapshot((snapshot) => this.#readBooks(snapshot, range));
+    const { tallies, bucketNames, meteredIds, adopterIds } = await db.snapshot((snapshot) =>
+      this.#readBooks(snapshot, range),
+    );
     for (const suspects of this.#suspects.takeAll()) {
       const confirm = (claim: Claim) =>
         this.#confirmMissing(tallies.get(claim.owner.tenantId) as Tally, claim, holderOf(claim, bucketNames));
@@ -79,6 +82,7 @@ export class Comparison {
     const lines: Line[] = [];
     for (const [tenantId, tally] of tallies) {
       for (const place of [STORE, DATABASE]) await this.#confirmStrays(tally, place, blobKey(tenantId, ""));
+      if (adopterIds.has(tenantId)) for (const finding of await checkSources(this.desk, tally)) this.#note(finding);
       const isMetered = meteredIds.has(tenantId) || (tally.hasStored && (await hasHistory(db, tenantId)));
       lines.push({ ...tally, verdict: verdictOf(tally, isMetered) });
     }
@@ -117,8 +121,10 @@ export class Comparison {
       for (const claim of claims) {
         const tally = tallies.get(claim.owner.tenantId);
         if (!tally || claim.role === "garbage") continue;
-        const writtenAtMs = claim.owner.modifiedAtMs ?? claim.part?.modifiedAtMs ?? 0;
-        if (claim.role === "stored" && isSince(this.asOfMs, writtenAtMs)) leaveOut(tally, claim.sizeBytes);
+        const { role, owner, part } = claim;
+        // Sources are listed after this, so nothing in them is too new.
+        const writtenAtMs = owner.layout === "foreign" ? 0 : (owner.modifiedAtMs ?? part?.modifiedAtMs ?? 0);
+        if (role === "stored" && isSince(this.asOfMs, writtenAtMs)) leaveOut(tally, claim.sizeBytes);
         else this.#add(tally, claim);
       }
     }
@@ -126,6 +132,7 @@ export class Comparison {
     return {
       tallies,
       bucketNames: new Map(buckets.map(({ bucketId, name }) => [bucketId, name])),
+      adopterIds: new Set((await allIn(snapshot, range, tables.adoptions)).map((adoption) => adoption.tenantId)),
       meteredIds: new Set((await exactMetersIn(snapshot, range)).map((meter) => meter.tenantId)),
     };
   }

@@ -1,16 +1,15 @@
-import type { Progress } from "../base/progress.ts";
+import type { Progress, Watcher } from "../base/progress.ts";
 import type { Settings } from "../base/settings.ts";
 import type { BlobStore } from "../blobs/store.ts";
 import type { Database } from "../db/database.ts";
 import type { Spool } from "./spool.ts";
 
 /** What an examination has to itself, on its own thread. It only reads. */
-export interface Desk {
+export interface Desk extends Watcher {
   db: Database;
   store: BlobStore;
   spool: Spool;
   settings: Settings;
-  signal: AbortSignal;
   /** Called between pages. It throws once the work has been told to stop. */
   step(progress?: Progress): Promise<void>;
 }

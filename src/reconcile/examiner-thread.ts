@@ -27,8 +27,12 @@ const stop = new AbortController();
 let progress: Progress | undefined;
 let pieces: AsyncGenerator<unknown> | undefined;
 
-async function step(latest = progress): Promise<void> {
+function report(latest: Progress): void {
   progress = latest;
+}
+
+async function step(latest?: Progress): Promise<void> {
+  if (latest) report(latest);
   await takeMessages();
   stop.signal.throwIfAborted();
 }
@@ -38,7 +42,7 @@ async function* examine(name: keyof Examinations, input: never): AsyncGenerator<
   // This also ends a request that the store is keeping waiting.
   stop.signal.addEventListener("abort", () => store.close());
   const db = await openDatabase(databaseLocation(settings), "read", new Clock(clockMemory));
-  const desk: Desk = { db, store, spool: new Spool(), settings, signal: stop.signal, step };
+  const desk: Desk = { db, store, spool: new Spool(), settings, signal: stop.signal, report, step };
   try {
     yield* EXAMINATIONS[name](desk, input);
   } finally {

@@ -56,14 +56,14 @@ export const Finding = z
     kind: z.enum(FINDING_KINDS),
     tenant: z.string().nullable(),
     place: z.string().describe("`store`, `database` for a small object, or the address of an adopted bucket."),
-    storeKey: z.string().describe("The key in that place."),
+    storeKey: z.string().describe("The key in that place or, if adopted, in Plimsoll's bucket."),
     bucket: z.string().nullable(),
     key: z.string().nullable(),
     versionId: z.string().nullable(),
     uploadId: z.string().nullable().describe("For a part of an unfinished upload."),
     partNumber: count.nullable(),
-    meteredBytes: count.nullable().describe("The size that its row gives. Null for a key that has no row."),
-    foundBytes: count.nullable().describe("Null for a blob that is missing."),
+    meteredBytes: count.nullable().describe("Null for a key that has no row, or is adopted."),
+    foundBytes: count.nullable().describe("Null for a blob that is missing, or adopted."),
   })
   .openapi("Finding");
 

@@ -10,8 +10,7 @@ import { failureOf, plural, printDrifts, printFindings, where } from "../reports
 
 type Options = RemoteOptions & ConfirmOptions & { tenant?: string };
 
-const isLost = ({ place, meteredBytes, foundBytes }: Finding) =>
-  meteredBytes !== null && (foundBytes ?? -1) < meteredBytes && !place.startsWith("s3:");
+const isLost = ({ meteredBytes, foundBytes }: Finding) => meteredBytes !== null && (foundBytes ?? -1) < meteredBytes;
 const isDeletable = ({ kind, place }: Finding) => kind === "stray" && !place.startsWith("s3:");
 
 async function listAfresh({ reconciliations }: PlimsollClient, tenant: string | undefined) {

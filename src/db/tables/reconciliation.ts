@@ -12,7 +12,7 @@ export const recounts = new Table<Recount>("recounts", ["tenantId", "bucketId"],
 export const VERDICTS = ["agree", "reservations-only", "meter-high", "meter-low", "not-comparable", "no-data"] as const;
 export type Verdict = (typeof VERDICTS)[number];
 
-export const FINDING_KINDS = ["missing", "wrong-size", "stray", "unowned"] as const;
+export const FINDING_KINDS = ["missing", "wrong-size", "changed", "stray", "unowned"] as const;
 
 export interface Amount {
   objects: number;
