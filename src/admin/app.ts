@@ -9,13 +9,13 @@ import { problemHandler } from "../json/problem.ts";
 import { type AdminApp, type AdminServices, Api, PREFIX } from "./api.ts";
 import { consolePageRoutes } from "./console-page.ts";
 import { loginRoutes } from "./logins.ts";
-import { alertRoutes } from "./routes/alerts.ts";
 import { adoptionRoutes } from "./routes/adoptions.ts";
+import { alertRoutes } from "./routes/alerts.ts";
 import { auditRoutes } from "./routes/audit.ts";
 import { boostRoutes } from "./routes/boosts.ts";
 import { bucketRoutes } from "./routes/buckets.ts";
-import { feedRoutes } from "./routes/feeds.ts";
 import { explainRoutes } from "./routes/explain.ts";
+import { feedRoutes } from "./routes/feeds.ts";
 import { folderRoutes } from "./routes/folders.ts";
 import { grantRoutes } from "./routes/grants.ts";
 import { keyRoutes } from "./routes/keys.ts";
@@ -27,6 +27,7 @@ import { planRoutes } from "./routes/plans.ts";
 import { purgeRoutes } from "./routes/purge.ts";
 import { quotaRoutes } from "./routes/quotas.ts";
 import { reconciliationRoutes } from "./routes/reconciliation.ts";
+import { sheetRoutes } from "./routes/sheet.ts";
 import { slotRoutes } from "./routes/slots.ts";
 import { statementRoutes } from "./routes/statements.ts";
 import { statsRoutes } from "./routes/stats.ts";
@@ -34,8 +35,8 @@ import { tenantRoutes } from "./routes/tenants.ts";
 import { tokenRoutes } from "./routes/tokens.ts";
 import { uploadRoutes } from "./routes/uploads.ts";
 import { usageRoutes } from "./routes/usage.ts";
-import { webhookRoutes } from "./routes/webhooks.ts";
 import { watchRoutes } from "./routes/watches.ts";
+import { webhookRoutes } from "./routes/webhooks.ts";
 
 const WRONG_TOKEN =
   "The admin token is wrong, or has been revoked. Use the one that the first start printed, or the server's PLIMSOLL_ADMIN_TOKEN.";
@@ -63,6 +64,7 @@ const ROUTES = [
   statsRoutes,
   explainRoutes,
   reconciliationRoutes,
+  sheetRoutes,
   usageRoutes,
   maintenanceRoutes,
   auditRoutes,

@@ -2,15 +2,16 @@
 import { createRequire } from "node:module";
 import { Command } from "commander";
 import { codeOf, explain } from "../base/errors.ts";
-import { addAlert, addWebhook } from "./commands/alert.ts";
 import { addAdopt } from "./commands/adopt.ts";
+import { addAlert, addWebhook } from "./commands/alert.ts";
+import { addApply } from "./commands/apply.ts";
 import { addAudit } from "./commands/audit.ts";
 import { addBucket } from "./commands/bucket.ts";
 import { addBudget } from "./commands/budget.ts";
 import { addDemo } from "./commands/demo.ts";
 import { addDoctor } from "./commands/doctor.ts";
-import { addFeed } from "./commands/feed.ts";
 import { addExplain } from "./commands/explain.ts";
+import { addFeed } from "./commands/feed.ts";
 import { addGrant } from "./commands/grant.ts";
 import { addImport } from "./commands/import.ts";
 import { addKey } from "./commands/key.ts";
@@ -52,6 +53,7 @@ for (const add of [
   addAlert,
   addWebhook,
   addFeed,
+  addApply,
   addScan,
   addWatch,
   addStats,

@@ -13,6 +13,7 @@ import { explainCalls } from "./explain.ts";
 import { purges } from "./purge.ts";
 import { folderClient, quotaClient } from "./quotas.ts";
 import { reconciliationCalls } from "./reconciliation.ts";
+import { sheetCalls } from "./sheet.ts";
 import { statementCalls } from "./statements.ts";
 import {
   type ClientOptions,
@@ -67,6 +68,7 @@ export type { Explanation, LargestFolders } from "./explain.ts";
 export type { Purged, PurgePlan } from "./purge.ts";
 export type { Boost, Folder, FolderRule } from "./quotas.ts";
 export type * from "./reconciliation.ts";
+export type { SheetOutcome, SheetRow, SheetTenant } from "./sheet.ts";
 export type * from "./statements.ts";
 export { AdminError, type ClientOptions, type CreateOptions, type WorkOptions } from "./transport.ts";
 
@@ -191,6 +193,7 @@ export class PlimsollClient extends Connected {
   readonly search = searchClient(this.transport);
 
   readonly explain = explainCalls(this.transport);
+  readonly sheet = sheetCalls(this.transport);
 
   readonly stats = {
     tenant: (name: string) => this.transport.send<api.TenantStats>("GET", `${ofTenant(name)}/stats`),

@@ -56,7 +56,7 @@ export async function prefixFigures(reader: Session, bucket: Bucket, prefix: str
 /** Resolves once what the prefix holds has been counted, from when its limits are hard. */
 export async function setFolderQuota(
   { db: { reader, committer }, stopping }: Pick<AdminServices, "db" | "stopping">,
-  { tenantId, bucketId }: Bucket,
+  { tenantId, bucketId }: Pick<Bucket, "tenantId" | "bucketId">,
   prefix: string,
   change: QuotaChange<BucketQuota>,
   origin: Origin,

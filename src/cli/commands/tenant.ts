@@ -3,6 +3,7 @@ import type { TenantChange } from "../../client/index.ts";
 import { yesOption } from "../confirm.ts";
 import { clientOf, moment, type RemoteOptions, remoteCommand } from "../options.ts";
 import { printList, printOne } from "../output.ts";
+import { printSheet } from "../sheet/write.ts";
 
 type ProfileOptions = RemoteOptions & Partial<Record<"externalId" | "email" | "plan" | "planExpiresAt", string>>;
 
@@ -35,8 +36,11 @@ export function addTenant(program: Command): void {
     async (name: string, options: ProfileOptions) =>
       printOne(options.format, await clientOf(options).tenants.create({ name, ...profileOf(options) })),
   );
-  remoteCommand(tenant, "list", "list tenants").action((options: RemoteOptions) =>
-    printList(options.format, clientOf(options).tenants.list(), COLUMNS),
+  remoteCommand(tenant, "list", "list tenants; as CSV, in a form that `plimsoll apply` takes back").action(
+    (options: RemoteOptions) =>
+      options.format === "csv"
+        ? printSheet(clientOf(options), COLUMNS)
+        : printList(options.format, clientOf(options).tenants.list(), COLUMNS),
   );
   remoteCommand(tenant, "show <name>", "show a tenant").action(async (name: string, options: RemoteOptions) =>
     printOne(options.format, await clientOf(options).tenants.get(name)),

@@ -5,8 +5,10 @@ import { sumFigures } from "../../ledger/samples.ts";
 import type { Scan } from "../../reconcile/watch/scan.ts";
 import { type Format, printList, printOne } from "../output.ts";
 import { counted, describeFigures } from "../owners.ts";
+import type { Allowances } from "./limits.ts";
 
-const COLUMNS = ["tenant", "storageClass", "bytes", "objects", "noncurrentBytes", "partBytes"];
+const WITH_LIMITS = ["tenant", "bytes", "allowedBytes", "percent", "objects", "allowedObjects", "status"];
+const BY_CLASS = ["tenant", "storageClass", "bytes", "objects", "noncurrentBytes", "partBytes"];
 const NO_ONE = "(no one)";
 
 /** What belongs to no one comes last. In CSV its tenant is empty. */
@@ -15,6 +17,7 @@ export async function printScan(
   { tally, requests }: Scan,
   listings: { versions: boolean; uploads: boolean },
   reportAtMs: number | undefined,
+  allowances: Allowances | undefined,
 ): Promise<void> {
   const { shares } = tally;
   const summed = (classes: (typeof shares)[number][1]) => ({
@@ -27,12 +30,14 @@ export async function printScan(
   const unowned = summed(shares.find(([tenant]) => tenant === null)?.[1] ?? []);
   const total = sumFigures([...tenants, unowned]);
   const inventoryAt = reportAtMs === undefined ? null : rfc3339(reportAtMs);
-  if (format === "json") return printOne(format, { ...total, ...listings, requests, inventoryAt, unowned, tenants });
+  const judged = allowances?.beside(tenants) ?? tenants;
+  if (format === "json")
+    return printOne(format, { ...total, ...listings, requests, inventoryAt, unowned, tenants: judged });
 
-  const rows = [...tenants, { tenant: format === "table" ? NO_ONE : null, ...unowned }].flatMap(({ tenant, classes }) =>
-    classes.map((figures) => ({ tenant, ...figures })),
-  );
-  await printList(format, Readable.from(rows), COLUMNS);
+  const noOne = unowned.classes.length > 0 ? [{ tenant: format === "table" ? NO_ONE : null, ...unowned }] : [];
+  const rows = [...judged, ...noOne];
+  const byClass = rows.flatMap(({ tenant, classes }) => classes.map((figures) => ({ tenant, ...figures })));
+  await printList(format, Readable.from(allowances ? rows : byClass), allowances ? WITH_LIMITS : BY_CLASS);
   if (format !== "table") return;
   const source = inventoryAt ? `As of the inventory of ${inventoryAt}` : `It took ${counted(requests, "request")}`;
   console.log(`${describeFigures(total)}, for ${counted(tenants.length, "tenant")}. ${source}.`);

@@ -15,8 +15,11 @@ const SAVE_EVERY_MS = 5000;
 export async function runScan(address: string, options: ScanOptions): Promise<void> {
   const access = foreignAccess(address, options);
   const { bucket, prefix, endpoint } = access;
-  const prefixes = options.assign ?? [];
-  const pattern = options.by ?? (prefixes.length > 0 ? null : "{tenant}/");
+  const allowances = options.limits
+    ? await (await import("./limits.ts")).Allowances.read(options.limits, options.ignoreColumn, access)
+    : undefined;
+  const prefixes = [...(options.assign ?? []), ...(allowances?.prefixes ?? [])];
+  const pattern = (options.by ?? (options.assign ? "" : "{tenant}/")) || null;
   const wanted = { prefix, pattern, prefixes, versions: options.versions ?? true, uploads: options.uploads ?? true };
   ownersBy(wanted);
 
@@ -38,7 +41,7 @@ export async function runScan(address: string, options: ScanOptions): Promise<vo
       const show = (done: number) => onProgress({ step: "entries counted", done });
       return follow(scan, inventory ? scan.read(inventory, bucket, show) : scan.list(client), show, checkpoint);
     });
-    await printScan(options.format, scan, listings, inventory?.atMs);
+    await printScan(options.format, scan, listings, inventory?.atMs, allowances);
     for (const note of leftOutNotes(options, listings)) console.error(note);
     await checkpoint?.remove();
   } catch (error) {
