@@ -21,7 +21,8 @@ const DAYS = 761;
 const SMALL_TENANTS = scaled(3000);
 const LARGE_BUCKETS = scaled(1000);
 const READS = 50;
-const PRINT_PEAK = "data:text/javascript,process.on('exit',()=>console.error(process.resourceUsage().maxRSS))";
+const PRINT_PEAK = `data:text/javascript,import { readFileSync } from "node:fs";
+  process.on("exit", () => console.error(readFileSync("/proc/self/status", "utf8").match(/VmHWM:\\s*(\\d+)/)[1]))`;
 
 const percentile = (values: number[], share: number) =>
   figure(values.toSorted((a, b) => a - b)[Math.ceil(share * values.length) - 1] ?? Number.NaN);
@@ -81,7 +82,7 @@ export async function statements(): Promise<void> {
   for (const line of [
     `statement --month ${ended} --tenant small-0 --format csv`,
     ...["csv", "html", "json"].map((format) => `statement --month ${ended} --format ${format}`),
-    ...[10, lastDayOf(month) - firstDayOf(month) + 1].map((days) => `${usageFor(days)} --format csv`),
+    ...[5, lastDayOf(month) - firstDayOf(month) + 1].map((days) => `${usageFor(days)} --format csv`),
   ])
     exports.push(await runExport(gateway, line));
   work.push(await beside("Closing a month", () => admin.statements.close(ended)));
