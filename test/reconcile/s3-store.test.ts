@@ -159,9 +159,9 @@ test("adopted objects are set beside their source, and no repair touches it", as
   const { id, lines, findings } = await reconcile();
   expect(lines.acme).toMatchObject({ verdict: "meter-high", missingCount: 2, strayCount: 1 });
   expect(findings.map(({ kind, place, storeKey }) => `${kind} ${place} ${storeKey}`).sort()).toEqual([
-    "changed s3://backing rewritten",
-    "missing s3://backing gone",
-    "stray s3://backing new",
+    "changed s3://backing/ rewritten",
+    "missing s3://backing/ gone",
+    "stray s3://backing/ new",
   ]);
   expect(await admin.reconciliations.rebase(id, { tenant: "acme" })).toMatchObject({
     removed: { objects: 0 },
