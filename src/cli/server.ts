@@ -87,7 +87,7 @@ export async function startServer(settings: Settings, clock = new Clock()) {
     const publicUrl = () => settings.publicUrl ?? s3?.url ?? "http://127.0.0.1:9000";
     const offers = new Offers(db.committer, objects.slots, vault, publicUrl);
     if (settings.workers.includes("gateway")) {
-      const serveS3 = s3Listener(objects, keyring, gate, settings.publicUrl, log);
+      const serveS3 = s3Listener(objects, keyring, gate, settings.publicUrl, log, metrics.s3);
       const serveUploads = uploadsListener({ db, vault, gate, slots: objects.slots, offers }, log, metrics.s3);
       const findBucket = bucketInHost(settings);
       // No bucket's name begins with an underscore.

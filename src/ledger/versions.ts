@@ -71,7 +71,7 @@ export function checkConditions(tested: Version | undefined, conditions?: Condit
 export type NewObject = Content & Digests & Description;
 
 /** What a client is told of a write or a delete. An unversioned bucket shows no version id. */
-export interface Written {
+export interface Written extends Pick<Version, "sizeBytes" | "tags"> {
   versionId: string | undefined;
   isMarker: boolean;
   modifiedAtMs: number;
@@ -81,6 +81,8 @@ export const written = (bucket: Bucket, version: Version): Written => ({
   versionId: bucket.versioning === "Unversioned" ? undefined : version.versionId,
   isMarker: version.isMarker,
   modifiedAtMs: version.modifiedAtMs,
+  sizeBytes: version.sizeBytes,
+  tags: version.tags,
 });
 
 export function addObject(txn: Txn, bucket: Bucket, key: string, object: NewObject, cause: Cause): Version {

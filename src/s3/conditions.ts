@@ -15,7 +15,7 @@ const lists = (header: string, etag: string) =>
     .some((listed) => listed === "*" || listed === etag);
 
 /** HTTP dates have whole seconds. One that cannot be read is NaN, which makes its condition count for nothing. */
-const secondsSince = (date: string | undefined, { modifiedAtMs }: StoredVersion) =>
+const secondsSince = (date: string | undefined, { modifiedAtMs }: { modifiedAtMs: number }) =>
   date === undefined ? Number.NaN : Math.floor(modifiedAtMs / 1000) - Date.parse(date) / 1000;
 
 /** Throws if a precondition fails, and tells whether the client has this version already. A copy's headers have a `prefix`. */
@@ -51,7 +51,7 @@ export function deleteConditions(etag?: string, size?: string, time?: string): C
 }
 
 /** A header that is not one well-formed range is ignored, as it is by S3. */
-export function requestedRange(request: S3Request, version: StoredVersion): ByteRange | undefined {
+export function requestedRange(request: S3Request, version: Pick<StoredVersion, "etag" | "modifiedAtMs" | "sizeBytes">): ByteRange | undefined {
   const [, first, last] = /^bytes=(\d*)-(\d*)$/.exec(request.header("range") ?? "") ?? [];
   if ((!first && !last) || (first && last && Number(last) < Number(first))) return undefined;
   // A download that resumes must not join the halves of two objects.

@@ -1,36 +1,16 @@
 // What a client says about an object that it writes.
 import { PlimsollError } from "../base/errors.ts";
 import type { Description } from "../ledger/rows.ts";
+import { STORAGE_CLASSES } from "../ledger/storage-classes.ts";
+import { KEPT_HEADERS, METADATA, withoutChunking } from "../objects/kept-headers.ts";
 import type { Headed } from "./request.ts";
 import { tagsInHeaders } from "./tags.ts";
 
 const MAX_METADATA_BYTES = 2048;
-const METADATA = "x-amz-meta-";
-
-export const KEPT_HEADERS = new Set([
-  "cache-control",
-  "content-disposition",
-  "content-encoding",
-  "content-language",
-  "content-type",
-  "expires",
-]);
-
-/** Labels that usage is split by. All are stored alike, and can be read at once. */
-const STORAGE_CLASSES = [
-  "STANDARD",
-  "REDUCED_REDUNDANCY",
-  "STANDARD_IA",
-  "ONEZONE_IA",
-  "INTELLIGENT_TIERING",
-  "GLACIER_IR",
-  "GLACIER",
-  "DEEP_ARCHIVE",
-];
 
 export function descriptionOf(request: Headed): Description {
   const storageClass = request.header("x-amz-storage-class") || "STANDARD";
-  if (!STORAGE_CLASSES.includes(storageClass)) {
+  if (!STORAGE_CLASSES.some((known) => known === storageClass)) {
     throw new PlimsollError(
       "InvalidStorageClass",
       `"${storageClass}" is not a storage class. Use one of ${STORAGE_CLASSES.join(", ")}.`,
@@ -48,11 +28,3 @@ export function descriptionOf(request: Headed): Description {
   if (metadataBytes > MAX_METADATA_BYTES) throw new PlimsollError("MetadataTooLarge");
   return { storageClass, headers, tags: tagsInHeaders(request) };
 }
-
-/** aws-chunked tells how the object travelled, not what it is. */
-const withoutChunking = (encodings = "") =>
-  encodings
-    .split(",")
-    .filter((encoding) => encoding.trim() !== "aws-chunked")
-    .join(",")
-    .trim();

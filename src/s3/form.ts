@@ -3,8 +3,8 @@ import type { IncomingHttpHeaders } from "node:http";
 import type { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { explain, PlimsollError } from "../base/errors.ts";
+import { KEPT_HEADERS } from "../objects/kept-headers.ts";
 import { chunksOf } from "../objects/request-body.ts";
-import { KEPT_HEADERS } from "./description.ts";
 import { asHeaderValue, type Headed, type S3Request } from "./request.ts";
 
 /** S3's limit on the names and values of the fields. */

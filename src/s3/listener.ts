@@ -1,12 +1,16 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { explain, PlimsollError } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
+import type { RequestMetrics } from "../base/metrics.ts";
 import type { Gate, Terms } from "../identity/gate.ts";
 import type { Keyring } from "../identity/keyring.ts";
 import type { Objects } from "../objects/objects.ts";
+import { SENDER_HEADER } from "../objects/originals.ts";
 import { authenticate, isSigned } from "./authenticate.ts";
+import type { Operation } from "./call.ts";
 import { Form, isForm } from "./form.ts";
 import { authenticateForm } from "./form-signature.ts";
+import { nameOf } from "./operation-names.ts";
 import { refuseUnsupportedHeaders } from "./protections.ts";
 import { S3Request } from "./request.ts";
 import { Responder } from "./responder.ts";
@@ -20,9 +24,20 @@ const STRANGER_DRAIN_MS = 10_000;
 
 /** These say nothing of the gateway's health, and a flood of them must not flood the log. */
 const UNREMARKABLE = ["NotImplemented", "SlowDown"];
+const ABOUT_ORIGINALS = ["OriginalChanged", "OriginalMissing"];
+
+const isRemarkable = ({ status, code }: PlimsollError) =>
+  status >= 500 ? !UNREMARKABLE.includes(code) : ABOUT_ORIGINALS.includes(code);
 
 /** Answers one S3 request. It resolves when all of that request's work is done, and never rejects. */
-export function s3Listener(objects: Objects, keyring: Keyring, gate: Gate, publicUrl: string | undefined, log: Log) {
+export function s3Listener(
+  objects: Objects,
+  keyring: Keyring,
+  gate: Gate,
+  publicUrl: string | undefined,
+  log: Log,
+  metrics: RequestMetrics,
+) {
   const strangers = new Strangers(objects.catalog);
 
   function identify(request: S3Request, form: Form | undefined, mayLookUp: boolean): Promise<Signed> {
@@ -35,10 +50,12 @@ export function s3Listener(objects: Objects, keyring: Keyring, gate: Gate, publi
   }
 
   return async (message: IncomingMessage, response: ServerResponse, awaitsGoAhead: boolean, hostedBucket?: string) => {
+    const beganMs = performance.now();
     const responder = new Responder(message, response);
     const goAhead = () => awaitsGoAhead && response.writeContinue();
     let form: Form | undefined;
     let terms: Terms | undefined;
+    let operation: Operation | undefined;
     let failure: PlimsollError | undefined;
     let drainMs = STRANGER_DRAIN_MS;
     try {
@@ -56,7 +73,9 @@ export function s3Listener(objects: Objects, keyring: Keyring, gate: Gate, publi
         terms = await gate.admit(signed.tenantId);
         keyring.noteUse(signed.caller);
       }
-      const operation = operationOf(request, signed === ANONYMOUS);
+      const sender = request.header(SENDER_HEADER);
+      if (sender) await objects.outflow.originals.refuseOwnRequest(sender);
+      operation = operationOf(request, signed === ANONYMOUS);
       refuseUnsupportedHeaders(request);
       const call = { request, form, signed, gate, terms, objects, responder, publicUrl, awaitsGoAhead, goAhead };
       const reply = await operation(call);
@@ -67,14 +86,19 @@ export function s3Listener(objects: Objects, keyring: Keyring, gate: Gate, publi
       responder.fail(failure, drainMs);
     }
 
-    const level = failure && failure.status >= 500 && !UNREMARKABLE.includes(failure.code) ? "error" : "debug";
+    const elapsedMs = performance.now() - beganMs;
+    metrics.record(nameOf(operation), response.statusCode, elapsedMs, failure);
+    const level = failure && isRemarkable(failure) ? "error" : "debug";
     if (!log.isLevelEnabled(level)) return;
     // The query is left out: a presigned URL is a credential.
     const entry = {
       requestId: responder.requestId,
+      tenantId: terms?.tenantId,
+      operation: nameOf(operation),
       method: message.method,
       path: message.url?.split("?")[0],
       status: response.statusCode,
+      durationMs: Math.round(elapsedMs),
     };
     const err = failure?.code === "InternalError" ? failure.cause : undefined;
     log[level]({ ...entry, code: failure?.code, err }, failure ? explain(failure) : "served");

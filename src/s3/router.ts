@@ -5,6 +5,8 @@ import * as buckets from "./operations/buckets.ts";
 import * as copy from "./operations/copy.ts";
 import * as cors from "./operations/cors.ts";
 import * as deletion from "./operations/delete.ts";
+import * as lifecycle from "./operations/lifecycle.ts";
+import * as room from "./operations/room.ts";
 import * as list from "./operations/list.ts";
 import * as multipart from "./operations/multipart.ts";
 import * as ownership from "./operations/ownership.ts";
@@ -27,14 +29,18 @@ const withVersion = (route: string, operation: Operation): [string, Operation][]
 /** A route is a method, a target, and the sub-resources of the query in sorted order. */
 export const ROUTES: ReadonlyMap<string, Operation> = new Map<string, Operation>([
   ["GET /", buckets.listBuckets],
+  ["GET /?usage", room.getUsage],
 
   ["PUT /bucket", creates(buckets.createBucket)],
-  ["HEAD /bucket", looks(buckets.headBucket)],
+  ["HEAD /bucket", looks(room.headBucket)],
   ["DELETE /bucket", deletes(buckets.deleteBucket)],
   ["GET /bucket?location", looks(buckets.getBucketLocation)],
   ["GET /bucket?versioning", looks(buckets.getBucketVersioning)],
   // Suspending it lets a write destroy a version.
   ["PUT /bucket?versioning", writes(deletes(buckets.putBucketVersioning))],
+  ["GET /bucket?lifecycle", looks(lifecycle.getBucketLifecycle)],
+  ["PUT /bucket?lifecycle", writes(deletes(lifecycle.putBucketLifecycle))],
+  ["DELETE /bucket?lifecycle", writes(lifecycle.deleteBucketLifecycle)],
   ["GET /bucket?cors", looks(cors.getBucketCors)],
   ["PUT /bucket?cors", writes(cors.putBucketCors)],
   ["DELETE /bucket?cors", writes(cors.deleteBucketCors)],
@@ -55,8 +61,9 @@ export const ROUTES: ReadonlyMap<string, Operation> = new Map<string, Operation>
   ["GET /bucket?uploads", lists(list.listMultipartUploads)],
   ["POST /bucket?delete", deletesMany(deletion.deleteObjects)],
 
-  ...["GET /bucket/key", "HEAD /bucket/key"].flatMap((route) => [
-    ...withVersion(route, reads(read.getObject)),
+  ...["GET /bucket/key", "HEAD /bucket/key"].flatMap((route): [string, Operation][] => [
+    [route, room.orSosapi(reads(read.getObject))],
+    [`${route}?versionId`, reads(read.getObject)],
     ...withVersion(`${route}?partNumber`, reads(read.getObject)),
   ]),
   ...withVersion("GET /bucket/key?attributes", reads(attributes.getObjectAttributes)),
@@ -81,7 +88,7 @@ export const ROUTES: ReadonlyMap<string, Operation> = new Map<string, Operation>
 
 /** Parameters that qualify an operation. Any other is a sub-resource, and so is never taken for a plain PUT or DELETE. */
 const ARGUMENT =
-  /^(x-.*|response-.*|prefix|delimiter|encoding-type|fetch-owner|start-after|continuation-token|bucket-region|(.*-)?marker|max-.*)$/i;
+  /^(x-.*|response-.*|prefix|delimiter|encoding-type|fetch-owner|start-after|continuation-token|bucket-region|(start|end)-date|(.*-)?marker|max-.*)$/i;
 const isSubresource = (name: string) => !ARGUMENT.test(name) && !VERSION_2_PARAMS.has(name);
 
 /** Links to public objects pick up parameters such as `?v=2`, which mean nothing. */

@@ -3,7 +3,7 @@
 import { createHmac } from "node:crypto";
 import { PlimsollError } from "../base/errors.ts";
 import { UNSIGNED_PAYLOAD } from "../base/sigv4.ts";
-import { KEPT_HEADERS } from "./description.ts";
+import { KEPT_HEADERS } from "../objects/kept-headers.ts";
 import { type S3Request, splitOnce } from "./request.ts";
 import { type FindCaller, hoistHeaders, isSameSignature, type Signed } from "./signed.ts";
 

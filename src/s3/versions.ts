@@ -2,32 +2,38 @@
 import { PlimsollError } from "../base/errors.ts";
 import type { BucketRef, StoredVersion } from "../db/queries/catalog.ts";
 import { NULL_VERSION, positionOf } from "../ledger/versions.ts";
-import type { Call, Headers } from "./call.ts";
+import type { Call } from "./call.ts";
+
+const isOwnId = (versionId: string) => versionId === NULL_VERSION || positionOf(versionId) !== undefined;
 
 export function checkVersionId<Id extends string | undefined>(versionId: Id): Id {
-  if (versionId === undefined || versionId === NULL_VERSION || positionOf(versionId) !== undefined) return versionId;
+  if (versionId === undefined || isOwnId(versionId)) return versionId;
   throw new PlimsollError("InvalidArgument", `"${versionId}" is not a version id.`);
+}
+
+/** An adopted version also answers to the id that it had in its source. */
+export async function resolveVersionId({ objects }: Call, bucket: BucketRef, key: string, versionId?: string) {
+  if (versionId === undefined || isOwnId(versionId)) return versionId;
+  return checkVersionId((await objects.outflow.originals.versionIdOf(bucket, key, versionId)) ?? versionId);
 }
 
 export const shownVersionId = (bucket: BucketRef, { versionId }: StoredVersion): string | undefined =>
   bucket.versioning === "Unversioned" ? undefined : versionId;
 
-/** A write to a bucket whose versioning is suspended reports no version. */
-export const newVersionHeader = (versionId: string | undefined): Headers => ({
-  "x-amz-version-id": versionId === NULL_VERSION ? undefined : versionId,
-});
-
 export async function findObject(
-  { objects }: Call,
+  call: Call,
   bucket: BucketRef,
   key: string,
   versionId: string | undefined,
   withBytes: boolean,
 ): Promise<StoredVersion> {
-  const version = await objects.catalog.version(bucket, key, checkVersionId(versionId), withBytes);
+  const { catalog, outflow } = call.objects;
+  const ownId = versionId === undefined ? undefined : await resolveVersionId(call, bucket, key, versionId);
+  const version = await catalog.version(bucket, key, ownId, withBytes);
   if (!version && versionId !== undefined) throw new PlimsollError("NoSuchVersion");
   if (!version) throw new PlimsollError("NoSuchKey", undefined, { headers: { "x-amz-delete-marker": "false" } });
-  if (!version.isMarker) return version;
+  if (!version.isMarker)
+    return version.layout === "foreign" ? outflow.described(bucket.tenantId, version, withBytes) : version;
   const headers = { "x-amz-delete-marker": "true", "x-amz-version-id": version.versionId };
   if (versionId === undefined) throw new PlimsollError("NoSuchKey", undefined, { headers });
   throw new PlimsollError("MethodNotAllowed", "That version is a delete marker.", { headers });

@@ -2,6 +2,8 @@ import { createHash } from "node:crypto";
 import { expect, test } from "vitest";
 import { Signer } from "../../src/base/sigv4.ts";
 import type { Credentials, NewAccessKey } from "../../src/client/index.ts";
+import { UNSET_ROUTES } from "../../src/s3/operations/unset.ts";
+import { postForm } from "../support/forms.ts";
 import { ROUTES } from "../../src/s3/router.ts";
 import { s3Client, startGateway } from "../support/gateway.ts";
 
@@ -20,18 +22,38 @@ const SCOPES: Record<string, NewAccessKey> = {
 };
 
 const PARTS = `<CompleteMultipartUpload><Part><PartNumber>1</PartNumber><ETag>${createHash("md5").update("a").digest("hex")}</ETag></Part></CompleteMultipartUpload>`;
+const TAGS = "<Tagging><TagSet><Tag><Key>a</Key><Value/></Tag></TagSet></Tagging>";
+const OWNERSHIP = "<OwnershipControls><Rule><ObjectOwnership>ObjectWriter</ObjectOwnership></Rule></OwnershipControls>";
+const CORS = "<CORSConfiguration><CORSRule><AllowedOrigin>*</AllowedOrigin><AllowedMethod>GET</AllowedMethod></CORSRule></CORSConfiguration>";
+const LIFECYCLE = "<LifecycleConfiguration><Rule><Filter/><Status>Enabled</Status><Expiration><Days>9</Days></Expiration></Rule></LifecycleConfiguration>";
 const VERSIONING = "<VersioningConfiguration><Status>Enabled</Status></VersioningConfiguration>";
 
 /** The keys that may use each route, and whether a suspended tenant may. A new route fails the tests until it is here. */
 // biome-ignore format: a table
 const EXPECTED: Record<string, [keys: string, whenSuspended: boolean, body?: string]> = {
   "GET /":                                 ["rwdBbPp", true],
+  "GET /?usage":                           ["r  Bb  ", true],
   "PUT /bucket":                           [" w B Pp", true],
   "HEAD /bucket":                          ["rwdB Pp", true],
   "DELETE /bucket":                        ["  dB   ", true],
   "GET /bucket?location":                  ["rwdB Pp", true],
   "GET /bucket?versioning":                ["rwdB Pp", true],
   "PUT /bucket?versioning":                ["   B   ", false, VERSIONING],
+  "GET /bucket?lifecycle":                 ["rwdB Pp", true],
+  "PUT /bucket?lifecycle":                 ["   B   ", false, LIFECYCLE],
+  "DELETE /bucket?lifecycle":              [" w B   ", true],
+  "GET /bucket?cors":                      ["rwdB Pp", true],
+  "PUT /bucket?cors":                      [" w B   ", false, CORS],
+  "DELETE /bucket?cors":                   [" w B   ", true],
+  "GET /bucket?tagging":                   ["rwdB Pp", true],
+  "PUT /bucket?tagging":                   [" w B   ", false, TAGS],
+  "DELETE /bucket?tagging":                [" w B   ", true],
+  "GET /bucket?ownershipControls":         ["rwdB Pp", true],
+  "PUT /bucket?ownershipControls":         [" w B   ", false, OWNERSHIP],
+  "DELETE /bucket?ownershipControls":      [" w B   ", true],
+  "GET /bucket?acl":                       ["rwdB Pp", true],
+  "PUT /bucket?acl":                       [" w B   ", true],
+  "GET /bucket?policyStatus":              ["rwdB Pp", true],
   "GET /bucket":                           ["r  B P ", true],
   "GET /bucket?list-type":                 ["r  B P ", true],
   "GET /bucket?versions":                  ["r  B P ", true],
@@ -47,6 +69,17 @@ const EXPECTED: Record<string, [keys: string, whenSuspended: boolean, body?: str
   "HEAD /bucket/key?partNumber&versionId": ["r  B P ", true],
   "GET /bucket/key?tagging":               ["r  B P ", true],
   "GET /bucket/key?tagging&versionId":     ["r  B P ", true],
+  "PUT /bucket/key?tagging":               [" w B P ", false, TAGS],
+  "PUT /bucket/key?tagging&versionId":     [" w B P ", false, TAGS],
+  "DELETE /bucket/key?tagging":            [" w B P ", true],
+  "DELETE /bucket/key?tagging&versionId":  [" w B P ", true],
+  "GET /bucket/key?attributes":            ["r  B P ", true],
+  "GET /bucket/key?attributes&versionId":  ["r  B P ", true],
+  "GET /bucket/key?acl":                   ["r  B P ", true],
+  "GET /bucket/key?acl&versionId":         ["r  B P ", true],
+  "PUT /bucket/key?acl":                   [" w B P ", true],
+  "PUT /bucket/key?acl&versionId":         [" w B P ", true],
+  "POST /bucket":                          [" w B P ", false],
   "PUT /bucket/key":                       [" w B P ", false, "b"],
   "COPY /bucket/key":                      ["   B P ", false],
   "DELETE /bucket/key":                    ["  dB P ", true],
@@ -58,6 +91,11 @@ const EXPECTED: Record<string, [keys: string, whenSuspended: boolean, body?: str
   "POST /bucket/key?uploadId":             [" w B P ", false, PARTS],
   "DELETE /bucket/key?uploadId":           [" w B P ", true],
 };
+for (const [route] of UNSET_ROUTES)
+  EXPECTED[route] = [route.startsWith("DELETE") ? " w B   " : route.includes("/key") ? "r  B P " : "rwdB Pp", true];
+
+/** What a request gets that was allowed, and found nothing to do. */
+const NOTHING_TO_DO = /^BucketNotEmpty$|^NoSuch.*(Configuration|Policy|TagSet)$|NotFoundError$/;
 
 async function setUp() {
   const gateway = await startGateway("sqlite");
@@ -79,18 +117,23 @@ async function setUp() {
     const query = names.split("&").flatMap((name): [string, string][] => (name ? [[name, values[name] ?? ""]] : []));
     if (verb === "GET" && target === "/bucket") query.push(["prefix", "mine/"]);
     if (verb === "COPY") query.push(["x-amz-copy-source", `${Bucket}/mine/source`]);
+    if (names.includes("attributes")) query.push(["x-amz-object-attributes", "ETag"]);
+    if (names.includes("acl")) query.push(["x-amz-acl", "private"]);
     const method = verb === "COPY" ? "PUT" : verb;
     const path = target.replace("bucket", Bucket).replace("key", Key);
 
     return async (key: Credentials) => {
+      if (route === "POST /bucket")
+        return postForm(s3Client(gateway.s3Url, key), { Bucket, Key }, "b").then(() => "done", ({ name }) => name);
       const url = new Signer(key, "us-east-1").presign(
         { method, origin: gateway.s3Url, path, query, expiresInSeconds: 600 },
         Date.now(),
       );
       const response = await fetch(url, { method, body: EXPECTED[route]![2] });
       // A HEAD has no body, and a multi-delete reports its refusals inside a 200.
-      const [, code] = /<Code>(\w+)/.exec(await response.text()) ?? [];
-      if (code === "BucketNotEmpty" || (response.ok && !code)) return "done";
+      const text = await response.text();
+      const [, code] = /<Code>(\w+)/.exec(text) ?? [];
+      if (code ? NOTHING_TO_DO.test(code) || text.includes("missing Object Lock") : response.ok) return "done";
       return code ?? (response.status === 403 ? "AccessDenied" : response.status);
     };
   }

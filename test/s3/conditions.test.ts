@@ -54,18 +54,22 @@ test("a delete takes conditions on the ETag, the size and the time, alone or amo
     );
   const amongMany = async (conditions: object) => {
     const { Errors } = await s3.deleteObjects({ Bucket, Delete: { Objects: [{ Key: OBJECT.Key, ...conditions }] } });
-    return Errors ? `412 ${Errors[0]?.Code}` : "ok";
+    return Errors?.[0]?.Code ?? "ok";
   };
   for (const remove of [one, amongMany]) {
     const { ETag } = await s3.putObject({ ...OBJECT, Body: "four" });
     const right = { ETag, Size: 4, LastModifiedTime: (await s3.headObject(OBJECT)).LastModified };
     for (const wrong of [{ ETag: '"other"' }, { Size: 0 }, { LastModifiedTime: new Date(0) }])
-      expect(await remove({ ...right, ...wrong })).toBe(FAILED);
+      expect(await remove({ ...right, ...wrong })).toContain("PreconditionFailed");
     expect(await remove(right)).toBe("ok");
+    expect(await remove(right)).toContain("NoSuchKey");
     expect(await raw.send("HEAD /files/key")).toMatchObject({
       status: 404,
       headers: { "x-amz-delete-marker": "false" },
     });
   }
+  await s3.putBucketVersioning({ Bucket, VersioningConfiguration: { Status: "Enabled" } });
+  await s3.putObject({ ...OBJECT, Body: "four" });
+  expect((await Promise.all([one({ ETag: "*" }), one({ ETag: "*" })])).sort()).toEqual([FAILED, "ok"]);
   expect((await raw.send("DELETE /files/key", { "x-amz-if-match-last-modified-time": "soon" })).status).toBe(400);
 });

@@ -73,7 +73,7 @@ export const createUpload = command(
     txn.books.buckets.put(bucket);
     countTraffic(txn, bucket, input.storageClass, { writeRequests: 1 });
     schedule(txn, "upload-expiry", txn.nowMs + ABANDONED_UPLOAD_MS);
-    return null;
+    return { createdAtMs: times.createdAtMs };
   }),
 );
 

@@ -153,7 +153,7 @@ export const deleteObject = command(
     const { key, versionId } = input;
     const tested =
       versionId === undefined ? currentVersion(txn, bucket, key) : findVersion(txn, bucket, key, versionId);
-    const refusal = tested && checkConditions(tested, input);
+    const refusal = checkConditions(tested, input);
     if (refusal) return refusal;
     let version = findVersion(txn, bucket, key, versionId ?? NULL_VERSION);
     if (versionId === undefined && bucket.versioning !== "Unversioned")

@@ -16,7 +16,7 @@ const MAX_BUCKETS_PER_PAGE = 10_000;
 const ALL = Number.MAX_SAFE_INTEGER - 1;
 const DEFAULT_REGION = "us-east-1";
 
-const regionOf = ({ region }: BucketRef) => region ?? DEFAULT_REGION;
+export const regionOf = ({ region }: BucketRef) => region ?? DEFAULT_REGION;
 
 /** https://docs.aws.amazon.com/AmazonS3/latest/API/API_ListBuckets.html */
 export const listBuckets: Operation = async ({ request, signed, objects }) => {
@@ -88,9 +88,6 @@ async function optionsOf(call: Call) {
   if (ownership) configurations.push({ kind: "ownership", document: ownershipNamed(ownership), revision: randomId() });
   return { region: region === DEFAULT_REGION ? undefined : region, configurations };
 }
-
-/** https://docs.aws.amazon.com/AmazonS3/latest/API/API_HeadBucket.html */
-export const headBucket = onBucket(async (_, bucket) => ({ headers: { "x-amz-bucket-region": regionOf(bucket) } }));
 
 /** https://docs.aws.amazon.com/AmazonS3/latest/API/API_DeleteBucket.html */
 export const deleteBucket = onBucket(async ({ objects }, { tenantId, bucketId }) => {

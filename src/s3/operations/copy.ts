@@ -8,7 +8,8 @@ import { checksumElement, objectChecksumElements, requestedAlgorithm } from "../
 import { isNotModified, quoted, writeConditions } from "../conditions.ts";
 import { descriptionOf } from "../description.ts";
 import { decode, parseQuery, type S3Request, splitOnce } from "../request.ts";
-import { findObject, newVersionHeader, shownVersionId } from "../versions.ts";
+import { findObject, shownVersionId } from "../versions.ts";
+import { writtenHeaders } from "../written.ts";
 import { findPartTarget } from "./multipart.ts";
 
 async function findOriginal(call: Call) {
@@ -61,7 +62,7 @@ export const copyObject = onBucket(async (call, bucket) => {
 
   const copy = await responder.during(objects.copier.copyObject(version, target, algorithm));
   return {
-    headers: { ...headers, ...newVersionHeader(copy.versionId) },
+    headers: { ...headers, ...(await writtenHeaders(call, bucket, request.key, copy)) },
     xml: {
       CopyObjectResult: {
         ETag: quoted(copy.etag),

@@ -1,4 +1,4 @@
-import { PlimsollError } from "../../base/errors.ts";
+import { hasCode, PlimsollError } from "../../base/errors.ts";
 import { randomId } from "../../base/ids.ts";
 import type { XmlFields } from "../../base/xml.ts";
 import type { BucketRef } from "../../db/queries/catalog.ts";
@@ -8,25 +8,29 @@ import { readXml } from "../body.ts";
 import { type Call, onBucket } from "../call.ts";
 import { deleteConditions } from "../conditions.ts";
 import { checkKey } from "../request.ts";
-import { checkVersionId } from "../versions.ts";
+import { resolveVersionId } from "../versions.ts";
 
 const MAX_KEYS = 1000;
 
-function deleteOne(
-  { objects }: Call,
-  { tenantId, bucketId }: BucketRef,
+async function deleteOne(
+  call: Call,
+  bucket: BucketRef,
   key: string,
   versionId: string | undefined,
   conditions: Conditions,
 ) {
   const deletion = {
-    bucketId,
+    bucketId: bucket.bucketId,
     key,
-    versionId: checkVersionId(versionId),
+    versionId: await resolveVersionId(call, bucket, key, versionId),
     ...conditions,
     markerId: randomId(),
   };
-  return objects.committer.submit("deleteObject", tenantId, deletion);
+  return call.objects.committer.submit("deleteObject", bucket.tenantId, deletion).catch(async (error) => {
+    // S3 answers an If-Match with 404 if there is no such key, and with 412 if it has a delete marker.
+    const found = hasCode(error, "NoSuchKey") && (await call.objects.catalog.version(bucket, key, deletion.versionId, false));
+    throw found ? new PlimsollError("PreconditionFailed") : error;
+  });
 }
 
 /** https://docs.aws.amazon.com/AmazonS3/latest/API/API_DeleteObject.html */

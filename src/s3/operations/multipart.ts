@@ -19,7 +19,8 @@ import {
 import { quoted, unquoted, writeConditions } from "../conditions.ts";
 import { descriptionOf } from "../description.ts";
 import { parseInteger } from "../request.ts";
-import { newVersionHeader } from "../versions.ts";
+import { writtenHeaders } from "../written.ts";
+import { abortHeaders } from "./lifecycle.ts";
 import { pageSize } from "./list.ts";
 
 export const MAX_PARTS = 10_000;
@@ -39,12 +40,14 @@ export async function findPartTarget(call: Call, bucket: BucketRef) {
 }
 
 /** https://docs.aws.amazon.com/AmazonS3/latest/API/API_CreateMultipartUpload.html */
-export const createMultipartUpload = onBucket(async ({ request, objects }, { tenantId, bucketId, name }) => {
+export const createMultipartUpload = onBucket(async (call, bucket) => {
+  const { request, objects } = call;
+  const { tenantId, bucketId, name } = bucket;
   const { key } = request;
   const uploadId = timeOrderedId();
   const checksumAlgorithm = requestedAlgorithm(request);
   const checksumType = chooseChecksumType(checksumAlgorithm, request.header("x-amz-checksum-type"));
-  await objects.committer.submit("createUpload", tenantId, {
+  const { createdAtMs } = await objects.committer.submit("createUpload", tenantId, {
     bucketId,
     key,
     uploadId,
@@ -56,6 +59,7 @@ export const createMultipartUpload = onBucket(async ({ request, objects }, { ten
     headers: {
       "x-amz-checksum-algorithm": checksumAlgorithm ?? undefined,
       "x-amz-checksum-type": checksumType ?? undefined,
+      ...(await abortHeaders(call, bucket, { key, createdAtMs })),
     },
     xml: { InitiateMultipartUploadResult: { Bucket: name, Key: key, UploadId: uploadId } },
   };
@@ -92,7 +96,7 @@ export const completeMultipartUpload = onBucket(async (call, bucket) => {
   const { request, objects } = call;
   const parts = (await readXml(call, "CompleteMultipartUpload", null)).all("Part").map(listedPart);
   if (parts.length === 0) throw new PlimsollError("MalformedXML", "List at least one part.");
-  const { etag, checksum, versionId } = await completeUpload(objects.catalog, objects.committer, {
+  const written = await completeUpload(objects.catalog, objects.committer, {
     bucket,
     key: request.key,
     uploadId: uploadIdOf(call),
@@ -105,11 +109,11 @@ export const completeMultipartUpload = onBucket(async (call, bucket) => {
     Location: locationOf(call, request.key),
     Bucket: bucket.name,
     Key: request.key,
-    ETag: quoted(etag),
+    ETag: quoted(written.etag),
   };
   return {
-    headers: newVersionHeader(versionId),
-    xml: { CompleteMultipartUploadResult: { ...result, ...objectChecksumElements(checksum) } },
+    headers: await writtenHeaders(call, bucket, request.key, written),
+    xml: { CompleteMultipartUploadResult: { ...result, ...objectChecksumElements(written.checksum) } },
   };
 });
 
@@ -140,6 +144,7 @@ export const listParts = readingBucket(async (call, bucket) => {
   const found = await call.objects.catalog.parts(bucket.tenantId, upload.uploadId, marker, maxParts + 1);
   const parts = found.slice(0, maxParts);
   return {
+    headers: { ...(await abortHeaders(call, bucket, upload)) },
     xml: {
       ListPartsResult: {
         Bucket: bucket.name,

@@ -14,7 +14,7 @@ import { checkPolicy, type SizeRange } from "../form-policy.ts";
 import { refuseUnsupportedHeaders } from "../protections.ts";
 import { checkKey } from "../request.ts";
 import { tagsInDocument } from "../tags.ts";
-import { newVersionHeader } from "../versions.ts";
+import { writtenHeaders } from "../written.ts";
 
 /** https://docs.aws.amazon.com/AmazonS3/latest/API/RESTObjectPOST.html */
 export const postObject: Operation = async (call) => {
@@ -34,17 +34,17 @@ export const postObject: Operation = async (call) => {
   const claimed = checksumInHeaders(form);
   checkNotTooLarge(form.leastFileBytes, range);
 
-  const { etag, checksum, versionId } = await storeUnsized(objects, target, {
+  const written = await storeUnsized(objects, target, {
     chunks: within(range, form.file()),
     leastBytes: form.leastFileBytes,
     checksumAlgorithm: claimed?.algorithm ?? requestedAlgorithm(form),
     claims: { md5: claimedMd5(form.fields.get("content-md5")), checksum: claimed?.value },
   });
-  const stored = { Location: locationOf(call, key), Bucket: bucket.name, Key: key, ETag: quoted(etag) };
+  const stored = { Location: locationOf(call, key), Bucket: bucket.name, Key: key, ETag: quoted(written.etag) };
   const { headers, ...reply } = successOf(form, stored);
   return {
     ...reply,
-    headers: { etag: stored.ETag, ...newVersionHeader(versionId), ...objectChecksumHeaders(checksum), ...headers },
+    headers: { etag: stored.ETag, ...(await writtenHeaders(call, bucket, key, written)), ...objectChecksumHeaders(written.checksum), ...headers },
   };
 };
 

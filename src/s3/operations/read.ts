@@ -3,15 +3,16 @@ import type { ByteRange } from "../../blobs/store.ts";
 import type { BucketRef, StoredVersion } from "../../db/queries/catalog.ts";
 import type { Checksum } from "../../ledger/rows.ts";
 import { isMultipart } from "../../objects/combine.ts";
+import { KEPT_HEADERS } from "../../objects/kept-headers.ts";
 import { inlineBytes } from "../../objects/outflow.ts";
 import { type Call, type Headers, readingObject } from "../call.ts";
 import { checksumHeader, objectChecksumHeaders } from "../checksums.ts";
 import { isNotModified, quoted, requestedRange } from "../conditions.ts";
 import { VARY } from "../cors.ts";
-import { KEPT_HEADERS } from "../description.ts";
 import { asHeaderValue, type S3Request } from "../request.ts";
 import { confine } from "../sandbox.ts";
 import { findObject, shownVersionId } from "../versions.ts";
+import { expirationHeaders } from "./lifecycle.ts";
 import { MAX_PARTS } from "./multipart.ts";
 
 const OVERRIDE = "response-";
@@ -21,9 +22,13 @@ export const getObject = readingObject(async (call, bucket, terms) => {
   const { request, responder } = call;
   const { outflow, reads, egress } = call.objects;
   const wantsBody = request.method === "GET";
-  const version = await findObject(call, bucket, request.key, request.param("versionId"), wantsBody);
+  const { key } = request;
+  const versionId = request.param("versionId");
+  const version = await findObject(call, bucket, key, versionId, wantsBody);
   const count = (requests: number, bytes: number) => reads.count(bucket, version.storageClass, requests, bytes);
   const headers = headersOf(call, bucket, version);
+  if (bucket.revisions?.lifecycle && versionId === undefined && call.signed.tenantId === bucket.tenantId)
+    Object.assign(headers, await expirationHeaders(call, bucket, { ...version, key }));
   if (isNotModified(request, version)) {
     count(1, 0);
     return { status: 304, headers };

@@ -3,16 +3,17 @@ import { onBucket } from "../call.ts";
 import { objectChecksumHeaders } from "../checksums.ts";
 import { quoted, writeConditions } from "../conditions.ts";
 import { descriptionOf } from "../description.ts";
-import { newVersionHeader } from "../versions.ts";
+import { writtenHeaders } from "../written.ts";
 
 /** https://docs.aws.amazon.com/AmazonS3/latest/API/API_PutObject.html */
 export const putObject = onBucket(async (call, bucket) => {
   const { request } = call;
   const { intake } = call.objects;
   const target = { bucket, key: request.key, conditions: writeConditions(request), ...descriptionOf(request) };
-  const { etag, checksum, versionId } = await intake.storeObject(
+  const written = await intake.storeObject(
     target,
     intake.sourceOf(bucket.tenantId, payloadOf(call), "put", "object"),
   );
-  return { headers: { etag: quoted(etag), ...newVersionHeader(versionId), ...objectChecksumHeaders(checksum) } };
+  const headers = await writtenHeaders(call, bucket, request.key, written);
+  return { headers: { etag: quoted(written.etag), ...headers, ...objectChecksumHeaders(written.checksum) } };
 });

@@ -134,7 +134,7 @@ const objectRules: Rules = {
     const stack = books.versions.filter(at(input));
     const named = stack.find((version) => (version.isNull ? "null" : version.versionId) === versionId);
     const tested = versionId === undefined ? books.current(input) : named;
-    if (tested) books.checkConditions(tested, { ifMatch });
+    books.checkConditions(tested, { ifMatch });
     if (versionId === undefined && versioning !== "Unversioned") {
       const empty = { layout: "inline", contentId, sizeBytes: 0, blobs: [], etag: "", storageClass: "" };
       return books.push({ ...input, ...empty, isMarker: true });
