@@ -13,7 +13,7 @@ import { addressOf, type Difference } from "../ledger/adoption.ts";
 import type { Adoption } from "../ledger/rows/adoptions.ts";
 import type { Bucket, Tenant, Versioning } from "../ledger/rows.ts";
 import { accessOf, openSource, SOURCE_TIMEOUT_MS } from "../objects/originals.ts";
-import { isSameBucket, type Place, refuseOtherAdoptions, refuseStore } from "./overlap.ts";
+import { bareName, isSameBucket, type Place, refuseOtherAdoptions, refuseStore } from "./overlap.ts";
 import { listKeys, settingsLeftBehind, versioningOf } from "./source.ts";
 import { onlyLooking, survey } from "./survey.ts";
 import type { Tally } from "./tally.ts";
@@ -193,6 +193,7 @@ export class Adopter {
       endpoint,
       region,
       sourceBucket: place.bucket,
+      sourceName: bareName(place.bucket),
       accessKeyId: credentials?.accessKeyId ?? null,
       sealedSecret: credentials ? this.vault.seal(credentials.secretAccessKey, bucketId) : null,
     };

@@ -11,6 +11,11 @@ import { accessOf, type Unsealer } from "../objects/originals.ts";
 
 export type Place = S3Access & { prefix: string };
 
+/** Ceph RGW also takes `tenant:bucket`. */
+export const bareName = (bucket: string): string => bucket.slice(bucket.indexOf(":") + 1);
+
+const routeOf = ({ endpoint, bucket, credentials }: S3Access) => `${endpoint} ${bucket} ${credentials?.accessKeyId}`;
+
 /** What an object is known by, wherever it is listed from. Undefined if the place cannot be listed. */
 async function witnessesAt(access: S3Access, prefix: string): Promise<string[] | undefined> {
   const client = new S3Client(access);
@@ -29,8 +34,8 @@ async function witnessesAt(access: S3Access, prefix: string): Promise<string[] |
  * of one name are taken for the same, unless both can be listed and show different objects.
  */
 export async function isSameBucket(one: S3Access, other: S3Access, prefix: string): Promise<boolean> {
-  if (one.bucket !== other.bucket) return false;
-  if (one.endpoint === other.endpoint && one.credentials?.accessKeyId === other.credentials?.accessKeyId) return true;
+  if (bareName(one.bucket) !== bareName(other.bucket)) return false;
+  if (routeOf(one) === routeOf(other)) return true;
   const [ones, others] = await Promise.all([witnessesAt(one, prefix), witnessesAt(other, prefix)]);
   if (!ones || !others || ones.length + others.length === 0) return true;
   return ones.some((witness) => others.includes(witness));
@@ -61,7 +66,7 @@ export async function refuseOtherAdoptions(
   place: Place,
   ownBucketId: string | undefined,
 ): Promise<void> {
-  for (const other of await adoptionsFrom(reader, place.bucket)) {
+  for (const other of await adoptionsFrom(reader, bareName(place.bucket))) {
     if (other.bucketId === ownBucketId) continue;
     if (!(await overlap(place, { ...accessOf(other, vault), prefix: other.prefix }))) continue;
     const adopter = other.bucketName

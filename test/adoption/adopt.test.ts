@@ -107,7 +107,7 @@ describe.skipIf(lacks("radosgw"))("adopting a bucket of Ceph RGW", () => {
       const { ETag } = await old.s3.uploadPart({ ...large, UploadId, PartNumber: index + 1, Body });
       Parts.push({ ETag, PartNumber: index + 1 });
     }
-    const { ETag } = await old.s3.completeMultipartUpload({ ...large, UploadId, MultipartUpload: { Parts } });
+    await old.s3.completeMultipartUpload({ ...large, UploadId, MultipartUpload: { Parts } });
 
     await adopt({ prefix: "users/7/" });
 
@@ -116,7 +116,7 @@ describe.skipIf(lacks("radosgw"))("adopting a bucket of Ceph RGW", () => {
     expect(await files.head("a.png")).toMatchObject(original);
     expect([await files.read("a.png", { Range: "bytes=2-4" }), await files.read("empty")]).toEqual(["234", ""]);
     const got = await files.s3.getObject({ Bucket: "files", Key: "large" });
-    expect(got.ETag).toBe(`"${ETag?.replaceAll('"', "")}"`);
+    expect(got.ETag).toBe((await old.head(large.Key)).ETag);
     expect(bytes.equals(await got.Body!.transformToByteArray())).toBe(true);
 
     await files.s3.copyObject({ Bucket: "files", Key: "copy", CopySource: "files/a.png" });
@@ -130,9 +130,10 @@ describe.skipIf(lacks("radosgw"))("adopting a bucket of Ceph RGW", () => {
     });
     expect(copied.CopyPartResult?.ETag).toBe(original.ETag);
     await files.put("a.png", "replaced");
+    await files.s3.copyObject({ Bucket: "files", Key: "empty", CopySource: "files/empty", StorageClass: "STANDARD" });
     await collect();
 
-    expect(await old.keys()).toEqual(["users/7/", "users/7/empty", "users/7/large", "users/70/other"]);
+    expect(await old.keys()).toEqual(["users/7/", "users/7/large", "users/70/other"]);
     expect(await files.read("copy")).toBe("0123456789");
     expect(await files.head("copy")).toMatchObject({ ContentType: "image/png", Metadata: original.Metadata });
   });

@@ -127,6 +127,11 @@ describe.skipIf(lacks("radosgw", "restic", "rclone"))("`plimsoll import rgw`", (
     await admin.adoptions.adopt({ bucket: "renamed", tenant: second.uid, source });
     expect(await bucketOn(s3Client(s3Url, second.credentials), "renamed").read("whose")).toBe(second.uid);
 
+    const qualified = { ...source, bucket: `${second.uid.split("$")[0]}:shared-name` };
+    await expect(admin.adoptions.adopt({ bucket: "twice", tenant: second.uid, source: qualified })).rejects.toThrow(
+      'which the bucket "renamed" has adopted',
+    );
+
     const access = { ...source, bucket: "admin", region: "us-east-1", timeoutMs: 10_000 };
     const [allowed, refused] = [new RgwAdmin({ ...access, credentials }), new RgwAdmin(access)];
     expect(await allowed.userIds(2)).toEqual(expect.arrayContaining(uids));

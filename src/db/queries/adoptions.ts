@@ -35,8 +35,8 @@ export const adoptionOf = async (session: Session, bucket: BucketId): Promise<Ad
 export const adoptionsOfTenant = (session: Session, tenantId: string): Promise<NamedAdoption[]> =>
   select(session, named, `where tenant_id = ? and ${IS_IN_FORCE}`, [tenantId]);
 
-export const adoptionsFrom = (session: Session, sourceBucket: string): Promise<NamedAdoption[]> =>
-  select(session, named, `where source_bucket = ? and ${IS_IN_FORCE}`, [sourceBucket]);
+export const adoptionsFrom = (session: Session, sourceName: string): Promise<NamedAdoption[]> =>
+  select(session, named, `where source_name = ? and ${IS_IN_FORCE}`, [sourceName]);
 
 export const listAdoptions = (session: Session, [tenantId, bucketId]: [string, string], limit: number) =>
   select(

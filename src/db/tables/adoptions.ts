@@ -7,6 +7,7 @@ export const adoptions = new Table<Adoption>("adoptions", ["tenantId", "bucketId
   endpoint: "text",
   region: "text",
   sourceBucket: "text",
+  sourceName: "text",
   prefix: "text",
   keepsPrefix: "boolean",
   versioning: "text",

@@ -37,7 +37,7 @@ export const beginAdoption = command(
   (run: Run) => ({ ...adoptionRow(run), allUnfinished: true, creditedKeys: true }),
   inBucket((txn, bucket, input: Omit<Adoption, "tenantId" | "createdAtMs" | "caughtUpAtMs">) => {
     const before = findAdoption(txn, bucket);
-    const fixed = ["sourceBucket", "prefix", "keepsPrefix"] as const;
+    const fixed = ["sourceName", "prefix", "keepsPrefix"] as const;
     if (before && fixed.some((field) => before[field] !== input[field])) return new Refusal("AdoptionOverlaps");
 
     const { tenantId, clockMs } = txn.tenant;

@@ -7,7 +7,10 @@ export interface Adoption {
   /** Null is AWS. */
   endpoint: string | null;
   region: string;
+  /** As requests name it, which on Ceph RGW may be `tenant:bucket`. */
   sourceBucket: string;
+  /** Without that tenant. */
+  sourceName: string;
   prefix: string;
   /** Otherwise a key is what follows the prefix. */
   keepsPrefix: boolean;
