@@ -1,3 +1,21 @@
+import { QueryClientProvider } from "@tanstack/react-query";
+import { StrictMode } from "react";
 import { createRoot } from "react-dom/client";
+import { BrowserRouter } from "react-router";
+import { App } from "./app.tsx";
+import { queryClient } from "./data.ts";
+import "./styles/base.css";
+import "./styles/shell.css";
+import "./styles/content.css";
+import "./styles/forms.css";
+import "./styles/charts.css";
 
-createRoot(document.getElementById("root") as HTMLElement).render(<h1>Plimsoll</h1>);
+createRoot(document.getElementById("root") as HTMLElement).render(
+  <StrictMode>
+    <QueryClientProvider client={queryClient}>
+      <BrowserRouter basename="/console/">
+        <App />
+      </BrowserRouter>
+    </QueryClientProvider>
+  </StrictMode>,
+);

@@ -1,6 +1,8 @@
 import { join, resolve } from "node:path";
 import type { Credentials } from "./sigv4.ts";
-import { parseSize } from "./sizes.ts";
+import { parseSize, wholeNumber } from "./sizes.ts";
+
+export { wholeNumber };
 
 export const ROLES = [
   "gateway",
@@ -40,11 +42,6 @@ function address(text: string): Address {
 function positiveInteger(text: string): number {
   if (!/^[1-9]\d{0,5}$/.test(text)) throw new RangeError(`"${text}" is not a whole number from 1 to 999999`);
   return Number(text);
-}
-
-export function wholeNumber(text: string): number {
-  if (!/^(\d{1,15}|\d{1,3}([,_ ]\d{3}){1,4})$/.test(text)) throw new RangeError(`"${text}" is not a whole number`);
-  return Number(text.replace(/\D/g, ""));
 }
 
 function percentage(text: string): number {

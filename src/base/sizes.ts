@@ -20,6 +20,11 @@ export function parseSize(text: string): number {
   return Number(bytes);
 }
 
+export function wholeNumber(text: string): number {
+  if (!/^(\d{1,15}|\d{1,3}([,_ ]\d{3}){1,4})$/.test(text)) throw new RangeError(`"${text}" is not a whole number`);
+  return Number(text.replace(/\D/g, ""));
+}
+
 /** A size for people, to two decimals: `1.5 GiB`. */
 export function formatSize(bytes: number): string {
   const power = Math.min(PREFIXES.length, Math.floor(Math.log2(Math.abs(bytes) || 1) / 10));

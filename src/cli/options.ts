@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { ADMIN_URL, flagOf, parseSetting, SETTINGS, variableOf, wholeNumber } from "../base/settings.ts";
-import { parseSize } from "../base/sizes.ts";
+import { ADMIN_URL, flagOf, parseSetting, SETTINGS, variableOf } from "../base/settings.ts";
+import { parseSize, wholeNumber } from "../base/sizes.ts";
 import { PlimsollClient } from "../client/index.ts";
 import { type Format, formatOption } from "./output.ts";
 

@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { changesIn } from "../../base/changes.ts";
 import type { AuditRow } from "../../client/index.ts";
 import { clientOf, type RemoteOptions, remoteCommand } from "../options.ts";
 import { printList } from "../output.ts";
@@ -15,22 +16,12 @@ export function addAudit(program: Command): void {
   });
 }
 
-/** A value's fields as text, with `a.b` for a field of a field. */
-const fieldsOf = (value: unknown, path = ""): [string, string][] => {
-  if (value === null || value === undefined) return [];
-  if (typeof value !== "object" || Array.isArray(value)) return [[path, String(value)]];
-  return Object.entries(value).flatMap(([name, field]) => fieldsOf(field, path ? `${path}.${name}` : name));
-};
-
 /** Whole values, before and after, are too wide for a terminal. */
 async function* withChanges(rows: AsyncIterable<AuditRow>) {
   for await (const row of rows) {
-    const [before, after] = [new Map(fieldsOf(row.before)), new Map(fieldsOf(row.after))];
-    const changes = [...new Set([...before.keys(), ...after.keys()])].flatMap((name) => {
-      const [was, is] = [before.get(name), after.get(name)];
-      if (was === is) return [];
-      return row.before && row.after ? `${name}: ${was ?? "none"} → ${is ?? "none"}` : `${name}: ${is ?? was}`;
-    });
+    const changes = changesIn(row).map(({ name, was, is }) =>
+      row.before && row.after ? `${name}: ${was ?? "none"} → ${is ?? "none"}` : `${name}: ${is ?? was}`,
+    );
     yield { ...row, change: changes.join(", ") || null };
   }
 }

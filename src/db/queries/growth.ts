@@ -1,5 +1,6 @@
 // Sums over usage days and meters together. Each is one statement, so a day that closes meanwhile counts once.
 // They are for charts and forecasts, and never for a bill.
+import { SAMPLED } from "../../ledger/samples.ts";
 import { type Session, scalar } from "../database.ts";
 import type { Value } from "../table.ts";
 import { allOf, type Condition } from "./search.ts";
@@ -9,13 +10,16 @@ async function sum(session: Session, branches: string[], params: Value[]): Promi
   return (await scalar<number>(session, sql, params)) ?? 0;
 }
 
+/** A watched bucket is in no store of Plimsoll's, and counts against no limit. */
+const IS_SERVED = `bucket_id < '${SAMPLED}'`;
+
 /** What everyone stored at the end of `day`. A meter that has not been touched since still has that level. */
 export const closingBytesOn = (session: Session, day: number): Promise<number> =>
   sum(
     session,
     [
-      "select level_bytes as bytes from usage_days where day > 0 and day = ?",
-      "select level_bytes from meters where day <= ?",
+      `select level_bytes as bytes from usage_days where day > 0 and day = ? and ${IS_SERVED}`,
+      `select level_bytes from meters where day <= ? and ${IS_SERVED}`,
     ],
     [day, day],
   );
@@ -26,7 +30,7 @@ export function growthBytesSince(
   { tenantId, bucketId }: { tenantId: string; bucketId?: string },
   firstDay: number,
 ): Promise<number> {
-  const inBucket: Condition | undefined = bucketId === undefined ? undefined : ["bucket_id = ?", bucketId];
+  const inBucket: Condition = bucketId === undefined ? [IS_SERVED] : ["bucket_id = ?", bucketId];
   const [where, params] = allOf(["tenant_id = ?", tenantId], ["day >= ?", firstDay], inBucket);
   return sum(
     session,

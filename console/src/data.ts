@@ -1,0 +1,63 @@
+// How pages read. They go through the typed client alone, and every change refreshes all that is shown.
+import { keepPreviousData, MutationCache, QueryCache, QueryClient, useQuery } from "@tanstack/react-query";
+import { useState } from "react";
+import { AdminError } from "../../src/client/index.ts";
+
+export const LOGIN_KEY = ["login"];
+/** How often a figure that is called live is read again. */
+export const LIVE = { everyMs: 2000 };
+const USUAL_REFRESH_MS = 30_000;
+const PAGE_ROWS = 50;
+const MAX_PAGE_ROWS = 1000;
+
+function checkLogin(error: Error): void {
+  if (error instanceof AdminError && error.status === 401) void queryClient.invalidateQueries({ queryKey: LOGIN_KEY });
+}
+
+export const queryClient: QueryClient = new QueryClient({
+  queryCache: new QueryCache({ onError: checkLogin }),
+  mutationCache: new MutationCache({
+    onError: checkLogin,
+    // After a failure too: it may have come of a stale page, or half way through.
+    onSettled: () => void queryClient.invalidateQueries(),
+  }),
+  // The server is often on the same machine, where a browser's idea of being offline means nothing.
+  defaultOptions: { queries: { retry: false, networkMode: "always" }, mutations: { networkMode: "always" } },
+});
+
+interface ReadOptions {
+  everyMs?: number;
+  enabled?: boolean;
+}
+
+export const useRead = <Data>(key: unknown[], read: () => Promise<Data>, { everyMs, enabled }: ReadOptions = {}) =>
+  useQuery({ queryKey: key, queryFn: read, refetchInterval: everyMs ?? USUAL_REFRESH_MS, enabled });
+
+export async function take<Item>(items: AsyncIterable<Item>, count = Infinity): Promise<Item[]> {
+  const taken: Item[] = [];
+  for await (const item of items) if (taken.push(item) >= count) break;
+  return taken;
+}
+
+export type List<Item> = ReturnType<typeof useList<Item>>;
+
+/** The start of a list, which grows on request. `read` is told how large a page is worth fetching. */
+export function useList<Item>(
+  key: unknown[],
+  read: (limit: number) => AsyncIterable<Item>,
+  { everyMs = USUAL_REFRESH_MS, rows = PAGE_ROWS } = {},
+) {
+  const name = JSON.stringify(key);
+  const [grown, setGrown] = useState({ name, count: rows });
+  const count = grown.name === name ? grown.count : rows;
+  const query = useQuery({
+    queryKey: [...key, count],
+    async queryFn() {
+      const items = await take(read(Math.min(count + 1, MAX_PAGE_ROWS)), count + 1);
+      return { items: items.slice(0, count), hasMore: items.length > count };
+    },
+    refetchInterval: everyMs,
+    placeholderData: keepPreviousData,
+  });
+  return { query, showMore: () => setGrown({ name, count: count + PAGE_ROWS }) };
+}

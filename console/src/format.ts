@@ -1,0 +1,88 @@
+// Figures and dates for people. Days are UTC, as the ledger's are.
+import { formatSize, parseSize } from "../../src/base/sizes.ts";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/ledger/time.ts";
+
+const LOCALE = "en-GB";
+export const NONE = "–";
+
+/** Never broken over two lines. */
+export const size = (bytes: number): string => formatSize(Math.round(bytes)).replace(" ", "\u00a0");
+
+export const count = (number: number | bigint): string => number.toLocaleString(LOCALE);
+
+export const counted = (number: number, noun: string, plural = `${noun}s`): string =>
+  `${count(number)} ${number === 1 ? noun : plural}`;
+
+/** Rounded down, so that only what is full says 100%. */
+export const percent = (part: number, whole: number): string =>
+  whole === 0 ? "100%" : part > 0 && part < whole / 100 ? "<1%" : `${count(Math.floor((part * 100) / whole))}%`;
+
+/** The shortest way to type exactly this size. */
+export function typedSize(bytes: number): string {
+  const inUnits = [..."KMGTP"].flatMap((prefix, index) => [
+    `${Number((bytes / 1024 ** (index + 1)).toFixed(2))} ${prefix}iB`,
+    `${Number((bytes / 1000 ** (index + 1)).toFixed(2))} ${prefix}B`,
+  ]);
+  const exact = inUnits.filter((text) => /^[1-9]/.test(text) && parseSize(text) === bytes);
+  return exact.sort((a, b) => a.length - b.length)[0] ?? String(bytes);
+}
+
+/** The decimal string is formatted as it is, and never passes through a float. */
+export function money(amount: string, currency: string): string {
+  const given = amount.split(".")[1]?.length ?? 0;
+  const digits = given === 1 ? 2 : given;
+  const options = {
+    style: "currency",
+    currency,
+    minimumFractionDigits: digits,
+    maximumFractionDigits: digits,
+  } as const;
+  return new Intl.NumberFormat(LOCALE, options).format(amount as `${number}`);
+}
+
+/** A decimal string, to five digits or its whole part. */
+export const quantity = (decimal: string): string =>
+  Number(decimal).toLocaleString(LOCALE, { maximumSignificantDigits: Math.max(5, decimal.split(".")[0]?.length ?? 0) });
+
+const inUtc = (options: Intl.DateTimeFormatOptions) => {
+  const format = new Intl.DateTimeFormat(LOCALE, { ...options, timeZone: "UTC" });
+  return (time: string) => format.format(new Date(time));
+};
+
+export const shortDay = inUtc({ day: "numeric", month: "short" });
+export const longDay = inUtc({ day: "numeric", month: "short", year: "numeric" });
+export const monthName = inUtc({ month: "long", year: "numeric" });
+export const moment = inUtc({ dateStyle: "medium", timeStyle: "short" });
+
+const relative = new Intl.RelativeTimeFormat(LOCALE);
+
+export function fromNow(time: string): string {
+  const ms = Date.parse(time) - Date.now();
+  if (Math.abs(ms) < MINUTE_MS) return ms > 5000 ? "within a minute" : "just now";
+  if (Math.abs(ms) < HOUR_MS) return relative.format(Math.trunc(ms / MINUTE_MS), "minute");
+  if (Math.abs(ms) < DAY_MS) return relative.format(Math.trunc(ms / HOUR_MS), "hour");
+  return relative.format(Math.round(ms / DAY_MS), "day");
+}
+
+export const dayAt = (atMs: number): string => new Date(atMs).toISOString().slice(0, 10);
+
+export const today = (): string => dayAt(Date.now());
+
+export const thisMonth = (): string => today().slice(0, 7);
+
+/** The `length` days that end with today. */
+export const lastDays = (length: number): string[] =>
+  Array.from({ length }, (_, index) => dayAt(Date.now() - (length - 1 - index) * DAY_MS));
+
+export const daysOfMonth = (month: string): string[] =>
+  Array.from({ length: 31 }, (_, index) => dayAt(Date.parse(month) + index * DAY_MS)).filter((day) =>
+    day.startsWith(month),
+  );
+
+export function monthAfter(month: string, months: number): string {
+  const date = new Date(month);
+  return dayAt(date.setUTCMonth(date.getUTCMonth() + months)).slice(0, 7);
+}
+
+export const sum = <Item>(items: Item[], figureOf: (item: Item) => number): number =>
+  items.reduce((total, item) => total + figureOf(item), 0);

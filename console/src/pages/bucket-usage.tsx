@@ -1,0 +1,85 @@
+import { useList } from "../data.ts";
+import { count, size, sum, today } from "../format.ts";
+import { admin, useLogin } from "../login.ts";
+import { FoldersCard } from "../parts/folders.tsx";
+import { QuotaCard } from "../parts/quota.tsx";
+import { HistoryCard, ranked, StorageCard, useRecentUsage } from "../parts/storage.tsx";
+import { Confirm } from "../ui/dialog.tsx";
+import { Card, When } from "../ui/layout.tsx";
+import { Loaded } from "../ui/states.tsx";
+import { ListTable, Named, Table } from "../ui/table.tsx";
+import { useBucket } from "./bucket.tsx";
+
+export function BucketUsageTab() {
+  const { name } = useBucket();
+  return (
+    <>
+      <div className="split">
+        <StorageCard scope="bucket" name={name} />
+        <QuotaCard scope="bucket" name={name} />
+      </div>
+      <HistoryCard scope="bucket" name={name} />
+      <ClassesCard bucket={name} />
+      <FoldersCard bucket={name} />
+      {useLogin().seesFiles && <UploadsCard bucket={name} />}
+    </>
+  );
+}
+
+const ClassesCard = ({ bucket }: { bucket: string }) => (
+  <Card title="Storage classes" about="What each holds now, and its traffic in the last 30 days">
+    <Loaded query={useRecentUsage("bucket", bucket)}>
+      {(usage) => (
+        <Table
+          rows={ranked(usage, "storageClass")}
+          keyOf={({ name }) => name}
+          empty="This bucket has not been used in the last 30 days."
+          columns={[
+            ["Class", ({ name }) => <Named>{name}</Named>],
+            ["Stored", ({ rows }) => size(sum(rows, (row) => (row.day >= today() ? row.closingBytes : 0))), "number"],
+            ["Writes", ({ rows }) => count(sum(rows, (row) => row.writeRequests)), "number"],
+            ["Reads", ({ rows }) => count(sum(rows, (row) => row.readRequests)), "number"],
+            ["Received", ({ rows }) => size(sum(rows, (row) => row.bytesIn)), "number"],
+            ["Sent", ({ rows }) => size(sum(rows, (row) => row.bytesOut)), "number"],
+          ]}
+        />
+      )}
+    </Loaded>
+  </Card>
+);
+
+function UploadsCard({ bucket }: { bucket: string }) {
+  const { mayProvision } = useLogin();
+  return (
+    <Card
+      title="Unfinished uploads"
+      about="Their parts count against the quota, and are billed, until they are completed or aborted."
+    >
+      <ListTable
+        list={useList(["uploads", bucket], () => admin.uploads.list(bucket), { rows: 10 })}
+        keyOf={({ uploadId }) => uploadId}
+        empty="No multipart upload is open."
+        columns={[
+          ["Key", ({ key }) => <Named>{key}</Named>],
+          ["Holds", ({ partBytes }) => size(partBytes), "number"],
+          ["Started", ({ createdAt }) => <When time={createdAt} />, "number"],
+          ["Last active", ({ activeAt }) => <When time={activeAt} />, "number"],
+          mayProvision && [
+            "Actions",
+            (upload) => (
+              <Confirm
+                verb="Abort"
+                subject={`the upload of ${upload.key}`}
+                act={() => admin.uploads.abort(bucket, upload)}
+              >
+                This frees {size(upload.partBytes)}. If its client is still sending, it will fail and have to start
+                again.
+              </Confirm>
+            ),
+            "actions",
+          ],
+        ]}
+      />
+    </Card>
+  );
+}

@@ -1,0 +1,50 @@
+import { Outlet, useNavigate, useOutletContext } from "react-router";
+import type { Bucket } from "../../../src/client/index.ts";
+import { bucketPath, tenantPath, usePathPart } from "../address.ts";
+import { useRead } from "../data.ts";
+import { longDay } from "../format.ts";
+import { admin, useLogin } from "../login.ts";
+import { Confirm } from "../ui/dialog.tsx";
+import { Page, Tabs } from "../ui/layout.tsx";
+import { Loaded } from "../ui/states.tsx";
+
+const VERSIONING = { Unversioned: "Not versioned", Enabled: "Versioned", Suspended: "Versioning suspended" };
+
+export const useBucket = () => useOutletContext<Bucket>();
+
+export function BucketPage() {
+  const name = usePathPart("bucket");
+  const path = bucketPath(name);
+  const { seesEveryone, seesFiles, mayChange } = useLogin();
+  const navigate = useNavigate();
+  const query = useRead(["bucket", name], () => admin.buckets.get(name));
+  const bucket = query.data;
+  async function remove(tenant: string) {
+    await admin.buckets.delete(name);
+    await navigate(tenantPath(tenant));
+  }
+  return (
+    <Page
+      title={name}
+      trail={[seesEveryone && ["Tenants", "/tenants"], bucket && [bucket.tenant, tenantPath(bucket.tenant)]]}
+      about={bucket && `${VERSIONING[bucket.versioning]} · created on ${longDay(bucket.createdAt)}`}
+      actions={
+        mayChange &&
+        bucket && (
+          <Confirm verb="Delete" subject={name} act={() => remove(bucket.tenant)}>
+            Only an empty bucket can be deleted. Its usage is kept, and its name becomes free for any tenant to take.
+          </Confirm>
+        )
+      }
+    >
+      <Loaded query={query}>
+        {() => (
+          <>
+            <Tabs tabs={[["Usage", path], seesFiles && ["Grants", `${path}/grants`]]} />
+            <Outlet context={bucket} />
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}

@@ -1,0 +1,101 @@
+import type { Grant, IssuedGrant } from "../../../src/client/index.ts";
+import { DAY_MS } from "../../../src/ledger/time.ts";
+import { useList } from "../data.ts";
+import { count, size } from "../format.ts";
+import { admin, useLogin } from "../login.ts";
+import { KIND_NAMES, KINDS } from "../parts/limits.tsx";
+import { Copyable, ShownOnce } from "../ui/copyable.tsx";
+import { Confirm, Dialog, DialogButton } from "../ui/dialog.tsx";
+import { Field, LimitField, limitIn, Ticks, textIn, ticksIn } from "../ui/fields.tsx";
+import { Badge, Card, When } from "../ui/layout.tsx";
+import { ListTable, Named } from "../ui/table.tsx";
+import { useBucket } from "./bucket.tsx";
+
+const hasEnded = ({ revoked, expiresAt }: Grant) => revoked || Date.parse(expiresAt) <= Date.now();
+
+function State({ grant }: { grant: Grant }) {
+  if (hasEnded(grant)) return <Badge>{grant.revoked ? "Revoked" : "Expired"}</Badge>;
+  const isSpent = grant.remainingBytes === 0 || grant.remainingUploads === 0;
+  return isSpent ? <Badge tone="warn">Used up</Badge> : <Badge tone="good">Open</Badge>;
+}
+
+const left = (remaining: number | null, most: number | null, format: (amount: number) => string) =>
+  remaining === null ? <span className="quiet">No limit</span> : `${format(remaining)} of ${format(most ?? remaining)}`;
+
+export function GrantsTab() {
+  const { name } = useBucket();
+  const { mayProvision } = useLogin();
+  return (
+    <Card
+      title="Grants"
+      about="Links with which someone who has no account can deliver files."
+      actions={mayProvision && <NewGrant bucket={name} />}
+    >
+      <ListTable
+        list={useList(["grants", name], () => admin.grants.list(name))}
+        keyOf={({ id }) => id}
+        empty="This bucket has no grants."
+        columns={[
+          [
+            "Folder",
+            ({ prefix, kinds }) => (
+              <Named
+                note={
+                  kinds.length < KINDS.length ? kinds.map((kind) => KIND_NAMES[kind]).join(", ") : "Any kind of file"
+                }
+              >
+                {prefix || "The whole bucket"}
+              </Named>
+            ),
+          ],
+          ["State", (grant) => <State grant={grant} />],
+          ["Bytes left", (grant) => left(grant.remainingBytes, grant.maxBytes, size), "number"],
+          ["Uploads left", (grant) => left(grant.remainingUploads, grant.maxUploads, count), "number"],
+          ["Ends", ({ expiresAt }) => <When time={expiresAt} />, "number"],
+          mayProvision && [
+            "Actions",
+            (grant) =>
+              !hasEnded(grant) && (
+                <Confirm
+                  verb="Revoke"
+                  subject={`the grant for ${grant.prefix || name}`}
+                  act={() => admin.grants.revoke(grant.id)}
+                >
+                  Its link, and those of all grants that were minted from it, will stop working. Delivered files stay.
+                </Confirm>
+              ),
+            "actions",
+          ],
+        ]}
+      />
+    </Card>
+  );
+}
+
+function NewGrant({ bucket }: { bucket: string }) {
+  const create = (form: FormData) =>
+    admin.grants.create(bucket, {
+      prefix: textIn(form, "prefix"),
+      maxBytes: limitIn(form, "maxBytes", "bytes") ?? undefined,
+      maxUploads: limitIn(form, "maxUploads", "count") ?? undefined,
+      kinds: ticksIn(form, "kinds", KIND_NAMES),
+      expiresAt: new Date(Date.now() + Number(form.get("days")) * DAY_MS).toISOString(),
+    });
+  const outcome = ({ url }: IssuedGrant) => (
+    <>
+      <ShownOnce what="link" />
+      <Copyable label="Link" text={url} />
+    </>
+  );
+  return (
+    <DialogButton label="New grant" look="primary">
+      <Dialog title={`New grant in ${bucket}`} verb="Create" act={create} outcome={outcome}>
+        <Field label="Folder" name="prefix" placeholder="The whole bucket" hint="Where the files go, such as inbox/" />
+        <LimitField label="Total size" name="maxBytes" unit="bytes" />
+        <LimitField label="Number of files" name="maxUploads" unit="count" />
+        <Ticks label="Kinds" name="kinds" options={KIND_NAMES} />
+        <Field label="Days until it ends" name="days" type="number" min={1} max={3650} defaultValue={7} required />
+      </Dialog>
+    </DialogButton>
+  );
+}

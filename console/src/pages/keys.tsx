@@ -1,0 +1,93 @@
+import { useState } from "react";
+import type { AccessKey, Credentials } from "../../../src/client/index.ts";
+import { take, useList } from "../data.ts";
+import { longDay } from "../format.ts";
+import { admin, useLogin } from "../login.ts";
+import { type Place, snippetsFor } from "../snippets.ts";
+import { Copyable, ShownOnce } from "../ui/copyable.tsx";
+import { Confirm, Dialog, DialogButton } from "../ui/dialog.tsx";
+import { Lines, linesIn, Switch, Ticks, ticksIn } from "../ui/fields.tsx";
+import { Card, When } from "../ui/layout.tsx";
+import { ListTable } from "../ui/table.tsx";
+import { useTenant } from "./tenant.tsx";
+
+const ACTIONS = { read: "Read", write: "Write", delete: "Delete" };
+
+const reachOf = ({ buckets, prefixes, actions }: AccessKey) =>
+  [
+    actions?.join(", ") ?? "Everything",
+    buckets && `in ${buckets.join(", ")}`,
+    prefixes && `under ${prefixes.join(", ")}`,
+  ]
+    .filter(Boolean)
+    .join(" ");
+
+export function KeysTab() {
+  const { name } = useTenant();
+  return (
+    <Card
+      title="S3 keys"
+      about="A key without limits also lets the tenant log in here, and see its own figures."
+      actions={<NewKey tenant={name} />}
+    >
+      <ListTable
+        list={useList(["keys", name], () => admin.keys.list(name))}
+        keyOf={({ accessKeyId }) => accessKeyId}
+        empty="This tenant has no keys, so it cannot use S3 yet."
+        columns={[
+          ["Access key ID", ({ accessKeyId }) => <code>{accessKeyId}</code>],
+          ["May do", reachOf],
+          ["Created", ({ createdAt }) => longDay(createdAt), "number"],
+          ["Last used", ({ lastUsedAt }) => (lastUsedAt ? <When time={lastUsedAt} /> : "Never"), "number"],
+          [
+            "Actions",
+            ({ accessKeyId }) => (
+              <Confirm verb="Revoke" subject={accessKeyId} act={() => admin.keys.revoke(name, accessKeyId)}>
+                Every client, presigned URL and login that uses this key will stop working within a second.
+              </Confirm>
+            ),
+            "actions",
+          ],
+        ]}
+      />
+    </Card>
+  );
+}
+
+function NewKey({ tenant }: { tenant: string }) {
+  const { s3Url } = useLogin();
+  async function create(form: FormData) {
+    const scope = {
+      buckets: linesIn(form, "buckets"),
+      prefixes: linesIn(form, "prefixes"),
+      actions: ticksIn(form, "actions", ACTIONS),
+    };
+    const bucket = scope.buckets?.[0] ?? (await take(admin.search.buckets({ tenant, limit: 1 }), 1))[0]?.bucket;
+    const place = { s3Url, bucket: bucket ?? "BUCKET", prefix: scope.prefixes?.[0] ?? "" };
+    return { credentials: await admin.keys.create(tenant, scope), place };
+  }
+  return (
+    <DialogButton label="New key" look="primary">
+      <Dialog title={`New key for ${tenant}`} verb="Create" act={create} outcome={(made) => <SetUp {...made} />}>
+        <Ticks label="Actions" name="actions" options={ACTIONS} />
+        <Lines label="Buckets" name="buckets" placeholder="All" hint="One on each line." />
+        <Lines label="Prefixes" name="prefixes" placeholder="All" hint="One on each line, such as laptop/" />
+      </Dialog>
+    </DialogButton>
+  );
+}
+
+function SetUp({ credentials, place }: { credentials: Credentials; place: Place }) {
+  const snippets = snippetsFor(credentials, place);
+  const programs = Object.keys(snippets) as (keyof typeof snippets)[];
+  const [program, setProgram] = useState<keyof typeof snippets>("AWS CLI");
+  return (
+    <>
+      <ShownOnce what="secret" />
+      <Copyable label="Access key ID" text={credentials.accessKeyId} />
+      <Copyable label="Secret access key" text={credentials.secretAccessKey} />
+      <Switch label="Client" options={programs} chosen={program} onChoose={setProgram} />
+      <Copyable label={`Set-up for ${program}`} text={snippets[program]} />
+    </>
+  );
+}

@@ -1,0 +1,133 @@
+import { Link } from "react-router";
+import type { Forecast } from "../../../src/client/index.ts";
+import { take, useRead } from "../data.ts";
+import { count, counted, fromNow, size, thisMonth } from "../format.ts";
+import { admin, useLogin } from "../login.ts";
+import { FullOn, growthOf } from "../parts/storage.tsx";
+import { Fill } from "../ui/bars.tsx";
+import { DayChart } from "../ui/chart.tsx";
+import { Figures, ReadFigure } from "../ui/figures.tsx";
+import { BucketLink, Card, Notice, Page, TenantLink } from "../ui/layout.tsx";
+import { Loaded } from "../ui/states.tsx";
+import { Named, Table } from "../ui/table.tsx";
+import { outcomeOf } from "./reconciliation.tsx";
+import { RevenueFigure } from "./statements.tsx";
+
+export function OverviewPage() {
+  const { seesBills } = useLogin();
+  const overview = useRead(["overview"], admin.overview.get);
+  return (
+    <Page title="Overview">
+      {seesBills && <Paused />}
+      <Figures>
+        <ReadFigure label="Stored" query={overview}>
+          {({ storedBytes, objects }) => [size(storedBytes), counted(objects, "object")]}
+        </ReadFigure>
+        <ReadFigure label="Tenants" query={overview}>
+          {({ tenants, buckets }) => [count(tenants), counted(buckets, "bucket")]}
+        </ReadFigure>
+        {seesBills && <RevenueFigure label="Revenue this month" month={thisMonth()} />}
+        {seesBills && <LastReconciliation />}
+      </Figures>
+      <StoredCard />
+      <div className="split">
+        <Card title="Nearest their limits" about="And when each will be full, at its pace of the last week">
+          <Loaded query={overview}>{({ fullest }) => <Fullest accounts={fullest} />}</Loaded>
+        </Card>
+      </div>
+    </Page>
+  );
+}
+
+const MAX_COUNTED = 1000;
+
+function Paused() {
+  const { data = [] } = useRead(["paused"], () => take(admin.maintenance.list(), MAX_COUNTED));
+  const paused = data.filter((task) => task.paused);
+  if (paused.length === 0) return null;
+  return (
+    <Notice tone="warn">
+      <span>
+        <strong>
+          {data.length === MAX_COUNTED && "At least "}
+          {counted(paused.length, "job is", "jobs are")} paused:
+        </strong>{" "}
+        {[...new Set(paused.map(({ job }) => job))].join(", ")}
+      </span>
+      <Link className="button" to="/maintenance">
+        Review
+      </Link>
+    </Notice>
+  );
+}
+
+const LastReconciliation = () => (
+  <ReadFigure label="Last reconciliation" query={useRead(["last report"], () => take(admin.reconciliations.list(), 1))}>
+    {([report]) =>
+      report
+        ? [
+            <span key="outcome" className={`toned ${outcomeOf(report).tone}`}>
+              {outcomeOf(report).text}
+            </span>,
+            <Link key="link" to={`/reconciliation/${report.id}`}>
+              Report of {fromNow(report.finishedAt)}
+            </Link>,
+          ]
+        : [
+            "None yet",
+            <Link key="link" to="/reconciliation">
+              Check the bill against the store
+            </Link>,
+          ]
+    }
+  </ReadFigure>
+);
+
+const StoredCard = () => (
+  <Card title="Stored bytes" about="At the end of each of the last 30 days">
+    <Loaded query={useRead(["history"], () => admin.overview.history())}>
+      {({ days }) => (
+        <DayChart
+          label="Stored bytes by day"
+          shape="area"
+          days={days.map(({ day }) => day)}
+          series={[{ name: "Stored", bytes: days.map(({ closingBytes }) => closingBytes) }]}
+        />
+      )}
+    </Loaded>
+  </Card>
+);
+
+const Fullest = ({ accounts }: { accounts: Forecast[] }) => (
+  <Table
+    rows={accounts}
+    keyOf={({ tenant, bucket }) => `${tenant}/${bucket}`}
+    empty={
+      <span>
+        Nothing is stored under a quota yet. Set one on a <Link to="/tenants">tenant</Link> or a{" "}
+        <Link to="/buckets">bucket</Link>.
+      </span>
+    }
+    columns={[
+      [
+        "Account",
+        ({ tenant, bucket }) => (
+          <Named note={bucket === null ? "Tenant" : `Bucket of ${tenant}`}>
+            {bucket === null ? <TenantLink name={tenant} /> : <BucketLink name={bucket} />}
+          </Named>
+        ),
+      ],
+      ["Storage", ({ chargedBytes, maxBytes }) => <Fill used={chargedBytes} limit={maxBytes} />, "wide"],
+      [
+        "Full on",
+        (forecast) => (
+          <>
+            <FullOn forecast={forecast} />
+            <small>{growthOf(forecast)}</small>
+          </>
+        ),
+        "number",
+      ],
+    ]}
+  />
+);

@@ -1,0 +1,129 @@
+import type { Plan, PlanTerms } from "../../../src/client/index.ts";
+import { take, useRead } from "../data.ts";
+import { money } from "../format.ts";
+import { admin, useLogin } from "../login.ts";
+import { KindFields, LIMITS, type Quota, QuotaFields, quotaIn, setIn } from "../parts/limits.tsx";
+import { PriceFields, priceFacts, pricesIn } from "../parts/prices.tsx";
+import { Confirm, Dialog, DialogButton } from "../ui/dialog.tsx";
+import { Field, formatIn, Group, LimitField, limitIn, textIn, type Unit } from "../ui/fields.tsx";
+import { Card, type Fact, Facts, Page } from "../ui/layout.tsx";
+import { Loaded } from "../ui/states.tsx";
+
+const BUDGETS = [
+  { name: "monthlyWorkUnits", label: "Work units a month", unit: "count" },
+  { name: "monthlyEgressBytes", label: "Egress a month", unit: "bytes" },
+  { name: "requestsPerSecond", label: "Requests a second", unit: "count" },
+] as const;
+
+export function PlansPage() {
+  const add = (
+    <DialogButton label="New plan" look="primary">
+      <LimitsDialog />
+    </DialogButton>
+  );
+  return (
+    <Page title="Plans" about="The prices and limits that tenants share." actions={useLogin().mayChange && add}>
+      <Loaded query={useRead(["all plans"], () => take(admin.plans.list()))}>
+        {(plans) => (
+          <div className="cards">
+            {plans
+              .toSorted((a, b) => Number(!a.prices) - Number(!b.prices))
+              .map((plan) => (
+                <PlanCard key={plan.name} plan={plan} />
+              ))}
+          </div>
+        )}
+      </Loaded>
+    </Page>
+  );
+}
+
+function limitFacts(plan: Plan): Fact[] {
+  const fact = (label: string, unit: Unit, limit: number | null = null): Fact =>
+    limit !== null && [label, formatIn(unit, limit)];
+  const quota: Quota = { ...plan.tenantQuota, ...plan.bucketQuota };
+  return [
+    ...LIMITS.tenant.map(({ name, label, unit }) => fact(label, unit, quota[name])),
+    ...LIMITS.bucket.map(({ name, label, unit, usedOf }) =>
+      fact(usedOf ? `${label} in a bucket` : label, unit, quota[name]),
+    ),
+    ...BUDGETS.map(({ name, label, unit }) => fact(label, unit, plan[name])),
+  ];
+}
+
+/** A PUT replaces all of a plan, so the rest of it is read at the last moment. */
+async function change(name: string, changed: PlanTerms): Promise<void> {
+  const { name: _, ...terms } = await admin.plans.get(name);
+  await admin.plans.put(name, { ...terms, ...changed });
+}
+
+function PlanCard({ plan }: { plan: Plan }) {
+  const { name, prices } = plan;
+  return (
+    <Card title={name}>
+      <p className="quiet">
+        {prices ? (
+          <>
+            <strong className="figure">{money(prices.monthlyFee ?? "0", prices.currency)}</strong> a month
+          </>
+        ) : (
+          "No prices. Its usage is shown as unpriced."
+        )}
+      </p>
+      <Facts facts={[...(prices ? priceFacts(prices) : []), ...limitFacts(plan)]} />
+      {useLogin().mayChange && (
+        <div className="actions foot">
+          <DialogButton label="Prices" subject={`of ${name}`}>
+            <Dialog title={`Prices of ${name}`} verb="Save" act={(form) => change(name, { prices: pricesIn(form) })}>
+              <p className="about">They apply from today. Days that have ended keep the prices that they had.</p>
+              <PriceFields prices={prices} />
+            </Dialog>
+          </DialogButton>
+          <DialogButton label="Limits" subject={`of ${name}`}>
+            <LimitsDialog plan={plan} />
+          </DialogButton>
+          <Confirm verb="Delete" subject={name} act={() => admin.plans.delete(name)}>
+            Only a plan that no tenant is on can be deleted.
+          </Confirm>
+        </div>
+      )}
+    </Card>
+  );
+}
+
+function LimitsDialog({ plan }: { plan?: Plan }) {
+  async function save(form: FormData) {
+    const limits = {
+      ...Object.fromEntries(BUDGETS.map(({ name, unit }) => [name, limitIn(form, name, unit)])),
+      tenantQuota: setIn(quotaIn(form, "tenant")),
+      bucketQuota: setIn(quotaIn(form, "bucket")),
+    };
+    if (plan) return change(plan.name, limits);
+    const name = textIn(form, "name");
+    if ((await take(admin.plans.list())).some((other) => other.name === name))
+      throw new RangeError(`There is already a plan "${name}". Edit it, or choose another name.`);
+    await admin.plans.put(name, limits);
+  }
+  return (
+    <Dialog title={plan ? `Limits of ${plan.name}` : "New plan"} verb={plan ? "Save" : "Create"} act={save}>
+      {plan ? (
+        <p className="about">
+          They apply at once to every tenant on this plan. One that is then over a limit keeps its data, and can read
+          and delete, but cannot add to it.
+        </p>
+      ) : (
+        <Field label="Name" name="name" required hint="Lower-case letters, digits, _ and -" />
+      )}
+      <Group label="Each tenant">
+        <QuotaFields scope="tenant" own={plan?.tenantQuota ?? {}} />
+        {BUDGETS.map((budget) => (
+          <LimitField key={budget.name} {...budget} initial={plan?.[budget.name]} />
+        ))}
+      </Group>
+      <Group label="Each bucket">
+        <QuotaFields scope="bucket" own={plan?.bucketQuota ?? {}} />
+      </Group>
+      <KindFields own={plan?.bucketQuota ?? {}} />
+    </Dialog>
+  );
+}

@@ -1,0 +1,130 @@
+import { useState } from "react";
+import { useNavigate } from "react-router";
+import type { Plan, Tenant, TenantChange } from "../../../src/client/index.ts";
+import { useRead } from "../data.ts";
+import { moment, NONE } from "../format.ts";
+import { admin } from "../login.ts";
+import { LIMITS, type Quota } from "../parts/limits.tsx";
+import { PlanChoice } from "../parts/plan-choice.tsx";
+import { Action, Confirm, Dialog, DialogButton } from "../ui/dialog.tsx";
+import { Field, OverLimit, textIn } from "../ui/fields.tsx";
+import { Card, Facts } from "../ui/layout.tsx";
+import { useTenant } from "./tenant.tsx";
+
+/** As a `datetime-local` field has it. */
+const typedTime = (time: string | null | undefined) => time?.slice(0, 16) ?? "";
+
+export const ProfileFields = ({ tenant }: { tenant?: Tenant }) => (
+  <>
+    <PlanChoice label="Plan" initial={tenant?.plan}>
+      {(plan) => tenant && plan && <OverPlan tenant={tenant.name} plan={plan} />}
+    </PlanChoice>
+    <Field
+      label="Plan ends (UTC)"
+      name="planExpiresAt"
+      type="datetime-local"
+      defaultValue={typedTime(tenant?.planExpiresAt)}
+      hint="Optional. It then moves to the fallback plan."
+    />
+    <Field
+      label="Email"
+      name="email"
+      inputMode="email"
+      defaultValue={tenant?.email ?? ""}
+      hint="Optional. Warnings that it is running out go here."
+    />
+    <Field
+      label="External ID"
+      name="externalId"
+      defaultValue={tenant?.externalId ?? ""}
+      hint="Optional. Its name in your billing system."
+    />
+  </>
+);
+
+function OverPlan({ tenant, plan }: { tenant: string; plan: Plan }) {
+  const { data } = useRead(["own limits", tenant], () =>
+    Promise.all([admin.tenantQuota.get(tenant), admin.stats.tenant(tenant)]),
+  );
+  if (!data) return null;
+  const [own, inherited]: Quota[] = [data[0], plan.tenantQuota];
+  return LIMITS.tenant.map(({ name, unit, usedOf }) => (
+    <OverLimit key={name} unit={unit} limit={own?.[name] ?? inherited?.[name] ?? null} used={usedOf?.(data[1]) ?? 0} />
+  ));
+}
+
+/** Only what differs from `tenant`, so that saving never undoes another's change, nor rounds a time. */
+export function profileIn(form: FormData, tenant?: Tenant): TenantChange {
+  const change: TenantChange = {};
+  for (const name of ["plan", "email", "externalId"] as const)
+    if (form.has(name) && textIn(form, name) !== (tenant?.[name] ?? "")) change[name] = textIn(form, name) || null;
+  const ends = textIn(form, "planExpiresAt");
+  if (ends !== typedTime(tenant?.planExpiresAt)) change.planExpiresAt = ends ? `${ends}:00Z` : null;
+  return change;
+}
+
+function EditDialog() {
+  const [tenant] = useState(useTenant());
+  return (
+    <Dialog
+      title={`Details of ${tenant.name}`}
+      verb="Save"
+      act={(form) => admin.tenants.update(tenant.name, profileIn(form, tenant))}
+    >
+      <ProfileFields tenant={tenant} />
+    </Dialog>
+  );
+}
+
+export function TenantSettingsTab() {
+  const { name, id, plan, planExpiresAt, email, externalId, suspended } = useTenant();
+  const navigate = useNavigate();
+  async function remove() {
+    await admin.tenants.delete(name);
+    await navigate("/tenants");
+  }
+  return (
+    <>
+      <Card
+        title="Details"
+        actions={
+          <DialogButton label="Edit" subject="details">
+            <EditDialog />
+          </DialogButton>
+        }
+      >
+        <Facts
+          facts={[
+            ["Plan", plan ?? NONE],
+            ["Plan ends", planExpiresAt ? `${moment(planExpiresAt)} UTC` : NONE],
+            ["Email", email ?? NONE],
+            ["External ID", externalId ?? NONE],
+            ["ID", <code key="id">{id}</code>],
+          ]}
+        />
+      </Card>
+      <Card
+        title="Suspension"
+        about="A suspended tenant can read and delete, but not write."
+        actions={
+          suspended ? (
+            <Action label="Resume" subject={name} act={() => admin.tenants.update(name, { suspended: false })} />
+          ) : (
+            <Confirm verb="Suspend" subject={name} act={() => admin.tenants.update(name, { suspended: true })}>
+              Its uploads will be refused until you resume it. It keeps its data, and is still billed for it.
+            </Confirm>
+          )
+        }
+      />
+      <Card
+        title="Deletion"
+        about="Only a tenant with no buckets can be deleted."
+        actions={
+          <Confirm verb="Delete" subject={name} act={remove}>
+            Its keys will stop working. Its usage and statements are kept. This cannot be undone.
+          </Confirm>
+        }
+      />
+    </>
+  );
+}

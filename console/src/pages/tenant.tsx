@@ -1,0 +1,96 @@
+import { Link, Outlet, useOutletContext } from "react-router";
+import type { Tenant } from "../../../src/client/index.ts";
+import { tenantPath, usePathPart } from "../address.ts";
+import { useList, useRead } from "../data.ts";
+import { longDay } from "../format.ts";
+import { admin, useLogin } from "../login.ts";
+import { QuotaCard } from "../parts/quota.tsx";
+import { HistoryCard, StorageCard } from "../parts/storage.tsx";
+import { Dialog, DialogButton } from "../ui/dialog.tsx";
+import { Field, textIn } from "../ui/fields.tsx";
+import { Icon } from "../ui/icons.tsx";
+import { Card, Notice, Page, Tabs } from "../ui/layout.tsx";
+import { Loaded } from "../ui/states.tsx";
+import { BucketList } from "./buckets.tsx";
+import { WatchedCard } from "./watch.tsx";
+
+export const useTenant = () => useOutletContext<Tenant>();
+
+function describePlan({ plan, planExpiresAt }: Tenant): string {
+  if (plan === null) return "No plan";
+  if (planExpiresAt === null) return `On the ${plan} plan`;
+  const day = longDay(planExpiresAt);
+  return Date.parse(planExpiresAt) > Date.now()
+    ? `On the ${plan} plan until ${day}`
+    : `The ${plan} plan ended on ${day}`;
+}
+
+export function TenantPage() {
+  const name = usePathPart("tenant");
+  const path = tenantPath(name);
+  const { seesEveryone, mayChange } = useLogin();
+  const query = useRead(["tenant", name], () => admin.tenants.get(name));
+  return (
+    <Page
+      title={name}
+      trail={[seesEveryone && ["Tenants", "/tenants"]]}
+      about={query.data && `${describePlan(query.data)} · a tenant since ${longDay(query.data.createdAt)}`}
+      actions={
+        query.data && (
+          <Link className="button" to={`${path}/billing`}>
+            <Icon name="statements" /> Billing
+          </Link>
+        )
+      }
+    >
+      <Loaded query={query}>
+        {(tenant) => (
+          <>
+            {mayChange && (
+              <Tabs
+                tabs={[
+                  ["Usage", path],
+                  ["Keys", `${path}/keys`],
+                  ["Settings", `${path}/settings`],
+                ]}
+              />
+            )}
+            {tenant.suspended && (
+              <Notice tone="warn">This tenant is suspended. It can read and delete, but not write.</Notice>
+            )}
+            <Outlet context={tenant} />
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}
+
+export function TenantUsageTab() {
+  const { name } = useTenant();
+  const watched = useList(["watched", name], () => admin.watches.ofTenant(name));
+  const newBucket = (
+    <DialogButton label="New bucket">
+      <Dialog
+        title={`New bucket for ${name}`}
+        verb="Create"
+        act={(form) => admin.buckets.create(name, textIn(form, "name"))}
+      >
+        <Field label="Name" name="name" required hint="3 to 63 lower-case letters, digits, dots and hyphens." />
+      </Dialog>
+    </DialogButton>
+  );
+  return (
+    <>
+      {!!watched.query.data?.items.length && <WatchedCard list={watched} by="watch" />}
+      <div className="split">
+        <StorageCard scope="tenant" name={name} />
+        <QuotaCard scope="tenant" name={name} />
+      </div>
+      <HistoryCard scope="tenant" name={name} />
+      <Card title="Buckets" actions={useLogin().mayProvision && newBucket}>
+        <BucketList tenant={name} />
+      </Card>
+    </>
+  );
+}

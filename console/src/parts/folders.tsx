@@ -1,0 +1,148 @@
+import { useState } from "react";
+import { chargedBytes } from "../../../src/ledger/counters.ts";
+import { take, useList, useRead } from "../data.ts";
+import { count, size } from "../format.ts";
+import { admin, useLogin } from "../login.ts";
+import { Fill } from "../ui/bars.tsx";
+import { Confirm, Dialog, DialogButton } from "../ui/dialog.tsx";
+import { Field, textIn } from "../ui/fields.tsx";
+import { Badge, Card } from "../ui/layout.tsx";
+import { Loaded } from "../ui/states.tsx";
+import { ListTable, Named, Table } from "../ui/table.tsx";
+import { hasLimits, KindFields, QuotaFields, type QuotaProps, quotaIn, setIn } from "./limits.tsx";
+import { limitText } from "./quota.tsx";
+
+const COUNTING = <Badge tone="warn">Counting</Badge>;
+
+export function FoldersCard({ bucket }: { bucket: string }) {
+  const { mayChange } = useLogin();
+  const rules = useRead(["folder rules", bucket], () => take(admin.folders.rules(bucket)));
+  const folders = useList(["folders", bucket], () => admin.folders.list(bucket), { rows: 10 });
+  const add = (
+    <DialogButton label="New folder quota">
+      <NewFolderDialog bucket={bucket} />
+    </DialogButton>
+  );
+  return (
+    <Card title="Folder quotas" about="Limits on a prefix, as hard as the bucket's own" actions={mayChange && add}>
+      <Loaded query={rules}>
+        {(rows) =>
+          rows.length > 0 && (
+            <Table
+              rows={rows}
+              keyOf={({ pattern }) => pattern}
+              empty=""
+              columns={[
+                [
+                  "Rule",
+                  ({ pattern, counting }) => (
+                    <Named>
+                      {pattern} {counting && COUNTING}
+                    </Named>
+                  ),
+                ],
+                ["Storage of each folder", ({ limits }) => limitText("bytes", limits.maxBytes), "number"],
+                ["Objects in each", ({ limits }) => limitText("count", limits.maxObjects), "number"],
+                mayChange && [
+                  "Actions",
+                  ({ pattern, limits }) => <Buttons bucket={bucket} prefix={pattern} own={limits} />,
+                  "actions",
+                ],
+              ]}
+            />
+          )
+        }
+      </Loaded>
+      <ListTable
+        list={folders}
+        keyOf={({ prefix }) => prefix}
+        empty={
+          rules.data?.length ? "No folder under these rules holds anything yet." : "No folder has a limit of its own."
+        }
+        columns={[
+          [
+            "Folder",
+            ({ prefix, rule, boost, counting }) => (
+              <Named note={boost ? `Boosted by ${size(boost.bytes)}` : rule && `Under ${rule}`}>
+                {prefix} {counting && COUNTING}
+              </Named>
+            ),
+          ],
+          ["Storage", (folder) => <Fill used={chargedBytes(folder)} limit={folder.limits.maxBytes} />, "wide"],
+          [
+            "Objects",
+            ({ usedObjects, limits: { maxObjects } }) =>
+              count(usedObjects) + (maxObjects === null ? "" : ` of ${count(maxObjects)}`),
+            "number",
+          ],
+          mayChange && [
+            "Actions",
+            (folder) => (
+              <Buttons
+                bucket={bucket}
+                prefix={folder.prefix}
+                own={folder.quota}
+                stats={folder}
+                inherited={rules.data?.find(({ pattern }) => pattern === folder.rule)?.limits}
+              />
+            ),
+            "actions",
+          ],
+        ]}
+      />
+    </Card>
+  );
+}
+
+function Buttons({ bucket, prefix, ...quota }: { bucket: string; prefix: string } & Omit<QuotaProps, "scope">) {
+  const save = (form: FormData) => admin.folders.update(bucket, prefix, quotaIn(form, "bucket"));
+  return (
+    <>
+      {hasLimits(quota.own) && (
+        <Confirm verb="Remove" subject={`the quota of ${prefix}`} act={() => admin.folders.remove(bucket, prefix)}>
+          No object is deleted. The limits of the bucket, and of any other rule or folder, still apply.
+        </Confirm>
+      )}
+      <DialogButton label="Edit" subject={prefix}>
+        <Dialog title={`Quota of ${prefix}`} verb="Save" act={save}>
+          {!quota.stats && <p className="about">{OVER_RULE}</p>}
+          <QuotaFields scope="bucket" {...quota} />
+          <KindFields {...quota} />
+        </Dialog>
+      </DialogButton>
+    </>
+  );
+}
+
+const OVER_RULE =
+  "A folder that is over its new limit keeps its data, and can be read and deleted from, but not added to.";
+
+function NewFolderDialog({ bucket }: { bucket: string }) {
+  const [prefix, setPrefix] = useState("");
+  const isRule = prefix.includes("*");
+  // Summing a prefix reads all its rows, so it waits until the field is left, and is not repeated.
+  const { data: stats } = useRead(["folder", bucket, prefix], () => admin.folders.stats(bucket, prefix), {
+    enabled: prefix !== "" && !isRule,
+    everyMs: Infinity,
+  });
+  function create(form: FormData) {
+    const given = setIn(quotaIn(form, "bucket"));
+    if (!hasLimits(given)) throw new RangeError("Give at least one limit.");
+    return admin.folders.update(bucket, textIn(form, "prefix"), given);
+  }
+  return (
+    <Dialog title={`New folder quota in ${bucket}`} verb="Create" act={create}>
+      <Field
+        label="Folder"
+        name="prefix"
+        required
+        hint={
+          isRule ? OVER_RULE : "Such as projects/x/, or users/*/ to give every folder in users/ a limit of its own."
+        }
+        onBlur={({ target }) => setPrefix(target.value.trim())}
+      />
+      <QuotaFields scope="bucket" own={{}} stats={stats} />
+      <KindFields own={{}} />
+    </Dialog>
+  );
+}

@@ -1,0 +1,83 @@
+// The fields of limits, which tenants, buckets, folders and plans share.
+import type { BucketQuota, TenantQuota } from "../../../src/client/index.ts";
+import { chargedBytes, chargedObjects } from "../../../src/ledger/counters.ts";
+import type { Counters } from "../../../src/ledger/rows.ts";
+import { Group, LimitField, limitIn, type Unit } from "../ui/fields.tsx";
+
+export type Scope = "tenant" | "bucket";
+export type Quota = Partial<TenantQuota & BucketQuota>;
+export type Stats = Counters & { buckets?: number };
+
+export const KIND_NAMES = { image: "Images", audio: "Audio", video: "Video", file: "Other files" };
+export const KINDS = Object.keys(KIND_NAMES) as (keyof typeof KIND_NAMES)[];
+
+interface Limit {
+  name: Exclude<keyof Quota, "maxBytesByKind">;
+  label: string;
+  unit: Unit;
+  usedOf?(stats: Stats): number;
+}
+
+export const LIMITS: Record<Scope, Limit[]> = {
+  tenant: [
+    { name: "totalMaxBytes", label: "Total storage", unit: "bytes", usedOf: chargedBytes },
+    { name: "totalMaxObjects", label: "Total objects", unit: "count", usedOf: chargedObjects },
+    { name: "maxBuckets", label: "Buckets", unit: "count", usedOf: (stats) => stats.buckets ?? 0 },
+  ],
+  bucket: [
+    { name: "maxBytes", label: "Storage", unit: "bytes", usedOf: chargedBytes },
+    { name: "maxObjects", label: "Objects", unit: "count", usedOf: chargedObjects },
+    { name: "maxBytesPerObject", label: "Size of one object", unit: "bytes" },
+  ],
+};
+
+/** Only the limits that are set. */
+export const setIn = (quota: Quota): Quota =>
+  Object.fromEntries(Object.entries(quota).filter(([, limit]) => limit !== null));
+
+export const hasLimits = (quota: Quota): boolean => Object.keys(setIn(quota)).length > 0;
+
+export interface QuotaProps {
+  scope: Scope;
+  own: Quota;
+  /** What holds where `own` has no limit. */
+  inherited?: Quota | undefined;
+  stats?: Stats | undefined;
+}
+
+export function QuotaFields({ scope, own, inherited = {}, stats }: QuotaProps) {
+  return LIMITS[scope].map(({ name, label, unit, usedOf }) => (
+    <LimitField
+      key={name}
+      {...{ name, label, unit }}
+      initial={own[name]}
+      fallback={inherited[name]}
+      used={stats && usedOf?.(stats)}
+    />
+  ));
+}
+
+export const KindFields = ({ own, inherited }: Pick<QuotaProps, "own" | "inherited">) => (
+  <details open={Object.keys(own.maxBytesByKind ?? {}).length > 0}>
+    <summary>Sizes by kind of file</summary>
+    <Group label="The size of one object">
+      {KINDS.map((kind) => (
+        <LimitField
+          key={kind}
+          name={kind}
+          label={KIND_NAMES[kind]}
+          unit="bytes"
+          initial={own.maxBytesByKind?.[kind]}
+          fallback={inherited?.maxBytesByKind?.[kind]}
+        />
+      ))}
+    </Group>
+  </details>
+);
+
+export function quotaIn(form: FormData, scope: Scope): Quota {
+  const quota = Object.fromEntries(LIMITS[scope].map(({ name, unit }) => [name, limitIn(form, name, unit)]));
+  if (scope === "tenant") return quota;
+  const byKind = KINDS.map((kind) => [kind, limitIn(form, kind, "bytes")]).filter(([, bytes]) => bytes !== null);
+  return { ...quota, maxBytesByKind: byKind.length > 0 ? Object.fromEntries(byKind) : null };
+}

@@ -1,0 +1,137 @@
+// A tenant's or a bucket's limits: shown, edited, boosted and removed.
+import type { EffectiveQuota } from "../../../src/client/index.ts";
+import { HOUR_MS } from "../../../src/ledger/time.ts";
+import { useRead } from "../data.ts";
+import { moment, size } from "../format.ts";
+import { admin, useLogin } from "../login.ts";
+import { Action, Dialog, DialogButton } from "../ui/dialog.tsx";
+import { Choice, formatIn, LimitField, limitIn, OverLimit, type Unit } from "../ui/fields.tsx";
+import { Badge, Card, type Fact, Facts, Notice } from "../ui/layout.tsx";
+import { Loaded } from "../ui/states.tsx";
+import {
+  hasLimits,
+  KIND_NAMES,
+  KINDS,
+  KindFields,
+  LIMITS,
+  type Quota,
+  QuotaFields,
+  type QuotaProps,
+  quotaIn,
+  type Scope,
+} from "./limits.tsx";
+
+type Owner = { scope: Scope; name: string };
+
+export const limitText = (unit: Unit, limit: number | null = null) =>
+  limit === null ? <span className="quiet">No limit</span> : formatIn(unit, limit);
+
+function factsOf(scope: Scope, inForce: EffectiveQuota<Quota>): Fact[] {
+  const shown = (path: string, unit: Unit, limit: number | null | undefined) => (
+    <>
+      {inForce.fromPlan.includes(path) && <Badge>{inForce.plan} plan</Badge>} {limitText(unit, limit)}
+    </>
+  );
+  return [
+    ...LIMITS[scope].map(({ name, label, unit }): Fact => [label, shown(name, unit, inForce[name])]),
+    ...KINDS.map((kind): Fact => {
+      const limit = inForce.maxBytesByKind?.[kind];
+      return limit !== undefined && [`${KIND_NAMES[kind]}, each`, shown(`maxBytesByKind.${kind}`, "bytes", limit)];
+    }),
+  ];
+}
+
+export function QuotaCard({ scope, name }: Owner) {
+  const { mayChange, seesEveryone } = useLogin();
+  const client = admin[`${scope}Quota`];
+  const query = useRead(["quota", scope, name], async (): Promise<QuotaProps & { inForce: EffectiveQuota<Quota> }> => {
+    const [own, inForce, stats] = await Promise.all([
+      client.get(name),
+      client.effective(name),
+      admin.stats[scope](name),
+    ]);
+    const plan = mayChange && seesEveryone && inForce.plan ? await admin.plans.get(inForce.plan) : undefined;
+    return { scope, own, inForce, stats, inherited: plan?.[`${scope}Quota`] };
+  });
+  return (
+    <Card title="Quota">
+      <Loaded query={query}>
+        {({ inForce, ...quota }) => (
+          <>
+            <Facts facts={factsOf(scope, inForce)} />
+            {inForce.boost && (
+              <Notice>
+                <span>
+                  It includes a boost of {size(inForce.boost.bytes)}, until {moment(inForce.boost.until)} UTC.
+                </span>
+                {mayChange && <Action label="End" subject="the boost" act={() => client.endBoost(name)} />}
+              </Notice>
+            )}
+            {mayChange && (
+              <div className="actions foot">
+                <EditQuota name={name} {...quota} />
+                {(inForce.maxBytes ?? inForce.totalMaxBytes ?? null) !== null && <Boost scope={scope} name={name} />}
+                {hasLimits(quota.own) && <RemoveQuota name={name} {...quota} />}
+              </div>
+            )}
+          </>
+        )}
+      </Loaded>
+    </Card>
+  );
+}
+
+function EditQuota({ name, ...quota }: QuotaProps & Owner) {
+  const save = (form: FormData): Promise<Quota> =>
+    admin[`${quota.scope}Quota`].update(name, quotaIn(form, quota.scope));
+  return (
+    <DialogButton label="Edit" subject="quota">
+      <Dialog title={`Quota of ${name}`} verb="Save" act={save}>
+        <p className="about">Type sizes such as 500 MB, 10 GiB or 1.5T. Limits take effect at once.</p>
+        <QuotaFields {...quota} />
+        {quota.scope === "bucket" && <KindFields {...quota} />}
+      </Dialog>
+    </DialogButton>
+  );
+}
+
+const RemoveQuota = ({ scope, name, inherited, stats }: QuotaProps & Owner) => (
+  <DialogButton label="Remove quota" look="danger">
+    <Dialog
+      title={`Remove the quota of ${name}?`}
+      verb="Remove quota"
+      isDangerous
+      act={() => admin[`${scope}Quota`].remove(name)}
+    >
+      <p>
+        The limits that were set on this {scope} go. Those of a plan then apply; where there are none, it has no limit
+        of its own.
+      </p>
+      {stats &&
+        LIMITS[scope].map(({ name, unit, usedOf }) => (
+          <OverLimit key={name} unit={unit} limit={inherited?.[name] ?? null} used={usedOf?.(stats) ?? 0} />
+        ))}
+    </Dialog>
+  </DialogButton>
+);
+
+const BOOST_HOURS = { 1: "1 hour", 6: "6 hours", 24: "1 day", 72: "3 days", 168: "1 week", 720: "30 days" };
+
+function Boost({ scope, name }: Owner) {
+  const boost = (form: FormData) =>
+    admin[`${scope}Quota`].boost(name, {
+      bytes: limitIn(form, "bytes", "bytes") ?? 0,
+      until: new Date(Date.now() + Number(form.get("hours")) * HOUR_MS).toISOString(),
+    });
+  return (
+    <DialogButton label="Boost">
+      <Dialog title={`More room for ${name}`} verb="Boost" act={boost}>
+        <p className="about">
+          A boost ends by itself. It lets a full backup repository write what it must before it can prune.
+        </p>
+        <LimitField label="Extra storage" name="bytes" unit="bytes" required />
+        <Choice label="For" name="hours" options={BOOST_HOURS} defaultValue={24} />
+      </Dialog>
+    </DialogButton>
+  );
+}

@@ -1,0 +1,150 @@
+import type { Statement, StatementLine } from "../../../src/client/index.ts";
+import { useRead } from "../data.ts";
+import { longDay, money, monthName, NONE, quantity, shortDay } from "../format.ts";
+import { admin, useLogin } from "../login.ts";
+import { saveFile } from "../ui/copyable.tsx";
+import { Action, Confirm, Dialog, DialogButton } from "../ui/dialog.tsx";
+import { DECIMAL, Field, textIn } from "../ui/fields.tsx";
+import { Badge, Card, Notice } from "../ui/layout.tsx";
+import { Loaded } from "../ui/states.tsx";
+import { Named, Table } from "../ui/table.tsx";
+
+type Standing = Pick<Statement, "state" | "closesAt" | "closedAt">;
+type Part = Pick<Statement, "currency" | "lines" | "total" | "projectedTotal">;
+
+const STATES = { running: "Running", draft: "Draft", closing: "Closing", closed: "Closed" };
+
+export const StateBadge = ({ state }: Pick<Standing, "state">) => (
+  <Badge tone={state === "closed" ? "good" : "plain"}>{STATES[state]}</Badge>
+);
+
+export function describeStanding({ state, closesAt, closedAt }: Standing): string {
+  if (state === "running") return "The month is running, so these figures still grow.";
+  if (closedAt) return `Closed on ${longDay(closedAt)}. It will never change.`;
+  return closesAt ? `A draft, which closes by itself on ${longDay(closesAt)}.` : "A draft, until it is closed.";
+}
+
+export const amountIn = (currency: string | null, amount: string | null): string =>
+  currency === null || amount === null ? NONE : money(amount, currency);
+
+/** A statement is in one currency, unless the tenant's changed within the month. */
+export const partsOf = (statement: Statement): Part[] => [statement, ...statement.otherCurrencies];
+
+/** One tenant's or, without `tenant`, everyone's. */
+export function Downloads({ month, tenant }: { month: string; tenant?: string }) {
+  const name = tenant === undefined ? `statements-${month}` : `statement-${tenant}-${month}`;
+  return (["csv", "html"] as const).map((format) => (
+    <Action
+      key={format}
+      label={`Download ${format.toUpperCase()}`}
+      act={() => saveFile(`${name}.${format}`, admin.statements.download(month, format, tenant))}
+    />
+  ));
+}
+
+export function StatementCard({ tenant, month }: { tenant: string; month: string }) {
+  const { mayChange } = useLogin();
+  const query = useRead(["statement", tenant, month], () => admin.statements.get(tenant, month));
+  const statement = query.data;
+  const actions = statement && (
+    <>
+      {mayChange && !statement.final && <NewCredit statement={statement} />}
+      <Downloads month={month} tenant={tenant} />
+    </>
+  );
+  return (
+    <Card
+      title={`Statement for ${monthName(month)}`}
+      about={statement && describeStanding(statement)}
+      actions={actions}
+    >
+      <Loaded query={query}>
+        {(statement) => (
+          <>
+            {partsOf(statement).map((part) => (
+              <Lines key={part.currency} statement={statement} part={part} />
+            ))}
+            {statement.unpriced && <Notice>Some usage has no price, and is not in the total.</Notice>}
+          </>
+        )}
+      </Loaded>
+    </Card>
+  );
+}
+
+const inUnits = (amount: string | null, { unit }: StatementLine) =>
+  amount !== null && (
+    <>
+      {quantity(amount)} <span className="quiet">{unit && /^\d/.test(unit) ? `× ${unit}` : unit}</span>
+    </>
+  );
+
+function Lines({ statement: { tenant, month, final }, part }: { statement: Statement; part: Part }) {
+  const { currency, lines, total, projectedTotal } = part;
+  const mayRemove = useLogin().mayChange && !final && lines.some(({ creditId }) => creditId);
+  return (
+    <div>
+      <Table
+        rows={lines}
+        keyOf={(line, index) => line.creditId ?? String(index)}
+        empty="Nothing was used or charged in this month."
+        columns={[
+          [
+            "Item",
+            ({ description, plan, start, end }) => (
+              <Named note={plan && `${shortDay(start)} to ${shortDay(end)}, on ${plan}`}>{description}</Named>
+            ),
+          ],
+          mayRemove && [
+            "Actions",
+            ({ creditId, description }) =>
+              creditId && (
+                <Confirm
+                  verb="Remove"
+                  subject={description}
+                  act={() => admin.statements.removeCredit(tenant, month, creditId)}
+                >
+                  The credit comes off this statement, and the total rises by its amount.
+                </Confirm>
+              ),
+            "actions",
+          ],
+          ["Used", (line) => inUnits(line.quantity, line), "number"],
+          ["Included", ({ included }) => included !== null && (included === "0" ? NONE : quantity(included)), "number"],
+          ["Unit price", ({ unitPrice }) => unitPrice !== null && amountIn(currency, unitPrice), "number"],
+          [
+            "Amount",
+            ({ amount }) => (amount === null ? <Badge>Unpriced</Badge> : amountIn(currency, amount)),
+            "number",
+          ],
+        ]}
+      />
+      {currency !== null && (
+        <p className="total">
+          <span>
+            {projectedTotal === null ? "Total" : "Total so far"}
+            {projectedTotal !== null && (
+              <small>{money(projectedTotal, currency)} by the end of the month, at this pace</small>
+            )}
+          </span>
+          <strong className="figure">{money(total, currency)}</strong>
+        </p>
+      )}
+    </div>
+  );
+}
+
+function NewCredit({ statement: { tenant, month, currency } }: { statement: Statement }) {
+  const credit = (form: FormData) =>
+    admin.statements.credit(tenant, month, { amount: textIn(form, "amount"), reason: textIn(form, "reason") });
+  return (
+    currency !== null && (
+      <DialogButton label="Add credit">
+        <Dialog title={`Credit ${tenant} for ${monthName(month)}`} verb="Add credit" act={credit}>
+          <Field label={`Amount in ${currency}`} name="amount" required {...DECIMAL} />
+          <Field label="Reason" name="reason" required hint="The tenant sees it on the statement." />
+        </Dialog>
+      </DialogButton>
+    )
+  );
+}

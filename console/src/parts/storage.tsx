@@ -1,0 +1,104 @@
+// How full an account is now, and how that has gone.
+import type { Forecast, UsageRow } from "../../../src/client/index.ts";
+import { DAY_MS } from "../../../src/ledger/time.ts";
+import { LIVE, take, useRead } from "../data.ts";
+import { counted, lastDays, longDay, size, sum, today } from "../format.ts";
+import { admin } from "../login.ts";
+import { UsageBar } from "../ui/bars.tsx";
+import { DayChart, type Series } from "../ui/chart.tsx";
+import { Badge, Card } from "../ui/layout.tsx";
+import { Loaded } from "../ui/states.tsx";
+import type { Scope } from "./limits.tsx";
+
+const CHART_DAYS = 30;
+/** The rest are drawn as one. */
+const MAX_SERIES = 5;
+
+export const growthOf = ({ growthBytesPerDay: bytes }: Forecast): string =>
+  bytes === 0 ? "steady" : `${bytes > 0 ? "+" : "−"}${size(Math.abs(bytes))} a day`;
+
+export function FullOn({ forecast: { fullOn, chargedBytes, maxBytes } }: { forecast: Forecast }) {
+  if (maxBytes !== null && chargedBytes >= maxBytes) return <Badge tone="bad">Full now</Badge>;
+  if (fullOn === null) return <span className="quiet">Not at this pace</span>;
+  return fullOn <= today() ? <Badge tone="warn">Today</Badge> : longDay(fullOn);
+}
+
+export function StorageCard({ scope, name }: { scope: Scope; name: string }) {
+  const query = useRead(
+    ["storage", scope, name],
+    () => Promise.all([admin.stats[scope](name), admin.forecast[scope](name)]),
+    LIVE,
+  );
+  return (
+    <Card title="Storage" actions={query.isSuccess && <Badge tone="good">Live</Badge>}>
+      <Loaded query={query}>
+        {([stats, forecast]) => (
+          <>
+            <UsageBar stats={stats} limit={forecast.maxBytes} />
+            <p className="about footnote">
+              {counted(stats.usedObjects, "object")} · {growthOf(forecast)} over the last week
+              {forecast.fullOn !== null &&
+                stats.availableBytes !== 0 &&
+                ` · full on ${longDay(forecast.fullOn)} at this pace`}
+            </p>
+          </>
+        )}
+      </Loaded>
+    </Card>
+  );
+}
+
+/** Today's row has been counting only since midnight. */
+function averageBytes({ day, byteSeconds, closingBytes, computedAt }: UsageRow): number {
+  const elapsedMs = Math.min(DAY_MS, Date.parse(computedAt) - Date.parse(day));
+  return elapsedMs > 0 ? (Number(byteSeconds) * 1000) / elapsedMs : closingBytes;
+}
+
+export const byteSecondsOf = (rows: UsageRow[]): bigint =>
+  rows.reduce((total, row) => total + BigInt(row.byteSeconds), 0n);
+
+/** The rows of each bucket or class, those with the most byte-seconds first. */
+export function ranked(rows: UsageRow[], by: "bucket" | "storageClass") {
+  const groups = new Map<string, UsageRow[]>();
+  for (const row of rows) groups.get(row[by])?.push(row) ?? groups.set(row[by], [row]);
+  return [...groups]
+    .map(([name, rows]) => ({ name, rows, byteSeconds: byteSecondsOf(rows) }))
+    .sort((a, b) => Number(b.byteSeconds - a.byteSeconds));
+}
+
+export function AverageChart({ rows, days, by }: { rows: UsageRow[]; days: string[]; by: "bucket" | "storageClass" }) {
+  const groups = ranked(rows, by);
+  const rest = groups.slice(MAX_SERIES);
+  const drawn =
+    rest.length > 1
+      ? [...groups.slice(0, MAX_SERIES), { name: `${rest.length} others`, rows: rest.flatMap(({ rows }) => rows) }]
+      : groups;
+  const past = days.filter((day) => day <= today());
+  const series = drawn.map(
+    ({ name, rows }): Series => ({
+      name,
+      bytes: past.map((day) =>
+        sum(
+          rows.filter((row) => row.day === day),
+          averageBytes,
+        ),
+      ),
+    }),
+  );
+  return <DayChart label="Average stored bytes per day" shape="bars" days={days} series={series} />;
+}
+
+export const useRecentUsage = (scope: Scope, name: string) =>
+  useRead(["usage", scope, name], () => take(admin.usage({ [scope]: name, start: lastDays(CHART_DAYS)[0] })));
+
+export function HistoryCard({ scope, name }: { scope: Scope; name: string }) {
+  return (
+    <Card title={`Last ${CHART_DAYS} days`} about="Average stored bytes per day, in UTC">
+      <Loaded query={useRecentUsage(scope, name)}>
+        {(rows) => (
+          <AverageChart rows={rows} days={lastDays(CHART_DAYS)} by={scope === "tenant" ? "bucket" : "storageClass"} />
+        )}
+      </Loaded>
+    </Card>
+  );
+}

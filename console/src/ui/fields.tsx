@@ -1,0 +1,187 @@
+// A form's fields, and how to read them back from its FormData.
+import { type ComponentProps, type ReactNode, useId, useState } from "react";
+import { parseSize, wholeNumber } from "../../../src/base/sizes.ts";
+import { count, size, typedSize } from "../format.ts";
+
+interface Labelled {
+  label: string;
+  hint?: ReactNode;
+}
+
+function Labelled({ label, hint, children }: Labelled & { children(ids: object): ReactNode }) {
+  const id = useId();
+  return (
+    <div className="field">
+      <label htmlFor={id}>{label}</label>
+      {children({ id, "aria-describedby": `${id}-hint` })}
+      <small id={`${id}-hint`} aria-live="polite">
+        {hint}
+      </small>
+    </div>
+  );
+}
+
+export const Field = ({ label, hint, ...input }: Labelled & ComponentProps<"input">) => (
+  <Labelled label={label} hint={hint}>
+    {(ids) => <input autoComplete="off" autoCapitalize="off" spellCheck={false} {...ids} {...input} />}
+  </Labelled>
+);
+
+export const Lines = ({ label, hint, ...area }: Labelled & ComponentProps<"textarea">) => (
+  <Labelled label={label} hint={hint}>
+    {(ids) => <textarea rows={2} autoCapitalize="off" spellCheck={false} {...ids} {...area} />}
+  </Labelled>
+);
+
+export type Options = Record<string, string>;
+
+export const Choice = ({
+  label,
+  hint,
+  options,
+  ...select
+}: Labelled & { options: Options } & ComponentProps<"select">) => (
+  <Labelled label={label} hint={hint}>
+    {(ids) => (
+      <select {...ids} {...select}>
+        {Object.entries(options).map(([value, text]) => (
+          <option key={value} value={value}>
+            {text}
+          </option>
+        ))}
+      </select>
+    )}
+  </Labelled>
+);
+
+export const Ticks = ({ label, name, options }: { label: string; name: string; options: Options }) => (
+  <fieldset className="ticks">
+    <legend>{label}</legend>
+    {Object.entries(options).map(([value, text]) => (
+      <label key={value}>
+        <input type="checkbox" name={name} value={value} defaultChecked /> {text}
+      </label>
+    ))}
+  </fieldset>
+);
+
+interface SwitchProps<Option> {
+  label: string;
+  options: Option[];
+  chosen: Option;
+  onChoose(option: NoInfer<Option>): void;
+}
+
+export const Switch = <Option extends string>({ label, options, chosen, onChoose }: SwitchProps<Option>) => (
+  <fieldset className="switch" aria-label={label}>
+    {options.map((option) => (
+      <button key={option} type="button" aria-pressed={option === chosen} onClick={() => onChoose(option)}>
+        {option}
+      </button>
+    ))}
+  </fieldset>
+);
+
+export const Group = ({ label, isNarrow, children }: { label: string; isNarrow?: boolean; children: ReactNode }) => (
+  <fieldset className={isNarrow ? "group narrow" : "group"}>
+    <legend>{label}</legend>
+    {children}
+  </fieldset>
+);
+
+export type Unit = "bytes" | "count";
+
+export const formatIn = (unit: Unit, amount: number): string => (unit === "bytes" ? size(amount) : count(amount));
+
+function parseLimit(text: string, unit: Unit): number | null {
+  if (/^(|none|unlimited)$/i.test(text.trim())) return null;
+  return unit === "bytes" ? parseSize(text) : wholeNumber(text.trim());
+}
+
+interface LimitProps extends Labelled {
+  name: string;
+  unit: Unit;
+  initial?: number | null | undefined;
+  /** The limit that holds if this is left empty. */
+  fallback?: number | null | undefined;
+  /** How much is in use. A limit below that is warned of. */
+  used?: number | undefined;
+  required?: boolean;
+  /** What an empty field means. */
+  unset?: string;
+}
+
+/** Takes a size or a count as people type it, and says what it understood. */
+export function LimitField({
+  label,
+  hint,
+  name,
+  unit,
+  initial = null,
+  fallback = null,
+  used = 0,
+  required,
+  unset = "No limit",
+}: LimitProps) {
+  const [text, setText] = useState(initial === null ? "" : unit === "bytes" ? typedSize(initial) : String(initial));
+  let [limit, fault] = [fallback, ""];
+  try {
+    limit = parseLimit(text, unit) ?? fallback;
+  } catch (error) {
+    fault = (error as Error).message;
+  }
+  const understood = unit === "bytes" && limit !== null && text !== "" && `${size(limit)} (${count(limit)} bytes)`;
+  const placeholder = fallback === null ? unset : `${formatIn(unit, fallback)}, inherited`;
+  return (
+    <>
+      <Field
+        label={label}
+        name={name}
+        value={text}
+        required={required}
+        placeholder={required ? undefined : placeholder}
+        hint={fault || understood || hint}
+        aria-invalid={fault !== ""}
+        ref={(input) => input?.setCustomValidity(fault)}
+        onChange={(event) => setText(event.target.value)}
+      />
+      {!fault && <OverLimit unit={unit} limit={limit} used={used} />}
+    </>
+  );
+}
+
+export function OverLimit({ unit, limit, used }: { unit: Unit; limit: number | null; used: number }) {
+  if (limit === null || used <= limit) return null;
+  return (
+    <p className="notice warn" role="status">
+      This is below the {formatIn(unit, used)} now in use. Nothing will be deleted, and reads and deletes will still
+      work. Whatever would add to it will be refused until more than {formatIn(unit, used - limit)} has been freed.
+    </p>
+  );
+}
+
+export const textIn = (form: FormData, name: string): string => String(form.get(name) ?? "").trim();
+
+export const limitIn = (form: FormData, name: string, unit: Unit): number | null =>
+  parseLimit(textIn(form, name), unit);
+
+/** Undefined if there are none. */
+export function linesIn(form: FormData, name: string): string[] | undefined {
+  const lines = textIn(form, name)
+    .split(/\s*\n\s*/)
+    .filter(Boolean);
+  return lines.length > 0 ? lines : undefined;
+}
+
+/** Undefined if all are ticked. */
+export function ticksIn<Value extends string>(form: FormData, name: string, options: Record<Value, string>) {
+  const ticked = form.getAll(name) as Value[];
+  if (ticked.length === 0) throw new RangeError(`Tick at least one of the ${name}.`);
+  return ticked.length === Object.keys(options).length ? undefined : ticked;
+}
+
+/** Makes a field take an amount of money. */
+export const DECIMAL = {
+  pattern: String.raw`\s*\d+(\.\d+)?\s*`,
+  title: "A number with a point for decimals, such as 5 or 0.023",
+};
