@@ -1,6 +1,7 @@
 // An object goes to another S3 bucket in the parts in which it came, so it has the same ETag there.
 import { hash } from "node:crypto";
 import { buffer } from "node:stream/consumers";
+import { encodeQuery } from "../base/sigv4.ts";
 import { renderElements } from "../base/xml.ts";
 import { faultOf, type S3Access, type S3Call, S3Client, unexpectedReply } from "../blobs/s3-client.ts";
 import type { ByteRange } from "../blobs/store.ts";
@@ -11,6 +12,12 @@ import { type Destination, type Parcel, Unfit } from "./destination.ts";
 const PART_BYTES = 2 ** 30;
 /** Up to this size a body is sent whole, with its MD5. */
 const SMALL_BYTES = 2 ** 20;
+
+/** Lets a second run know an object whose ETag could not be kept. */
+const SOURCE_ETAG = "x-amz-meta-plimsoll-etag";
+
+/** The parts of an adopted object are not known. */
+const keepsEtag = ({ partSizes, etag }: Parcel) => partSizes !== undefined || !etag.includes("-");
 
 const unquoted = (etag: unknown) => String(etag ?? "").replace(/^W\/|"/g, "");
 
@@ -35,6 +42,7 @@ export class BucketDestination implements Destination {
   constructor(
     access: S3Access,
     private readonly prefix: string,
+    private readonly withTags: boolean,
   ) {
     this.location = `s3://${access.bucket}/${prefix}`;
     this.#client = new S3Client(access);
@@ -53,8 +61,11 @@ export class BucketDestination implements Destination {
     if (Buffer.byteLength(key) > MAX_KEY_BYTES || /(^|\/)\.\.?(\/|$)/.test(path)) throw new Unfit();
     if (!this.#wasEmpty && (await this.#has(key, parcel))) return "unchanged";
     const partSizes = partSizesOf(parcel);
-    if (partSizes) await this.#sendParts(key, parcel, partSizes);
-    else await this.#send({ key, headers: parcel.headers }, parcel, { startByte: 0, sizeBytes: parcel.sizeBytes });
+    const headers = { ...parcel.headers };
+    if (!keepsEtag(parcel)) headers[SOURCE_ETAG] = parcel.etag;
+    if (this.withTags && parcel.tags) headers["x-amz-tagging"] = encodeQuery(parcel.tags);
+    if (partSizes) await this.#sendParts({ key, headers }, parcel, partSizes);
+    else await this.#send({ key, headers }, parcel, { startByte: 0, sizeBytes: parcel.sizeBytes });
     return "written";
   }
 
@@ -69,7 +80,7 @@ export class BucketDestination implements Destination {
       const { headers, body } = await this.#client.send({ method: "HEAD", key });
       await body.dump();
       return (
-        unquoted(headers.etag) === parcel.etag &&
+        unquoted(keepsEtag(parcel) ? headers.etag : headers[SOURCE_ETAG]) === parcel.etag &&
         Number(headers["content-length"]) === parcel.sizeBytes &&
         Object.entries(parcel.headers).every(([name, value]) => headers[name] === value)
       );
@@ -93,10 +104,14 @@ export class BucketDestination implements Destination {
     return String(reply.headers.etag);
   }
 
-  async #sendParts(key: string, parcel: Parcel, partSizes: number[]): Promise<void> {
+  async #sendParts(
+    { key, headers }: Pick<S3Call, "key" | "headers">,
+    parcel: Parcel,
+    partSizes: number[],
+  ): Promise<void> {
     const client = this.#client;
     const begun = await client.sendForXml(
-      { method: "POST", key, query: [["uploads", ""]], headers: parcel.headers },
+      { method: "POST", key, query: [["uploads", ""]], headers },
       "InitiateMultipartUploadResult",
     );
     const upload: [string, string] = ["uploadId", begun.text("UploadId") ?? ""];
@@ -110,8 +125,11 @@ export class BucketDestination implements Destination {
         startByte += sizeBytes;
       }
       const body = Buffer.from(renderElements({ CompleteMultipartUpload: { Part } }));
-      const headers = { "content-type": "application/xml" };
-      await client.sendForXml({ method: "POST", key, query: [upload], headers, body }, "CompleteMultipartUploadResult");
+      const asXml = { "content-type": "application/xml" };
+      await client.sendForXml(
+        { method: "POST", key, query: [upload], headers: asXml, body },
+        "CompleteMultipartUploadResult",
+      );
     } catch (error) {
       // Its parts would be billed there. If this fails too, the first error is the one to tell.
       await client.send({ method: "DELETE", key, query: [upload] }).then(

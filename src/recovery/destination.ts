@@ -9,6 +9,7 @@ export interface Parcel {
   etag: string;
   modifiedAtMs: number;
   headers: Record<string, string>;
+  tags?: StoredVersion["tags"];
   /** The sizes of the parts in which it was uploaded, if that is known. */
   partSizes?: number[] | undefined;
   /** Each chunk is only on loan. */
@@ -37,7 +38,7 @@ export async function parcelOf(
   version: StoredVersion,
   onRead: (bytes: number) => void,
 ): Promise<Parcel> {
-  const { sizeBytes, etag, modifiedAtMs, headers } = version;
+  const { sizeBytes, etag, modifiedAtMs, headers, tags } = await outflow.described(tenantId, version);
   const parts = version.layout === "parts" ? await outflow.partsOf(tenantId, version) : undefined;
   async function* read(range: ByteRange) {
     for await (const chunk of outflow.read(tenantId, version, range)) {
@@ -45,7 +46,7 @@ export async function parcelOf(
       yield chunk;
     }
   }
-  return { sizeBytes, etag, modifiedAtMs, headers, partSizes: parts?.map((part) => part.sizeBytes), read };
+  return { sizeBytes, etag, modifiedAtMs, headers, tags, partSizes: parts?.map((part) => part.sizeBytes), read };
 }
 
 export function noteParcel(json: string, modifiedAtMs: number): Parcel {

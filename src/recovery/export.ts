@@ -40,6 +40,7 @@ export interface Entry {
   etag: string;
   modifiedAtMs: number;
   headers?: Record<string, string>;
+  tags?: Parcel["tags"];
   problem?: string;
 }
 
@@ -145,7 +146,7 @@ export class Exporter {
       const parcel = await parcelOf(this.outflow, bucket.tenantId, version, (bytes) => this.#advance(bytes));
       const placed = await this.#place(item, parcel);
       if (placed.outcome === "unchanged") this.#advance(sizeBytes);
-      return { ...facts, ...placed, headers: parcel.headers };
+      return { ...facts, ...placed, headers: parcel.headers, tags: parcel.tags };
     } catch (error) {
       // A server that is running may have replaced it, and deleted its blob.
       if (hasCode(error, "BlobMissing") && contentId !== failedContentId) return this.#export(item, contentId);

@@ -1,15 +1,16 @@
 // A tenant chooses its keys, so an export into a place that overlaps the deployment's own could write over anything there.
 import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, join, sep } from "node:path";
+import { isSameBucket, type Place } from "../adoption/overlap.ts";
 import { type Settings, storeLocation } from "../base/settings.ts";
-import { readMark } from "../blobs/mark.ts";
-import { S3Store } from "../blobs/s3.ts";
-import type { S3Access } from "../blobs/s3-client.ts";
+import type { Session } from "../db/database.ts";
+import { adoptionsFrom } from "../db/queries/adoptions.ts";
+import { accessOf, type Unsealer } from "../objects/originals.ts";
 
 const isNested = (one: string, other: string) => one.startsWith(other) || other.startsWith(one);
 
 const overlap = (destination: string, own: string) =>
-  new Error(`${destination} overlaps ${own}, which is Plimsoll's own. Choose a destination apart from it.`);
+  new Error(`${destination} overlaps ${own}, where Plimsoll keeps data. Choose a destination apart from it.`);
 
 /** With links resolved, as far as the path exists. */
 const realPathOf = (path: string): string =>
@@ -22,11 +23,19 @@ export function refuseFolderOverlap(folder: string, settings: Settings): void {
   }
 }
 
-/** One store can have many endpoints, so it is told by its mark. */
-export async function refuseBucketOverlap(access: S3Access & { prefix: string }, settings: Settings): Promise<void> {
+export async function refuseBucketOverlap(
+  place: Place,
+  settings: Settings,
+  reader: Session,
+  vault: Unsealer,
+): Promise<void> {
   const store = storeLocation(settings);
-  if (store.kind !== "s3" || store.bucket !== access.bucket || !isNested(store.prefix, access.prefix)) return;
-  const namesake = new S3Store(access, store.prefix);
-  if (await readMark(namesake).finally(() => namesake.close()))
-    throw overlap(`s3://${access.bucket}/${access.prefix}`, namesake.location);
+  const adopted = (await adoptionsFrom(reader, place.bucket)).filter(({ prefix }) => isNested(prefix, place.prefix));
+  const owned: Place[] = [
+    ...(store.kind === "s3" && isNested(store.prefix, place.prefix) ? [store] : []),
+    ...adopted.map((adoption) => ({ ...accessOf(adoption, vault), prefix: adoption.prefix })),
+  ];
+  const addressOf = ({ bucket, prefix }: Place) => `s3://${bucket}/${prefix}`;
+  for (const own of owned)
+    if (await isSameBucket(place, own, own.prefix)) throw overlap(addressOf(place), addressOf(own));
 }

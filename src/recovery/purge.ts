@@ -5,14 +5,26 @@ import { hasCode, PlimsollError } from "../base/errors.ts";
 import type { Watcher } from "../base/progress.ts";
 import type { Origin } from "../db/committer.ts";
 import type { Db } from "../db/connect.ts";
-import type { DatabaseLocation } from "../db/database.ts";
+import type { DatabaseLocation, Session } from "../db/database.ts";
 import { listBuckets, tenantById } from "../db/queries/accounts.ts";
-import { BLANKED_TABLES, blankRows, failingCollection, nextNumberIn, unconfirmedGarbage } from "../db/queries/purge.ts";
+import { adoptionsOfTenant } from "../db/queries/adoptions.ts";
+import {
+  BLANKED_TABLES,
+  blankRows,
+  deleteIndirectRows,
+  failingCollection,
+  liveWatches,
+  metersOf,
+  nextNumberIn,
+  unconfirmedGarbage,
+} from "../db/queries/purge.ts";
 import { pausedByRestore } from "../db/queries/recovery.ts";
 import { scanVersions } from "../db/queries/scans.ts";
 import { deleteSomeOf, describeTables } from "../db/queries/schema.ts";
+import { addressOf as adoptedAddress } from "../ledger/adoption.ts";
 import { BEYOND } from "../ledger/prefixes.ts";
 import type { Bucket, Garbage, Task, Tenant } from "../ledger/rows.ts";
+import { isSampled, addressOf as watchedAddress, watchIdOf } from "../ledger/samples.ts";
 
 /** Other tenants' writes share a transaction with each batch. */
 const BATCH = 500;
@@ -24,10 +36,13 @@ export const KEPT_TABLES = [
   "tenants",
   "meters",
   "usage_days",
+  "usage_sums",
   "assignments",
   "credits",
   "repricings",
   "statements",
+  // Its sums in past reconciliations, which have no keys.
+  "report_lines",
   // These are blanked, and go when they are old.
   ...BLANKED_TABLES,
   // Work that is still to be done: its last day's usage, its feeds, and deleting again where a write may yet land.
@@ -35,6 +50,19 @@ export const KEPT_TABLES = [
   "marks",
   "garbage",
 ];
+
+export async function planPurge(reader: Session, tenant: Tenant) {
+  const { name, tenantId, live, buckets, usedObjects, usedBytes } = tenant;
+  const metering = (await metersOf(reader, tenantId)).filter((meter) => isSampled(meter) && meter.levelObjects > 0);
+  const watches = (await liveWatches(reader)).filter(({ watchId }) =>
+    metering.some((meter) => watchIdOf(meter) === watchId),
+  );
+  return {
+    ...{ tenant: name, id: tenantId, isDeleted: !live, buckets, objects: usedObjects, bytes: usedBytes },
+    adopted: (await adoptionsOfTenant(reader, tenantId)).map(adoptedAddress),
+    watched: watches.map(watchedAddress),
+  };
+}
 
 export class Purge {
   #deletedObjects = 0;
@@ -53,7 +81,9 @@ export class Purge {
     const { reader, committer } = this.db;
     const { tenantId, live } = this.tenant;
     if ((await pausedByRestore(reader)).includes("garbage")) throw new PlimsollError("DeletionsPaused");
+    await Promise.all(deleteIndirectRows(tenantId).map((statement) => committer.execute(statement)));
     await committer.submit("beginPurge", tenantId, null, this.origin);
+    if (live) await this.#leaveWatches();
     await this.#deleteBuckets();
     const holdup = await this.#awaitStore();
     if (!holdup) {
@@ -68,6 +98,17 @@ export class Purge {
       code: holdup?.code ?? null,
       retryAt: holdup?.dueAtMs ? rfc3339(holdup.dueAtMs) : null,
     };
+  }
+
+  /** A watch that still named the tenant would create it again. */
+  async #leaveWatches(): Promise<void> {
+    const { reader, committer } = this.db;
+    for (const { watchId, pattern, prefixes: before } of await liveWatches(reader)) {
+      const prefixes = before.filter(({ tenant }) => tenant !== this.tenant.name);
+      if (prefixes.length === before.length) continue;
+      if (prefixes.length > 0 || pattern !== null) await committer.submit("updateWatch", watchId, { prefixes });
+      else await committer.submit("removeWatch", watchId, null, this.origin);
+    }
   }
 
   async #deleteBuckets(): Promise<void> {

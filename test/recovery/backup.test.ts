@@ -95,7 +95,7 @@ test("what could lose data is refused", async () => {
 
 test("the store gets a backup every hour that saw a change, and at shutdown", async () => {
   const backing = await startBacking();
-  const { s3, server, pass, admin, stop, given } = await startPinned("sqlite", backing.settings);
+  const { s3, server, pass, admin, stop, given } = await startPinned("sqlite", { ...backing.settings, workers: "all" });
   const shelf = shelfOf(given);
   const backupsAfter = async (ms: number) => {
     await pass(ms);
@@ -159,7 +159,11 @@ test("a backup of several pieces comes back whole or not at all, and old ones ar
 });
 
 test("the first start, and no other, says which secret to keep", async () => {
-  const given = await newDeployment("sqlite", { ...(await startBacking()).settings, secret: undefined });
+  const given = await newDeployment("sqlite", {
+    ...(await startBacking()).settings,
+    workers: "all",
+    secret: undefined,
+  });
 
   const first = await spawnGateway(given);
 

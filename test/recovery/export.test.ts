@@ -96,17 +96,17 @@ test("a folder gets every object, and nothing lands outside it whatever the key"
   expect((await readdir(out)).sort()).toEqual([".plimsoll-export", "files"]);
 
   for (const inside of [join(gateway.given.dataDir!, "new"), join(gateway.given.dataDir!, "..")])
-    expect(await plimsoll.fails("export", "--tenant", "acme", inside)).toContain("which is Plimsoll's own");
+    expect(await plimsoll.fails("export", "--tenant", "acme", inside)).toContain("where Plimsoll keeps data");
 });
 
 test("a bucket gets the same ETags and headers, and old versions if asked, while the server runs", async () => {
   const backing = await startBacking();
-  const gateway = await startGateway(await newDeployment("sqlite", { ...backing.settings, workers: "gateway" }));
+  const gateway = await startGateway(await newDeployment("sqlite", backing.settings));
   const { s3 } = await gateway.tenant("acme", "files");
   await s3.putBucketVersioning({ Bucket: "files", VersioningConfiguration: { Status: "Enabled" } });
   const described = { ContentType: "text/csv", CacheControl: "no-cache", Metadata: { by: "me" } };
   const old = await s3.putObject({ Bucket: "files", Key: "a b+c", Body: "old" });
-  await s3.putObject({ Bucket: "files", Key: "a b+c", Body: "new", ...described });
+  await s3.putObject({ Bucket: "files", Key: "a b+c", Body: "new", Tagging: "a%20b=c%2Bd", ...described });
   await s3.putObject({ Bucket: "files", Key: "a b+c/below", Body: randomBytes(2 * MiB) });
   await (await sendParts(s3, "files", "parts", [5 * MiB + 1, KiB], described)).complete();
   const hidden = await s3.putObject({ Bucket: "files", Key: "hidden", Body: "hidden" });
@@ -134,6 +134,9 @@ test("a bucket gets the same ETags and headers, and old versions if asked, while
       Metadata,
     ]);
   }
+  expect((await backing.s3.getObjectTagging({ Bucket: "backing", Key: "out/a b+c" })).TagSet).toEqual([
+    { Key: "a b", Value: "c+d" },
+  ]);
   const versionAt = async (name: string) =>
     String(await bytesAt(backing.s3, "backing", `out/.plimsoll-export/versions/${name}`));
   expect([await versionAt(`a b+c.${old.VersionId}`), await versionAt(`hidden.${hidden.VersionId}`)]).toEqual([

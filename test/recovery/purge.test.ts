@@ -1,11 +1,15 @@
 import { randomBytes } from "node:crypto";
 import { expect, test } from "vitest";
 import { describeTables } from "../../src/db/queries/schema.ts";
+import { Logins } from "../../src/identity/logins.ts";
+import { Tokens } from "../../src/identity/tokens.ts";
+import { Vault } from "../../src/identity/vault.ts";
 import { DAY_MS } from "../../src/ledger/time.ts";
 import { KEPT_TABLES } from "../../src/recovery/purge.ts";
+import { startBacking } from "../stores/backing.ts";
 import { blobsIn, expectCountersToMatchRows } from "../support/books.ts";
 import { describeEachDatabase } from "../support/deployment.ts";
-import { collect, KiB } from "../support/gateway.ts";
+import { collect, KiB, MiB } from "../support/gateway.ts";
 import { startPinned, startPinnedOnMoodyStore } from "../support/replicas.ts";
 import { cliFor, sendParts } from "./support.ts";
 
@@ -18,6 +22,7 @@ describeEachDatabase("a purge", (dialect) => {
     await admin.tenants.update("acme", { email: "private@example.com", plan: "priced" });
     await admin.buckets.create("acme", "versioned");
     await s3.putBucketVersioning({ Bucket: "versioned", VersioningConfiguration: { Status: "Enabled" } });
+    await s3.putBucketTagging({ Bucket: "files", Tagging: { TagSet: [{ Key: "private", Value: "yes" }] } });
     await admin.folders.update("files", "private/", { maxBytes: 2 ** 30 });
     for (const Bucket of ["files", "versioned"]) {
       for (const size of [KiB, 100 * KiB]) await s3.putObject({ Bucket, Key: "private/a", Body: randomBytes(size) });
@@ -30,12 +35,22 @@ describeEachDatabase("a purge", (dialect) => {
     const { bucketId } = await server.objects.catalog.bucketNamed("versioned");
     const hide = (markerId: string) => committer.submit("deleteObject", id, { bucketId, key: "private/a", markerId });
     await Promise.all(Array.from({ length: 600 }, () => hide(randomBytes(8).toString("hex"))));
-    await admin.tokens.create({ name: "theirs", role: "app", tenant: "acme" });
+    const { token } = await admin.tokens.create({ name: "theirs", role: "app", tenant: "acme" });
+    const logins = new Logins(
+      server.db,
+      new Tokens(server.db, new Vault(gateway.given.secret!)),
+      new Vault(gateway.given.secret!),
+    );
     const other = await gateway.tenant("other", "others");
     await other.s3.putObject({ Bucket: "others", Key: "a", Body: randomBytes(100 * KiB) });
     await pass(2 * DAY_MS);
     await admin.slots.create("files", { key: "private/pending", declaredBytes: 1 });
-    const tables = (await describeTables(reader, dialect)).filter(({ columns }) => "tenant_id" in columns);
+    for (const credential of [{ token }, gateway.credentials, other.credentials]) await logins.start(credential, true);
+    await server.store.put(`${id}/private-stray`, Buffer.from("x"), 1);
+    expect(await admin.reconciliations.run()).toMatchObject({ clean: false });
+    await server.store.delete([`${id}/private-stray`]);
+    const everyTable = await describeTables(reader, dialect);
+    const tables = everyTable.filter(({ columns }) => "tenant_id" in columns);
     const rowsOf = async (tenantId: string) =>
       Object.fromEntries(
         await Promise.all(
@@ -62,7 +77,9 @@ describeEachDatabase("a purge", (dialect) => {
     await expect(admin.tenants.get("acme")).rejects.toThrow("There is no tenant");
     const left = await rowsOf(id);
     expect(Object.keys(left).filter((name) => left[name].length > 0 && !KEPT_TABLES.includes(name))).toEqual([]);
-    expect(JSON.stringify(left)).not.toContain("private");
+    for (const { name } of everyTable)
+      expect(JSON.stringify(await reader.query(`select * from ${name}`)), name).not.toContain("private");
+    expect(await reader.query("select access_key_id from logins")).toEqual([[other.credentials.accessKeyId]]);
     expect(await rowsOf(other.id)).toEqual(theirs);
     await expectCountersToMatchRows(reader);
     expect(usage).toHaveLength(4);
@@ -92,4 +109,44 @@ test("a purge that the store does not confirm says so, and can be run again", as
   expect([...store.blobs.keys()]).toEqual(["plimsoll-deployment"]);
   await admin.tenants.create({ name: "acme" });
   await expect(admin.purges.run(plan)).rejects.toThrow('not the id of the tenant "acme"');
+});
+
+test("a tenant leaves with its adopted objects, whose originals a purge deletes; a watch forgets it", async () => {
+  const { s3: there, proxy, credentials } = await startBacking();
+  const { admin, given, adminUrl, pass } = await startPinned("sqlite");
+  const { endpoint } = proxy;
+  await there.putObject({ Bucket: "backing", Key: "old/a.csv", Body: "a,b", ContentType: "text/csv" });
+  await (await sendParts(there, "backing", "old/parts", [5 * MiB, KiB])).complete();
+  for (const Key of ["seen/a/1", "seen/b/1"]) await there.putObject({ Bucket: "backing", Key, Body: "1" });
+  await admin.adoptions.adopt({
+    bucket: "files",
+    source: { bucket: "backing", prefix: "old/", endpoint, credentials },
+  });
+  const prefixes = [
+    { tenant: "acme", prefix: "a/" },
+    { tenant: "other", prefix: "b/" },
+  ];
+  await admin.watches.create({ address: "s3://backing/seen", endpoint, credentials, prefixes });
+  await pass(1000);
+  const { accessKeyId, secretAccessKey } = credentials;
+  const aws = { AWS_ACCESS_KEY_ID: accessKeyId, AWS_SECRET_ACCESS_KEY: secretAccessKey, AWS_ENDPOINT_URL: endpoint };
+  const plimsoll = await cliFor(given, { PLIMSOLL_ADMIN_URL: adminUrl, ...aws });
+  const exportTo = (destination: string) => ["export", "--bucket", "files", destination];
+
+  expect(await plimsoll.fails(...exportTo("s3://backing/old/sub"))).toContain("overlaps s3://backing/old/");
+  expect(await plimsoll.act(...exportTo("s3://backing/new"))).toMatchObject({ written: 2 });
+  expect(await plimsoll.act(...exportTo("s3://backing/new"))).toMatchObject({ unchanged: 2 });
+  expect(await admin.purges.plan("acme")).toMatchObject({
+    adopted: ["s3://backing/old/"],
+    watched: ["s3://backing/seen/"],
+  });
+  expect(await plimsoll.act("tenant", "delete", "acme", "--purge")).toMatchObject({ confirmed: true });
+
+  const keys = (await there.listObjectsV2({ Bucket: "backing" })).Contents!.map(({ Key }) => Key);
+  expect(keys).toEqual(["new/a.csv", "new/parts", "seen/a/1", "seen/b/1"]);
+  const exported = await there.getObject({ Bucket: "backing", Key: "new/a.csv" });
+  expect([exported.ContentType, await exported.Body!.transformToString()]).toEqual(["text/csv", "a,b"]);
+  await pass(2 * DAY_MS);
+  expect((await collect(admin.tenants.list())).map(({ name }) => name)).toEqual(["other"]);
+  expect(await collect(admin.maintenance.list())).toEqual([]);
 });

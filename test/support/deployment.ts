@@ -34,8 +34,8 @@ export async function newDeployment(dialect: Dialect, overrides: GivenSettings =
     adminListen: "127.0.0.1:0",
     adminToken: ADMIN_TOKEN,
     secret: "secret-for-tests",
-    // These read every row and blob, which a test that moves the clock would wait for.
-    workers: ROLES.filter((role) => !role.endsWith("-reconcile")).join(),
+    // A test that moves the clock would wait for reconciliation, and one that watches a store would see backups.
+    workers: ROLES.filter((role) => !role.endsWith("-reconcile") && role !== "backup").join(),
     logLevel: process.env.PLIMSOLL_LOG_LEVEL ?? "silent",
     ...overrides,
   };

@@ -1,7 +1,7 @@
 import { PlimsollError } from "../../base/errors.ts";
 import { databaseLocation } from "../../base/settings.ts";
 import { lastTenantNamed } from "../../db/queries/accounts.ts";
-import { Purge } from "../../recovery/purge.ts";
+import { Purge, planPurge } from "../../recovery/purge.ts";
 import type { Api } from "../api.ts";
 import { Purged, PurgeOrder, PurgePlan } from "../schemas/purge.ts";
 
@@ -11,10 +11,7 @@ export function purgeRoutes(api: Api): void {
   api.route(
     "GET /tenants/{tenant}/purge",
     { summary: "What a purge would erase", reply: PurgePlan },
-    async ({ params }) => {
-      const { name, tenantId, live, buckets, usedObjects, usedBytes } = await lastTenantNamed(db.reader, params.tenant);
-      return { tenant: name, id: tenantId, isDeleted: !live, buckets, objects: usedObjects, bytes: usedBytes };
-    },
+    async ({ params }) => planPurge(db.reader, await lastTenantNamed(db.reader, params.tenant)),
   );
 
   api.work(

@@ -9,6 +9,8 @@ export const PurgePlan = z
     buckets: count,
     objects: count.describe("Old versions included."),
     bytes: count,
+    adopted: z.array(z.string()).describe("Where its adopted objects lie. They are deleted there."),
+    watched: z.array(z.string()).describe("Watched buckets in which it has objects. Those are not deleted."),
   })
   .openapi("PurgePlan");
 export type PurgePlan = z.infer<typeof PurgePlan>;

@@ -9,8 +9,10 @@ import type { Session } from "../../db/database.ts";
 import { SCHEMA_VERSION } from "../../db/migrate.ts";
 import { bucketNamed, listBuckets, tenantNamed } from "../../db/queries/accounts.ts";
 import { Catalog } from "../../db/queries/catalog.ts";
+import { readFact } from "../../db/queries/deployment.ts";
 import { schemaVersion } from "../../db/queries/inspection.ts";
 import type { Bucket } from "../../ledger/rows.ts";
+import { Originals, type Unsealer } from "../../objects/originals.ts";
 import { Outflow } from "../../objects/outflow.ts";
 import { BucketDestination } from "../../recovery/bucket-destination.ts";
 import type { Destination } from "../../recovery/destination.ts";
@@ -20,13 +22,13 @@ import { refuseBucketOverlap, refuseFolderOverlap } from "../../recovery/overlap
 import { counted } from "../../recovery/summary.ts";
 import { type ForeignOptions, foreignAccess } from "../foreign.ts";
 import { printOne } from "../output.ts";
-import { isStoreClaimed } from "../ownership.ts";
+import { findVault, isStoreClaimed, wrongSecret } from "../ownership.ts";
 import { withProgress } from "../progress.ts";
 import { type LocalOptions, reading } from "./local.ts";
 import { agree, say } from "./plan.ts";
 
 type ExportOptions = LocalOptions &
-  ForeignOptions & { tenant?: string; bucket?: string; versions?: true; manifest?: string };
+  ForeignOptions & { tenant?: string; bucket?: string; versions?: true; tags: boolean; manifest?: string };
 
 const MAX_FAILURES_SHOWN = 20;
 
@@ -43,17 +45,30 @@ export async function exportObjects(address: string, options: ExportOptions): Pr
     }
     const buckets = await bucketsFor(db, options);
     const store = await openStore(storeLocation(settings));
+    const vault = await unsealerFor(db, settings);
+    const originals = new Originals(db, vault);
     let destination: Destination | undefined;
     try {
       await isStoreClaimed(db, store, settings);
-      destination = await destinationAt(address, options, settings);
+      destination = await destinationAt(address, options, settings, db, vault);
       if (!(await agree(options, ...(await planFor(buckets, destination, options))))) return;
       const catalog = new Catalog(db);
-      await carryOut(catalog, new Outflow(catalog, store), buckets, destination, options);
+      await carryOut(catalog, new Outflow(catalog, store, originals), buckets, destination, options);
     } finally {
-      await Promise.all([store.close(), destination?.close()]);
+      await Promise.all([store.close(), originals.close(), destination?.close()]);
     }
   });
+}
+
+/** Only adopted objects need the secret, so its loss holds up no others. */
+async function unsealerFor(db: Session, settings: Settings): Promise<Unsealer> {
+  const vault = await findVault(settings);
+  if (vault?.fingerprint === (await readFact(db, "secretFingerprint"))) return vault;
+  return {
+    open() {
+      throw wrongSecret();
+    },
+  };
 }
 
 async function bucketsFor(db: Session, options: ExportOptions): Promise<Bucket[]> {
@@ -68,11 +83,17 @@ async function bucketsFor(db: Session, options: ExportOptions): Promise<Bucket[]
   return [bucket];
 }
 
-async function destinationAt(address: string, options: ExportOptions, settings: Settings): Promise<Destination> {
+async function destinationAt(
+  address: string,
+  options: ExportOptions,
+  settings: Settings,
+  db: Session,
+  vault: Unsealer,
+): Promise<Destination> {
   if (/^\w+:\//.test(address)) {
     const access = foreignAccess(address, options);
-    await refuseBucketOverlap(access, settings);
-    return new BucketDestination(access, access.prefix);
+    await refuseBucketOverlap(access, settings, db, vault);
+    return new BucketDestination(access, access.prefix, options.tags);
   }
   // Data meant for a bucket must not land on the local disk for want of a prefix.
   if (options.endpoint || options.accessKeyId)
@@ -94,7 +115,7 @@ async function planFor(buckets: Bucket[], destination: Destination, options: Exp
     isLeavingOld && `Old versions, ${formatSize(oldBytes)}, are left out. Add --versions for those.`,
     destination.hasFolders &&
       !options.manifest &&
-      "Files keep no content type or metadata. Add --manifest FILE for those.",
+      "Files keep no content type, metadata or tags. Add --manifest FILE for those.",
     !(await destination.isEmpty()) &&
       "The destination is not empty. What is there under the same name is replaced, unless it is the same.",
   ];

@@ -13,6 +13,11 @@ export async function purge(name: string, options: RemoteOptions & PlanOptions):
     plan.isDeleted
       ? `The tenant "${plan.tenant}" has been deleted. This erases what it left behind.`
       : `This erases the tenant "${plan.tenant}": ${counted(plan.buckets, "bucket")} with ${counted(plan.objects, "object")} of ${formatSize(plan.bytes)}, its keys and all its settings.`,
+    ...plan.adopted.map((address) => `It deletes the originals that it adopted in ${address}.`),
+    ...plan.watched.map(
+      (address) =>
+        `It deletes nothing in the watched ${address}. While keys there match a watch's pattern, the tenant is created again.`,
+    ),
     "It cannot be undone. Its usage rows and statements stay.",
   );
   if (!isAgreed) return;

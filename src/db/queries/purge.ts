@@ -43,3 +43,16 @@ export const blankRows = (table: BlankedTable, tenantId: string, from: number, b
   sql: `update ${table} set ${BLANKED[table]} where tenant_id = ? and number >= ? and number < ? returning 1`,
   params: [tenantId, from, before],
 });
+
+/** Rows that are a tenant's without a `tenant_id`. They are found through its keys and tokens, so these come first. */
+export const deleteIndirectRows = (tenantId: string): Statement[] =>
+  [
+    "delete from logins where access_key_id in (select access_key_id from access_keys where tenant_id = ?)",
+    "delete from logins where credential_sha256 in (select sha256 from tokens where tenant_id = ?)",
+    "delete from report_findings where (report_id, tenant) in (select report_id, tenant from report_lines where tenant_id = ?)",
+  ].map((sql) => ({ sql, params: [tenantId] }));
+
+export const liveWatches = (session: Session) => select(session, tables.watches, "where removed_at_ms is null");
+
+export const metersOf = (session: Session, tenantId: string) =>
+  select(session, tables.meters.pick("bucketId", "levelObjects"), "where tenant_id = ?", [tenantId]);
