@@ -34,16 +34,17 @@ groups:
           description: Run `plimsoll maintenance list`, mend the cause, and then `plimsoll maintenance resume --all`.
 
       - alert: PlimsollReconciliationStale
-        expr: min by (job) (plimsoll_last_reconciliation_age_seconds) > 2 * 86400
+        expr: min by (job) (plimsoll_last_reconciliation_age_seconds - plimsoll_reconciliation_interval_seconds) > 86400
         for: 5m
         labels: { severity: warning }
         annotations:
-          summary: The store has not been compared with the ledger for two days.
+          summary: The comparison of the store with the ledger is over a day late.
           description: Run `plimsoll reconcile`, and check that some process has the role inventory-reconcile.
 
+      # The first is due a week after the first start.
       - alert: PlimsollNeverReconciled
         expr: max by (job) (plimsoll_buckets) > 0 unless max by (job) (plimsoll_last_reconciliation_age_seconds)
-        for: 2d
+        for: 8d
         labels: { severity: warning }
         annotations:
           summary: The store has never been compared with the ledger.

@@ -44,16 +44,18 @@ tests:
           - { labels: '{alertname="PlimsollJobPaused",job="p",task="garbage"}', value: 1 }
           - { labels: '{alertname="PlimsollFeedLagging",job="p",feed="down"}', value: 1 }
 
-  - name: reconciliation that is daily, that has stopped, and that never ran
+  - name: reconciliation that is weekly, that has stopped, and that never ran
     interval: 5m
     input_series:
-      - { series: 'plimsoll_buckets{job="daily"}', values: 3x600 }
-      - { series: 'plimsoll_last_reconciliation_age_seconds{job="daily"}', values: 0+300x288 0+300x311 }
-      - { series: 'plimsoll_last_reconciliation_age_seconds{job="stopped"}', values: 0+300x600 }
-      - { series: 'plimsoll_buckets{job="never"}', values: 3x600 }
+      - { series: 'plimsoll_buckets{job="weekly"}', values: 3x2400 }
+      - { series: 'plimsoll_reconciliation_interval_seconds{job="weekly"}', values: 604800x2400 }
+      - { series: 'plimsoll_last_reconciliation_age_seconds{job="weekly"}', values: 0+300x2020 0+300x379 }
+      - { series: 'plimsoll_reconciliation_interval_seconds{job="stopped"}', values: 604800x2400 }
+      - { series: 'plimsoll_last_reconciliation_age_seconds{job="stopped"}', values: 0+300x2400 }
+      - { series: 'plimsoll_buckets{job="never"}', values: 3x2400 }
     promql_expr_test:
-      - { eval_time: 47h, expr: *firing, exp_samples: [] }
-      - eval_time: 49h
+      - { eval_time: 7d23h, expr: *firing, exp_samples: [] }
+      - eval_time: 8d1h
         expr: *firing
         exp_samples:
           - { labels: '{alertname="PlimsollReconciliationStale",job="stopped"}', value: 1 }

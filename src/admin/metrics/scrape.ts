@@ -1,9 +1,11 @@
-import { AggregatorRegistry } from "prom-client";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { AggregatorRegistry, prometheusContentType } from "prom-client";
 import { withOwners } from "../../db/queries/accounts.ts";
 import { countFailingTasks } from "../../db/queries/inspection.ts";
 import { largestBuckets, largestTenants, sumTenants } from "../../db/queries/monitoring.ts";
 import { plansInForce } from "../../db/queries/plans.ts";
 import { lastDrifts, lastReconciliation } from "../../db/queries/reports.ts";
+import { feedStatuses } from "../../delivery/feed.ts";
 import { chargedBytes } from "../../ledger/accounts.ts";
 import { bucketLimits, tenantLimits } from "../../ledger/plans.ts";
 import type { Account } from "../../ledger/rows.ts";
@@ -52,7 +54,9 @@ function accountGauges(scope: string, accounts: Sample<Limited>[]): Family[] {
 }
 
 async function ofAccounts({ db: { reader }, settings }: AdminServices): Promise<Family[]> {
+  await nextTurn();
   const tenants = await largestTenants(reader, settings.metricsMaxAccounts);
+  await nextTurn();
   const buckets = await withOwners(reader, await largestBuckets(reader, settings.metricsMaxAccounts));
   const owners = [...tenants, ...buckets.map(({ owner }) => owner)];
   const { planOf, nowMs } = await plansInForce(reader, owners, settings.fallbackPlan);
@@ -68,12 +72,13 @@ async function ofAccounts({ db: { reader }, settings }: AdminServices): Promise<
 }
 
 async function ofService({ db: { reader }, settings }: AdminServices): Promise<Family[]> {
-  const [nowMs, totals, failing, drifts, reconciliation] = await Promise.all([
+  const [nowMs, totals, failing, drifts, reconciliation, feeds] = await Promise.all([
     reader.nowMs(),
     sumTenants(reader),
     countFailingTasks(reader),
     lastDrifts(reader),
     lastReconciliation(reader),
+    feedStatuses(reader),
   ]);
   // Prometheus keeps the label `job` for the name of the scrape.
   const tasks = (arePaused: boolean) =>
@@ -100,12 +105,23 @@ async function ofService({ db: { reader }, settings }: AdminServices): Promise<F
       "The time since the store was last compared in full with the ledger.",
       reconciliation?.finishedAtMs ? (nowMs - reconciliation.finishedAtMs) / 1000 : null,
     ),
+    gauge("reconciliation_interval_seconds", "How often that is due.", settings.inventoryReconcileDays * 86_400),
+    gauge(
+      "feed_lag_seconds",
+      "The age of the oldest row or event that a feed has not had.",
+      feeds.map(({ name, lagSeconds }) => [{ feed: name }, lagSeconds]),
+    ),
   ];
 }
 
 /** Every metric, in Prometheus's text format. */
 export async function scrape(services: AdminServices): Promise<{ type: string; text: string }> {
   const families = [...(await ofService(services)), ...(await ofAccounts(services)), ...ofProcess(services)];
-  const registry = AggregatorRegistry.aggregate([families]);
-  return { type: registry.contentType, text: await registry.metrics() };
+  const texts: string[] = [];
+  for (const family of families) {
+    // A family may have thousands of series, and this thread also serves uploads.
+    await nextTurn();
+    texts.push(await AggregatorRegistry.aggregate([[family]]).metrics());
+  }
+  return { type: prometheusContentType, text: texts.join("") };
 }

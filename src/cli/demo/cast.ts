@@ -69,6 +69,8 @@ export interface Habits {
   /** It is versioned, and its keys are written again and again. */
   rewrites?: true;
   quota?: Partial<BucketQuota>;
+  /** The most bytes in a folder, or in each that a rule such as `users/*` names. */
+  folderGiB?: Record<string, number>;
 }
 
 export interface Customer {
@@ -82,19 +84,19 @@ export interface Customer {
 const HABITS: Record<string, [bucket: string, folders: string, extension: string, firstGiB: number, dailyGiB: number, readShare: number, more?: Partial<Habits>][]> = {
   "northlight-films": [
     ["northlight-rushes",    "harbour glacier city-nights", "mov",     310, 10,   0.03],
-    ["northlight-edits",     "harbour glacier",             "mp4",     30,  2.6,  0.2,   { rewrites: true, quota: { maxBytes: 160 * GiB } }],
+    ["northlight-edits",     "harbour glacier",             "mp4",     30,  2.6,  0.2,   { rewrites: true, quota: { maxBytes: 160 * GiB }, folderGiB: { "harbour/": 120, "glacier/": 75 } }],
     ["northlight-stills",    "press locations",             "jpg",     12,  0.4,  0.1],
   ],
   "tidewater-institute": [
-    ["tidewater-sequencing", "lab-coral lab-kelp lab-plankton", "fastq.gz", 420, 15, 0.04, { quota: { maxBytes: 1.25 * TiB } }],
+    ["tidewater-sequencing", "lab-coral lab-kelp lab-plankton", "fastq.gz", 420, 15, 0.04, { quota: { maxBytes: 1.25 * TiB }, folderGiB: { "*/": 650 } }],
     ["tidewater-archive",    "2025 2026",                   "tar",     700, 5,    0.001, { storageClass: "GLACIER" }],
   ],
   "ledgerline": [
     ["ledgerline-backups",   "postgres files",              "dump",    20,  11,   0.01,  { keepDays: 21 }],
-    ["ledgerline-receipts",  "users/1041 users/1177 users/1203 users/1388", "pdf", 6, 0.3, 0.05],
+    ["ledgerline-receipts",  "users/1041 users/1177 users/1203 users/1388", "pdf", 6, 0.3, 0.05, { folderGiB: { "users/*/": 10 } }],
   ],
   "bramble-games": [
-    ["bramble-builds",       "main release nightly",        "zip",     35,  4.6,  0.25,  { rewrites: true }],
+    ["bramble-builds",       "main release nightly",        "zip",     35,  4.6,  0.1,   { rewrites: true }],
   ],
   "kestrel-survey": [
     ["kestrel-lidar",        "coast uplands",               "laz",     90,  9,    0.02],

@@ -24,12 +24,21 @@ const EPISODES: Record<number, (stage: Stage) => Promise<unknown>> = {
   22: ({ admin }) =>
     admin.plans.put("starter", { ...PLANS.starter, prices: { ...PLANS.starter.prices, monthlyFee: "10" } }),
   31: ({ admin }) => admin.keys.create("ledgerline", { buckets: ["ledgerline-backups"], actions: ["read"] }),
+  33: async ({ admin, users, nowMs }) => {
+    users.get("kestrel-lidar")?.leaveStray(GiB, nowMs - 3 * DAY_MS);
+    await admin.reconciliations.deleteStrays((await admin.reconciliations.run()).id);
+  },
   38: ({ admin }) => admin.bucketQuota.update("harbour-imaging", { maxBytesPerObject: 5 * GiB }),
   40: ({ users }) => Promise.all([users.get("northlight-rushes")?.abandonUpload("glacier/day-14-camera-b.mov", 18)]),
   43: ({ users }) =>
     Promise.all([
       users.get("northlight-edits")?.abandonUpload("harbour/directors-cut.mp4", 3),
       users.get("tidewater-sequencing")?.abandonUpload("lab-kelp/run-0412.fastq.gz", 24),
+    ]),
+  44: ({ admin, nowMs }) =>
+    Promise.all([
+      admin.tenantQuota.boost("bramble-games", { bytes: 25 * GiB, until: new Date(nowMs + 6 * DAY_MS).toISOString() }),
+      admin.reconciliations.run(),
     ]),
   [DAYS]: ({ admin, nowMs }) => {
     const expiresAt = new Date(nowMs + 14 * DAY_MS).toISOString();
@@ -53,6 +62,8 @@ async function signUp(server: Server, { admin, users, nowMs }: Stage, { tenant, 
   for (const habits of buckets) {
     const bucket = await admin.buckets.create(tenant.name, habits.bucket);
     if (habits.quota) await admin.bucketQuota.replace(habits.bucket, habits.quota);
+    for (const [prefix, maxGiB] of Object.entries(habits.folderGiB ?? {}))
+      await admin.folders.replace(habits.bucket, prefix, { maxBytes: maxGiB * GiB });
     const user = new User(server, id, bucket.id, habits, hasEgressAllowance);
     users.set(habits.bucket, user);
     await user.moveIn(nowMs);

@@ -28,7 +28,9 @@ export async function startDemo(dataDir: string, addresses: DemoAddresses, watch
   }
   const token = `demo-${randomId()}${randomId()}`;
   const workers = ROLES.filter((role) => role !== "backup").join();
-  const settings = parseSettings({ ...addresses, dataDir, adminToken: token, workers, logLevel: "error" });
+  // The history has reconciliations of its own. Those of the schedule would take most of the time to make it.
+  const seldom = { quotaReconcileHours: String(2 * DAYS * 24), inventoryReconcileDays: String(2 * DAYS) };
+  const settings = parseSettings({ ...addresses, ...seldom, dataDir, adminToken: token, workers, logLevel: "error" });
   const clock = new Clock().pin(endMs - DAYS * DAY_MS);
   const server = await startServer(settings, clock);
   try {

@@ -1,6 +1,6 @@
 // The users of one demo bucket. They go through the ledger as a request would, but their files are holes on disk.
 import { createHash } from "node:crypto";
-import { closeSync, fstatSync, ftruncateSync, mkdirSync, openSync } from "node:fs";
+import { closeSync, fstatSync, ftruncateSync, mkdirSync, openSync, utimesSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { hasCode } from "../../base/errors.ts";
 import { randomId, timeOrderedId } from "../../base/ids.ts";
@@ -83,6 +83,11 @@ export class User {
     await Promise.all(Array.from({ length: parts }, (...args) => send(...args).catch(ignoreRefusal)));
   }
 
+  /** A file that no row owns, as a restore of the store would leave. */
+  leaveStray(sizeBytes: number, atMs: number): void {
+    utimesSync(this.#writeHole(timeOrderedId(), sizeBytes), new Date(atMs), new Date(atMs));
+  }
+
   async #upload(totalBytes: number, nowMs: number): Promise<void> {
     const { bucket, folders, extension, rewrites } = this.habits;
     const count = Math.max(2, Math.ceil(totalBytes / LARGEST_FILE_BYTES));
@@ -117,8 +122,10 @@ export class User {
     return { storageClass, headers: { "content-type": CONTENT_TYPES[extension] ?? "application/octet-stream" } };
   }
 
-  #writeHole(contentId: string, sizeBytes: number): void {
-    writeHole(join(this.server.store.location, blobKey(this.tenantId, contentId)), sizeBytes);
+  #writeHole(contentId: string, sizeBytes: number): string {
+    const path = join(this.server.store.location, blobKey(this.tenantId, contentId));
+    writeHole(path, sizeBytes);
+    return path;
   }
 
   #submit<Name extends CommandName>(name: Name, input: InputOf<Name>) {
