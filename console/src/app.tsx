@@ -3,11 +3,13 @@ import { Navigate, Route, Routes } from "react-router";
 import { tenantPath } from "./address.ts";
 import { LOGIN_KEY } from "./data.ts";
 import { LoginContext, readLogin, useLogin } from "./login.ts";
+import { AlertsPage } from "./pages/alerts.tsx";
 import { AuditPage } from "./pages/audit.tsx";
 import { BillingPage } from "./pages/billing.tsx";
 import { BucketPage } from "./pages/bucket.tsx";
 import { BucketUsageTab } from "./pages/bucket-usage.tsx";
 import { BucketsPage } from "./pages/buckets.tsx";
+import { DeliveryPage } from "./pages/delivery.tsx";
 import { GrantsTab } from "./pages/grants.tsx";
 import { KeysTab } from "./pages/keys.tsx";
 import { Doorway, LoginForm } from "./pages/login.tsx";
@@ -61,6 +63,7 @@ function Views() {
         <Route index element={<BucketUsageTab />} />
         <Route path="grants" element={<GrantsTab />} />
       </Route>
+      <Route path="alerts" element={<AlertsPage />} />
       <Route path="buckets" element={<BucketsPage />} />
       {tenant === null && (
         <>
@@ -70,6 +73,7 @@ function Views() {
           <Route path="watches/:watch" element={<WatchPage />} />
           <Route path="reconciliation" element={<ReconciliationPage />} />
           <Route path="reconciliation/:report" element={<ReportPage />} />
+          <Route path="delivery" element={<DeliveryPage />} />
           <Route path="plans" element={<PlansPage />} />
           <Route path="maintenance" element={<MaintenancePage />} />
           <Route path="audit" element={<AuditPage />} />

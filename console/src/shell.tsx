@@ -15,6 +15,7 @@ function menuFor({ tenant, mayChange, seesBills }: Rights): Entry[][] {
         ["Overview", tenantPath(tenant), "overview"],
         ["Buckets", "/buckets", "buckets"],
         ["Billing", `${tenantPath(tenant)}/billing`, "statements"],
+        seesBills && ["Alerts", "/alerts", "alerts"],
       ],
     ];
   }
@@ -23,6 +24,7 @@ function menuFor({ tenant, mayChange, seesBills }: Rights): Entry[][] {
       ["Overview", "/", "overview"],
       ["Tenants", "/tenants", "tenants"],
       ["Buckets", "/buckets", "buckets"],
+      seesBills && ["Alerts", "/alerts", "alerts"],
       seesBills && ["Watches", "/watches", "watches"],
     ],
     [
@@ -31,6 +33,7 @@ function menuFor({ tenant, mayChange, seesBills }: Rights): Entry[][] {
       seesBills && ["Reconciliation", "/reconciliation", "reconciliation"],
     ],
     [
+      mayChange && ["Webhooks and feeds", "/delivery", "delivery"],
       seesBills && ["Maintenance", "/maintenance", "maintenance"],
       seesBills && ["Audit log", "/audit", "audit"],
       mayChange && ["Tokens", "/tokens", "tokens"],

@@ -4,8 +4,9 @@ import { bucketPath, tenantPath, usePathPart } from "../address.ts";
 import { useRead } from "../data.ts";
 import { longDay } from "../format.ts";
 import { admin, useLogin } from "../login.ts";
+import { LargestFoldersButton } from "../parts/largest-folders.tsx";
 import { Confirm } from "../ui/dialog.tsx";
-import { Page, Tabs } from "../ui/layout.tsx";
+import { Badge, Page, Tabs } from "../ui/layout.tsx";
 import { Loaded } from "../ui/states.tsx";
 
 const VERSIONING = { Unversioned: "Not versioned", Enabled: "Versioned", Suspended: "Versioning suspended" };
@@ -15,7 +16,7 @@ export const useBucket = () => useOutletContext<Bucket>();
 export function BucketPage() {
   const name = usePathPart("bucket");
   const path = bucketPath(name);
-  const { seesEveryone, seesFiles, mayChange } = useLogin();
+  const { seesEveryone, seesFiles, mayChange, mayProvision } = useLogin();
   const navigate = useNavigate();
   const query = useRead(["bucket", name], () => admin.buckets.get(name));
   const bucket = query.data;
@@ -27,13 +28,25 @@ export function BucketPage() {
     <Page
       title={name}
       trail={[seesEveryone && ["Tenants", "/tenants"], bucket && [bucket.tenant, tenantPath(bucket.tenant)]]}
-      about={bucket && `${VERSIONING[bucket.versioning]} · created on ${longDay(bucket.createdAt)}`}
-      actions={
-        mayChange &&
+      about={
         bucket && (
-          <Confirm verb="Delete" subject={name} act={() => remove(bucket.tenant)}>
-            Only an empty bucket can be deleted. Its usage is kept, and its name becomes free for any tenant to take.
-          </Confirm>
+          <>
+            {VERSIONING[bucket.versioning]} · created on {longDay(bucket.createdAt)}{" "}
+            {bucket.public && <Badge tone="warn">Anyone can read it</Badge>}
+          </>
+        )
+      }
+      actions={
+        bucket && (
+          <>
+            {mayProvision && <LargestFoldersButton bucket={name} />}
+            {mayChange && (
+              <Confirm verb="Delete" subject={name} act={() => remove(bucket.tenant)}>
+                Only an empty bucket can be deleted. Its usage is kept, and its name becomes free for any tenant to
+                take.
+              </Confirm>
+            )}
+          </>
         )
       }
     >

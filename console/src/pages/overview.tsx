@@ -10,6 +10,7 @@ import { Figures, ReadFigure } from "../ui/figures.tsx";
 import { BucketLink, Card, Notice, Page, TenantLink } from "../ui/layout.tsx";
 import { Loaded } from "../ui/states.tsx";
 import { Named, Table } from "../ui/table.tsx";
+import { RefusalsCard } from "./alerts.tsx";
 import { outcomeOf } from "./reconciliation.tsx";
 import { RevenueFigure } from "./statements.tsx";
 
@@ -34,6 +35,7 @@ export function OverviewPage() {
         <Card title="Nearest their limits" about="And when each will be full, at its pace of the last week">
           <Loaded query={overview}>{({ fullest }) => <Fullest accounts={fullest} />}</Loaded>
         </Card>
+        {seesBills && <RefusalsCard />}
       </div>
     </Page>
   );

@@ -1,0 +1,178 @@
+import type { Attempt, Feed, IssuedWebhook, Webhook } from "../../../src/client/index.ts";
+import { take, useList, useRead } from "../data.ts";
+import { count, counted, NONE } from "../format.ts";
+import { admin } from "../login.ts";
+import { Copyable, ShownOnce } from "../ui/copyable.tsx";
+import { Action, Confirm, Dialog, DialogButton } from "../ui/dialog.tsx";
+import { Field, Ticks, textIn, ticksIn } from "../ui/fields.tsx";
+import { Badge, Card, Facts, Notice, Page, When } from "../ui/layout.tsx";
+import { Empty, Loaded } from "../ui/states.tsx";
+import { ListTable, Named } from "../ui/table.tsx";
+import { ALERT_NAMES } from "./alerts.tsx";
+
+const FEEDS = {
+  openmeter: { title: "OpenMeter", about: "Final usage rows, as CloudEvents" },
+  clickhouse: { title: "ClickHouse", about: "Every event, and final usage rows" },
+};
+const FEED_STATES = {
+  running: ["Running", "good"],
+  retrying: ["Retrying", "warn"],
+  paused: ["Paused", "bad"],
+} as const;
+
+export function DeliveryPage() {
+  const webhooks = useList(["webhooks"], admin.webhooks.list);
+  const feeds = useRead(["feeds"], () => take(admin.feeds.list()));
+  const nameOf = (target: string) => webhooks.query.data?.items.find(({ id }) => id === target)?.url ?? target;
+  return (
+    <Page title="Webhooks and feeds" about="Where alerts and usage are sent. One that is down never slows an upload.">
+      <Card title="Webhooks" about="Alerts, signed by the Standard Webhooks scheme" actions={<NewWebhook />}>
+        <ListTable
+          list={webhooks}
+          keyOf={({ id }) => id}
+          empty="There are no webhooks."
+          columns={[
+            [
+              "Endpoint",
+              ({ url, types }) => (
+                <Named note={types?.map((type) => ALERT_NAMES[type]).join(", ") ?? "Every alert"}>{url}</Named>
+              ),
+            ],
+            ["Waiting", ({ waiting }) => count(waiting), "number"],
+            ["Failed", ({ failed }) => (failed > 0 ? <Badge tone="bad">{count(failed)}</Badge> : 0), "number"],
+            ["Actions", (webhook) => <WebhookButtons {...webhook} />, "actions"],
+          ]}
+        />
+      </Card>
+      <Loaded query={feeds}>
+        {(set) => (
+          <div className="split even">
+            {(["openmeter", "clickhouse"] as const).map((name) => (
+              <FeedCard key={name} name={name} feed={set.find((feed) => feed.name === name)} />
+            ))}
+          </div>
+        )}
+      </Loaded>
+      <Card title="Attempts" about="Newest first">
+        <ListTable
+          list={useList(["attempts"], () => admin.alerts.attempts(), { rows: 10 })}
+          keyOf={({ at }, index) => `${at} ${index}`}
+          empty="Nothing has been sent yet."
+          columns={[
+            ["To", ({ target, error }) => <Named note={error}>{nameOf(target)}</Named>],
+            [
+              "Outcome",
+              ({ delivered }) => (delivered ? <Badge tone="good">Delivered</Badge> : <Badge tone="bad">Failed</Badge>),
+            ],
+            ["Took", ({ durationMs }) => `${count(durationMs)} ms`, "number"],
+            ["When", ({ at }) => <When time={at} />, "number"],
+          ]}
+        />
+      </Card>
+    </Page>
+  );
+}
+
+const testOutcome = ({ delivered, error, durationMs }: Attempt) => (
+  <Notice tone={delivered ? "good" : "bad"}>
+    {delivered ? `Delivered in ${count(durationMs)} ms.` : `Not delivered: ${error}`}
+  </Notice>
+);
+
+const WebhookButtons = ({ id, url, waiting, failed }: Webhook) => (
+  <>
+    {waiting + failed > 0 && <Action label="Retry" subject={url} act={() => admin.webhooks.retry(id)} />}
+    <DialogButton label="Test" subject={url}>
+      <Dialog title="Test the webhook" verb="Send" act={() => admin.webhooks.test(id)} outcome={testOutcome}>
+        <p>This sends a signed test message to {url}.</p>
+      </Dialog>
+    </DialogButton>
+    <Confirm verb="Delete" subject={url} act={() => admin.webhooks.delete(id)}>
+      It gets no more alerts, nor those that it has yet to take.
+    </Confirm>
+  </>
+);
+
+function NewWebhook() {
+  const create = (form: FormData) =>
+    admin.webhooks.create({ url: textIn(form, "url"), types: ticksIn(form, "alerts", ALERT_NAMES) });
+  const outcome = ({ secret }: IssuedWebhook) => (
+    <>
+      <ShownOnce what="secret" />
+      <Copyable label="Signing secret" text={secret} />
+    </>
+  );
+  return (
+    <DialogButton label="New webhook" look="primary">
+      <Dialog title="New webhook" verb="Create" act={create} outcome={outcome}>
+        <Field label="URL" name="url" type="url" placeholder="https://" required />
+        <Ticks label="Alerts" name="alerts" options={ALERT_NAMES} />
+      </Dialog>
+    </DialogButton>
+  );
+}
+
+function FeedCard({ name, feed }: { name: Feed["name"]; feed: Feed | undefined }) {
+  const { title, about } = FEEDS[name];
+  const actions = (
+    <>
+      <DialogButton label={feed ? "Change" : "Set up"} subject={title}>
+        <FeedDialog name={name} feed={feed} />
+      </DialogButton>
+      {feed && (
+        <Confirm verb="Remove" subject={`the ${title} feed`} act={() => admin.feeds.remove(name)}>
+          Nothing more is sent to it, and what it has not had is no longer kept for it.
+        </Confirm>
+      )}
+    </>
+  );
+  return (
+    <Card title={title} about={about} actions={actions}>
+      {feed ? (
+        <Facts
+          facts={[
+            [
+              "State",
+              <Badge key="state" tone={FEED_STATES[feed.state][1]}>
+                {FEED_STATES[feed.state][0]}
+              </Badge>,
+            ],
+            ["URL", feed.url],
+            ["Behind by", `${counted(feed.rowsBehind, "row")} and ${counted(feed.eventsBehind, "event")}`],
+            ["Last error", feed.error ?? NONE],
+          ]}
+        />
+      ) : (
+        <Empty>Not set up.</Empty>
+      )}
+    </Card>
+  );
+}
+
+function FeedDialog({ name, feed }: { name: Feed["name"]; feed: Feed | undefined }) {
+  function save(form: FormData) {
+    const given = (field: string) => textIn(form, field) || undefined;
+    const url = textIn(form, "url");
+    return name === "openmeter"
+      ? admin.feeds.setOpenMeter({ url, token: given("secret") })
+      : admin.feeds.setClickHouse({ url, database: given("database"), user: given("user"), password: given("secret") });
+  }
+  return (
+    <Dialog title={`Feed to ${FEEDS[name].title}`} verb="Save" act={save}>
+      <p className="about">
+        A new destination first gets all the history that is held. {feed && "Give its credentials again."}
+      </p>
+      <Field label="URL" name="url" type="url" defaultValue={feed?.url} required />
+      {name === "clickhouse" && (
+        <Field label="Database" name="database" defaultValue={feed?.database ?? ""} placeholder="default" />
+      )}
+      {name === "clickhouse" && <Field label="User" name="user" placeholder="default" />}
+      <Field
+        label={name === "openmeter" ? "Token" : "Password"}
+        name="secret"
+        type="password"
+        autoComplete="new-password"
+      />
+    </Dialog>
+  );
+}
