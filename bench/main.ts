@@ -15,6 +15,7 @@ import { reconcile, reconcileUnderTraffic } from "./sections/reconcile.ts";
 import { scale } from "./sections/scale.ts";
 import { statements } from "./sections/statements.ts";
 import { store } from "./sections/store.ts";
+import { syncs } from "./sections/syncs.ts";
 import { uploads } from "./sections/uploads.ts";
 import { stopAll } from "./targets.ts";
 
@@ -31,6 +32,7 @@ const SECTIONS: Record<string, { run(): Promise<void>; needs: Program[] }> = {
   uploads: { run: uploads, needs: ["radosgw"] },
   folders: { run: folders, needs: [] },
   listing: { run: listing, needs: [] },
+  syncs: { run: syncs, needs: ["strace"] },
   scale: { run: scale, needs: [] },
   statements: { run: statements, needs: [] },
   feeds: { run: feeds, needs: ["clickhouse-server"] },

@@ -27,9 +27,10 @@ export async function stopAll(): Promise<void> {
 const portOf = (url: string | undefined) => Number(new URL(url ?? "").port);
 
 /** Starts a Node program, and returns the URLs on the line where it says that it is ready. */
-async function launch(args: string[]) {
+async function launch(args: string[], wrapper: string[] = []) {
   const env = { PATH: process.env.PATH, AWS_EC2_METADATA_DISABLED: "true" };
-  const child = spawn(process.execPath, args, { env, stdio: ["ignore", "pipe", "inherit"] });
+  const [program = "", ...rest] = [...wrapper, process.execPath, ...args];
+  const child = spawn(program, rest, { env, stdio: ["ignore", "pipe", "inherit"] });
   const exited = once(child, "exit");
   const stop = () => {
     child.kill();
@@ -45,7 +46,7 @@ export type Plimsoll = Awaited<ReturnType<typeof startPlimsoll>>;
 
 type Given = Partial<Record<SettingName, string>>;
 
-async function serve(settings: Given) {
+async function serve(settings: Given, wrapper?: string[]) {
   const all = {
     listen: "127.0.0.1:0",
     adminListen: "127.0.0.1:0",
@@ -53,11 +54,10 @@ async function serve(settings: Given) {
     logLevel: "warn",
     ...settings,
   };
-  const { urls, ...running } = await launch([
-    CLI,
-    "serve",
-    ...Object.entries(all).flatMap(([setting, value]) => [flagOf(setting), value]),
-  ]);
+  const { urls, ...running } = await launch(
+    [CLI, "serve", ...Object.entries(all).flatMap(([setting, value]) => [flagOf(setting), value])],
+    wrapper,
+  );
   const adminUrl = urls.at(-1) ?? "";
   return {
     ...running,
@@ -70,10 +70,11 @@ async function serve(settings: Given) {
 export const peakMemoryBytes = async (pid: number | undefined): Promise<number> =>
   1024 * Number(/VmHWM:\s*(\d+)/.exec(await readFile(`/proc/${pid}/status`, "utf8"))?.[1]);
 
-export async function startPlimsoll(name: string, settings: Given = {}) {
+/** `wrapper` is a command that runs the server. */
+export async function startPlimsoll(name: string, settings: Given = {}, wrapper?: string[]) {
   const dataDir = await mkdtemp(join(tmpdir(), "plimsoll-bench-"));
   atEnd(() => rm(dataDir, { recursive: true }));
-  const { pid, stop, port, admin, adminUrl } = await serve({ dataDir, ...settings });
+  const { pid, stop, port, admin, adminUrl } = await serve({ dataDir, ...settings }, wrapper);
   await admin.tenants.create({ name: "bench" });
   await admin.buckets.create("bench", BUCKET);
   await admin.tenantQuota.replace("bench", { totalMaxBytes: QUOTA_BYTES, totalMaxObjects: QUOTA_OBJECTS });

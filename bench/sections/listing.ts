@@ -33,7 +33,8 @@ async function filled(keys: number, versions: number) {
     const key = "key || printf('%08d', n)";
     filler.copy("objects", "key = 'keys/'", keys, { key });
     filler.copy("history", "key = 'markers/'", keys, { key });
-    filler.copy("history", "key = 'versions/key'", versions, { position: "position + n" });
+    filler.copy("history", "key = 'versions/key'", versions, { position: "position - n" });
+    filler.db.exec(`update objects set position = position - ${versions} where key = 'versions/key'`);
     filler.recount();
   });
   return gateway;

@@ -15,6 +15,7 @@ export const PROGRAMS = {
   promtool: "the alert rules",
   nginx: "TLS behind nginx",
   chromium: "the drop page and the example",
+  strace: "faults of the disk",
   openssl: "TLS",
   curl: "the first start's pasted lines",
 };
