@@ -47,8 +47,9 @@ export function addRecovery(program: Command): void {
         .option("--versions", "old versions too, under .plimsoll-export/versions/")
         .option(
           "--manifest <file>",
-          "write a line of JSON for each object: its place, ETag, content type and metadata",
-        ),
+          "write a line of JSON for each object: its place, ETag, content type, metadata and tags",
+        )
+        .option("--no-tags", "send no object tags, for a bucket that refuses them"),
     ),
     ["export --tenant acme /mnt/acme", "export --bucket photos s3://photos --endpoint https://s3.example.com"],
   ).action(async (destination, options) => (await import("../recovery/export.ts")).exportObjects(destination, options));
