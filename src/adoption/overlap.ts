@@ -6,13 +6,10 @@ import { findEnclosingMark, MARK_KEY } from "../blobs/mark.ts";
 import { type S3Access, S3Client } from "../blobs/s3-client.ts";
 import type { Session } from "../db/database.ts";
 import { adoptionsFrom } from "../db/queries/adoptions.ts";
-import { addressOf } from "../ledger/adoption.ts";
+import { addressOf, bareName } from "../ledger/adoption.ts";
 import { accessOf, type Unsealer } from "../objects/originals.ts";
 
 export type Place = S3Access & { prefix: string };
-
-/** Ceph RGW also takes `tenant:bucket`. */
-export const bareName = (bucket: string): string => bucket.slice(bucket.indexOf(":") + 1);
 
 const routeOf = ({ endpoint, bucket, credentials }: S3Access) => `${endpoint} ${bucket} ${credentials?.accessKeyId}`;
 
@@ -66,7 +63,7 @@ export async function refuseOtherAdoptions(
   place: Place,
   ownBucketId: string | undefined,
 ): Promise<void> {
-  for (const other of await adoptionsFrom(reader, bareName(place.bucket))) {
+  for (const other of await adoptionsFrom(reader, place.bucket)) {
     if (other.bucketId === ownBucketId) continue;
     if (!(await overlap(place, { ...accessOf(other, vault), prefix: other.prefix }))) continue;
     const adopter = other.bucketName

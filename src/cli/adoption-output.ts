@@ -9,9 +9,9 @@ export const DELETION_WARNING =
 
 const MEANINGS = {
   inSource: "all that the source holds",
-  new: "adopted",
-  changed: "written again in the source: adopted in place of the old",
-  missing: "deleted in the source: dropped from the bucket",
+  new: "not adopted before",
+  changed: "written again in the source: takes the old one's place",
+  missing: "deleted in the source: leaves the bucket",
   conflict: "left out: the key has been written through Plimsoll",
   unusable: "left out: the key holds a NUL",
 };
@@ -35,4 +35,6 @@ export async function printTally(format: Format, tally: AdoptionTally): Promise<
   await printList(format, Readable.from(rows), ["kind", "objects", "bytes", "deleteMarkers", "meaning"]);
   const samples = tally.samples.filter(({ kind }) => kind !== "new");
   if (format === "table" && samples.length > 0) await printList(format, Readable.from(samples), ["kind", "key"]);
+  if (tally.inSource.objects + tally.inSource.deleteMarkers === 0)
+    console.error("The source holds nothing there. The prefix is taken as a folder, and its letter case counts.");
 }

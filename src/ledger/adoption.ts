@@ -16,6 +16,9 @@ export interface Difference extends Pick<Sighting, "isMarker" | "sizeBytes"> {
 export const addressOf = ({ sourceBucket, prefix }: Pick<Adoption, "sourceBucket" | "prefix">): string =>
   `s3://${sourceBucket}/${prefix}`;
 
+/** Ceph RGW also takes `tenant:bucket`. */
+export const bareName = (bucket: string): string => bucket.slice(bucket.indexOf(":") + 1);
+
 /** Only a null version can be written again. Its time counts while it is the newest, when a write would have set it. */
 export function standsFor(original: Sighting, sighting: Sighting, isNewest: boolean): boolean {
   if (original.sourceVersionId !== sighting.sourceVersionId) return false;

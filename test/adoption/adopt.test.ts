@@ -67,6 +67,18 @@ describe.skipIf(lacks("radosgw"))("adopting a bucket of Ceph RGW", () => {
       expect(await files.read("gone")).toBe("hidden");
       expect(await files.history()).toHaveLength(3);
       expect(await old.history()).toEqual(await files.history());
+
+      await old.versioning("Suspended");
+      await old.remove("gone");
+      await adopt();
+      expect((await admin.buckets.get("files")).versioning).toBe("Suspended");
+      expect(await files.keys()).toEqual(["a"]);
+      await files.remove("gone", "null");
+      await collect();
+      expect([await files.keys(), await old.keys()]).toEqual([
+        ["a", "gone"],
+        ["a", "gone"],
+      ]);
     });
 
     test("is undone by a release, which deletes no original and frees the source for another bucket", async () => {

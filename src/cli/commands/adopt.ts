@@ -72,6 +72,7 @@ async function adopt(address: string, options: AdoptOptions): Promise<void> {
 
   const tally = await withProgress((onProgress) => admin.adoptions.adopt({ ...request, overLimits }, { onProgress }));
   await printTally(format, tally);
+  console.error(`Adopted ${describeAmount(tally.new)}. Run this again to catch up with later changes in the source.`);
 }
 
 /** The server checks every limit as it adopts. This spares most runs that it would stop half way. */

@@ -1,3 +1,4 @@
+import { bareName } from "../../ledger/adoption.ts";
 import type { Adoption, Original } from "../../ledger/rows/adoptions.ts";
 import { type Session, type Statement, select } from "../database.ts";
 import { columnsOf, View } from "../table.ts";
@@ -35,8 +36,8 @@ export const adoptionOf = async (session: Session, bucket: BucketId): Promise<Ad
 export const adoptionsOfTenant = (session: Session, tenantId: string): Promise<NamedAdoption[]> =>
   select(session, named, `where tenant_id = ? and ${IS_IN_FORCE}`, [tenantId]);
 
-export const adoptionsFrom = (session: Session, sourceName: string): Promise<NamedAdoption[]> =>
-  select(session, named, `where source_name = ? and ${IS_IN_FORCE}`, [sourceName]);
+export const adoptionsFrom = (session: Session, sourceBucket: string): Promise<NamedAdoption[]> =>
+  select(session, named, `where source_name = ? and ${IS_IN_FORCE}`, [bareName(sourceBucket)]);
 
 export const listAdoptions = (session: Session, [tenantId, bucketId]: [string, string], limit: number) =>
   select(
