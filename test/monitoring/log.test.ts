@@ -24,7 +24,9 @@ test("each request is a line of JSON under the id that its client saw, and with 
     }
   });
 
-  expect(lines.map((line) => JSON.parse(line))).toEqual(expect.arrayContaining(seen.map(expect.objectContaining)));
+  expect(lines.map((line) => JSON.parse(line))).toEqual(
+    expect.arrayContaining(seen.map((entry) => expect.objectContaining(entry))),
+  );
   expect(lines.join()).not.toContain("secret");
 });
 

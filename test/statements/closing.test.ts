@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { Clock } from "../../src/base/clock.ts";
 import { databaseLocation, parseSettings } from "../../src/base/settings.ts";
 import { parseMonth } from "../../src/billing/calendar.ts";
+import { parseDay } from "../../src/billing/usage.ts";
 import { openDatabase } from "../../src/db/database.ts";
 import { ledger } from "../../src/db/migrations/001-ledger.ts";
 import { slotsAndPlans } from "../../src/db/migrations/002-slots-and-plans.ts";
@@ -108,7 +109,10 @@ describeEachDatabase("a month", (dialect) => {
           tenant_id, name, plan, created_at_ms, live, used_bytes, used_objects, noncurrent_bytes, part_bytes, reserved_bytes,
           reserved_objects, credit_bytes, garbage_bytes, buckets, peak_bytes, clock_ms, last_event_number, last_feed_number,
           last_audit_number)
-        values ('1', 'acme', 'pro', ${Date.parse("2027-04-16T10:00Z")}, true, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0)`),
+        values ('1', 'acme', 'pro', ${Date.parse("2027-04-16T10:00Z")}, true, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0);
+        insert into usage_days values (
+          '1', 'b', 'STANDARD', 'acme', 'one', ${parseDay("2027-05-03")}, 0, 0, 0, '123456789012345678901999', '0', 0, 0, '{}',
+          0, 0, 0, 0, 1, 0)`),
     );
     await old.close();
     const { admin, pass } = await startGateway(given, new Clock().pin(Date.parse("2027-06-20T10:00Z")));
@@ -126,6 +130,7 @@ describeEachDatabase("a month", (dialect) => {
       "2027-05 closed 0",
       "2027-04 closed 15.00",
     ]);
+    expect(months[1]?.lines).toMatchObject([{ usage: "123456789012345678901", plan: "pro", amount: null }]);
   });
 });
 

@@ -16,6 +16,12 @@ const SUMMARY = ["tenant", "externalId", "month", "state", "currency", "total", 
 const LINES = ["description", "plan", "days", "quantity", "included", "unit", "unitPrice", "amount"];
 const REVENUE = ["month", "state", "currency", "total", "projectedTotal"];
 
+const EXAMPLES = `
+Examples:
+  plimsoll statement                              everyone, this month so far
+  plimsoll statement --month last --format csv    every line of last month
+  plimsoll statement --tenant acme --month 2027-01 --format html > acme.html`;
+
 const MONTH = "as 2027-01 in UTC, or last";
 
 function month(text: string): string {
@@ -91,14 +97,17 @@ async function close(options: Required<Omit<Options, "tenant">> & ConfirmOptions
 }
 
 export function addStatement(program: Command): void {
-  const statement = program.command("statement").description("what each tenant owes for a month");
+  const statement = program
+    .command("statement")
+    .description("what each tenant owes for a month")
+    .addHelpText("after", EXAMPLES);
   const inMonth = (signature: string, about: string) =>
     remoteCommand(statement, signature, about).requiredOption("--month <month>", MONTH, month);
 
   const showing = remoteCommand(statement, "show", "one tenant's statement or everyone's; the default", true)
     .option("--tenant <name>", "a tenant (default: all)")
     .option("--month <month>", `${MONTH} (default: this one, so far)`, month)
-    .addHelpText("after", "\nExample: plimsoll statement --tenant acme --month last --format html > acme.html")
+    .addHelpText("after", EXAMPLES)
     .action(show);
   showing.options.find((option) => option.name() === "format")?.choices(["table", "json", "csv", "html"]);
 
