@@ -11,8 +11,10 @@ import { tenantLimits } from "../../ledger/plans.ts";
 import type * as rows from "../../ledger/rows/watches.ts";
 import type { Task } from "../../ledger/rows.ts";
 import { addressOf, sumFigures } from "../../ledger/samples.ts";
+import type { Submit } from "../../objects/slots.ts";
 import { requestsPerMonth } from "../../reconcile/watch/outcome.ts";
 import { ownersBy } from "../../reconcile/watch/owners.ts";
+import { endMeters, type SavedScan } from "../../reconcile/watch/record.ts";
 import { type Api, EVERY_ROLE } from "../api.ts";
 import { byName, readPage, text } from "../paging.ts";
 import { NewWatch, Sample, Watch, WatchChange, WatchEstimate, WatchedTenant } from "../schemas/watches.ts";
@@ -75,7 +77,7 @@ const overlap = (a: Place, b: Place) =>
   hostOf(a) === hostOf(b) && a.bucket === b.bucket && (a.prefix.startsWith(b.prefix) || b.prefix.startsWith(a.prefix));
 
 export function watchRoutes(api: Api): void {
-  const { db, vault, settings } = api.services;
+  const { db, vault, settings, stopping } = api.services;
   const { reader, committer } = db;
 
   async function rendered(watches: rows.Watch[]): Promise<Watch[]> {
@@ -179,14 +181,29 @@ export function watchRoutes(api: Api): void {
     },
   );
 
-  for (const [route, name, summary] of [
-    ["POST /watches/{watch}/sample", "requestSample", "Take a sample now, also of a watch that is paused"],
-    ["DELETE /watches/{watch}", "removeWatch", "Stop metering a bucket; its usage rows and tenants stay"],
-  ] as const) {
-    api.route(route, { summary }, async ({ params, origin }) => {
-      await committer.submit(name, (await queries.watchNamed(reader, params.watch)).watchId, null, origin);
-    });
-  }
+  api.route(
+    "POST /watches/{watch}/sample",
+    { summary: "Take a sample now, also of a watch that is paused" },
+    async ({ params, origin }) => {
+      await committer.submit("requestSample", (await queries.watchNamed(reader, params.watch)).watchId, null, origin);
+    },
+  );
+
+  api.route(
+    "DELETE /watches/{watch}",
+    { summary: "Stop metering a bucket; its usage rows and tenants stay" },
+    async ({ params, origin }) => {
+      const { watchId } = await queries.watchNamed(reader, params.watch);
+      const watch = await committer.submit("removeWatch", watchId, null, origin);
+      // Its job ends the meters too, but may not run before midnight. Only a sample half recorded is left to it.
+      if (((await queries.savedScan(reader, watchId)) as SavedScan | undefined)?.atMs !== undefined) return;
+      const submitFor =
+        (tenantId: string): Submit =>
+        (name, input) =>
+          committer.submit(name, tenantId, input);
+      await endMeters({ reader, submitFor, stopping }, watch, watch.removedAtMs);
+    },
+  );
 
   async function described(samples: rows.Sample[]) {
     const owned = await withOwners(reader, await queries.withWatchNames(reader, samples));

@@ -14,6 +14,7 @@ import {
 import { fieldOf, printList, printOne } from "../output.ts";
 import { withHeartbeat } from "../progress.ts";
 import { addQuotaReconcile } from "./reconcile.ts";
+import { noteWatched } from "./watch.ts";
 
 interface QuotaCalls<Owner extends string[]> {
   get(...owner: Owner): Promise<Partial<BucketQuota & TenantQuota>>;
@@ -59,6 +60,7 @@ async function show(options: AccountOptions): Promise<void> {
   };
   const columns = options.format === "csv" ? [...columnsOf(scope), "plan", "fromPlan"] : columnsOf(scope);
   await printOne(options.format, limits, columns, plan !== null || fromPlan.length > 0 || boost ? sourceOf : undefined);
+  if (options.tenant !== undefined) await noteWatched(clientOf(options), options.tenant);
 }
 
 async function set(options: AccountOptions & LimitOptions): Promise<void> {

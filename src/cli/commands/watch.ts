@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError } from "commander";
-import type { NewWatch, Watch, WatchChange, WatchEstimate } from "../../client/index.ts";
+import { formatSize } from "../../base/sizes.ts";
+import type { NewWatch, PlimsollClient, Watch, WatchChange, WatchEstimate } from "../../client/index.ts";
 import { type ConfirmOptions, confirm, yesOption } from "../confirm.ts";
 import { type ForeignOptions, foreignAccess, keyPairOf, withForeignAccess } from "../foreign.ts";
 import { clientOf, type RemoteOptions, remoteCommand } from "../options.ts";
@@ -23,8 +24,14 @@ const ALL = [
 ];
 const FIGURES = ["at", "bytes", "objects", "noncurrentBytes", "partBytes"];
 
-export const ONLY_ALERTS =
-  "Plimsoll is not in a watched bucket's path: there, a limit raises alerts and refuses nothing.";
+const ONLY_ALERTS = "Plimsoll is not in a watched bucket's path: there, a limit raises alerts and refuses nothing.";
+
+/** For where a tenant's limits are shown, lest they be taken for hard ones. */
+export async function noteWatched({ watches }: PlimsollClient, tenant: string): Promise<void> {
+  let bytes = 0;
+  for await (const sample of watches.ofTenant(tenant)) bytes += sample.bytes;
+  if (bytes > 0) console.error(`${tenant} has ${formatSize(bytes)} in watched buckets. ${ONLY_ALERTS}`);
+}
 
 function samplesPerDay(text: string): number {
   if (!/^([1-9]|1\d|2[0-4])$/.test(text)) throw new InvalidArgumentError("Give a whole number from 1 to 24.");

@@ -81,10 +81,10 @@ export const updateWatch = onLiveWatch((txn, before, change: Partial<WatchTerms>
 /** The row stays: its job has yet to bring its meters to zero, and a later watch must know what was metered. */
 export const removeWatch = onLiveWatch((txn, watch, _: null) => {
   audit(txn, "RemoveWatch", `watch/${watch.name}`, described(watch), null);
-  txn.books.watches.put({ ...watch, removedAtMs: txn.nowMs, sealedSecret: null, prefixes: [] });
-  txn.books.watchScans.delete(watch);
+  const removed = { ...watch, removedAtMs: txn.nowMs, sealedSecret: null, prefixes: [] };
+  txn.books.watches.put(removed);
   runNow(txn);
-  return null;
+  return removed;
 });
 
 export const requestSample = onLiveWatch((txn, watch, _: null) => {
@@ -93,11 +93,13 @@ export const requestSample = onLiveWatch((txn, watch, _: null) => {
   return null;
 });
 
+/** Tells whether the watch is still wanted. */
 export const saveScan = onWatch((txn, watch, { state, error }: { state: object | null; error: string | null }) => {
-  if (state && watch.removedAtMs === null) txn.books.watchScans.put({ watchId: watch.watchId, state });
+  const isLive = watch.removedAtMs === null;
+  if (state && isLive) txn.books.watchScans.put({ watchId: watch.watchId, state });
   else txn.books.watchScans.delete(watch);
   if (error !== watch.error) txn.books.watches.put({ ...watch, error });
-  return null;
+  return isLive;
 });
 
 export const finishSample = onWatch((txn, watch, last: SampleSummary) => {

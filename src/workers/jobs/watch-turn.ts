@@ -3,41 +3,30 @@ import pMap from "p-map";
 import { explain, hasCode, PlimsollError } from "../../base/errors.ts";
 import { randomId } from "../../base/ids.ts";
 import { tenantNamed } from "../../db/queries/accounts.ts";
-import { meteredTenantIds, savedScan, tenantsNamed, watchById } from "../../db/queries/watches.ts";
-import type { ClassFigures, Watch } from "../../ledger/rows/watches.ts";
-import { meteredBucketOf, type SampleTimes } from "../../ledger/samples.ts";
+import { savedScan, tenantsNamed, watchById } from "../../db/queries/watches.ts";
+import type { Watch } from "../../ledger/rows/watches.ts";
 import { DAY_MS, dayOf } from "../../ledger/time.ts";
 import { outcomeOf, REQUESTS_PER_LOOK } from "../../reconcile/watch/outcome.ts";
-import { Scan, type ScanState } from "../../reconcile/watch/scan.ts";
+import { endMeters, recordSamples, type SavedScan, TENANTS_AT_ONCE } from "../../reconcile/watch/record.ts";
+import { Scan } from "../../reconcile/watch/scan.ts";
 import { withSource } from "../../reconcile/watch/source.ts";
 import type { Progress, Turn } from "../job.ts";
 
 /** A crash costs at most this much of a scan. */
 const TURN_MS = 15_000;
-/** Few enough that uploads do not wait long behind them. */
-const TENANTS_AT_ONCE = 128;
 /** The rarest reports are weekly, and may be two days late. */
 const STALE_REPORT_MS = 9 * DAY_MS;
-
-interface Saved {
-  revision: number;
-  takenAtMs: number;
-  savedAtMs: number;
-  scan: ScanState;
-  /** Set before any tenant's sample is recorded, so that a second try gives the rest the same time. */
-  atMs?: number;
-}
 
 export async function takeWatchTurn(turn: Turn): Promise<Progress> {
   const watch = await watchById(turn.reader, turn.tenantId);
   if (!watch) return { nextAtMs: null };
   if (watch.removedAtMs !== null) {
-    const atMs = watch.removedAtMs;
-    await recordSamples(turn, watch, new Map(), { atMs, previousAtMs: atMs, sinceMs: 0 });
+    await endMeters(turn, watch, watch.removedAtMs);
+    await turn.submit("saveScan", { state: null, error: null });
     return { nextAtMs: null };
   }
 
-  let saved = (await savedScan(turn.reader, watch.watchId)) as Saved | undefined;
+  let saved = (await savedScan(turn.reader, watch.watchId)) as SavedScan | undefined;
   const isOutdated = saved?.revision !== watch.revision || saved.savedAtMs < turn.nowMs - DAY_MS;
   if (saved?.atMs === undefined) saved = await scanSome(turn, watch, isOutdated ? undefined : saved);
   if (saved && saved.atMs === undefined) return { cursor: "scanning" };
@@ -49,8 +38,8 @@ export async function takeWatchTurn(turn: Turn): Promise<Progress> {
   return { nextAtMs: Math.ceil((Math.floor(((await turn.reader.nowMs()) + 1) / gapMs) + 1) * gapMs) };
 }
 
-/** Saves what it has done, also when it fails. Nothing, if the watch's inventory has no new report. */
-async function scanSome(turn: Turn, watch: Watch, earlier: Saved | undefined): Promise<Saved | undefined> {
+/** Saves what it has done, also when it fails. Nothing, if its inventory has no new report or it was removed meanwhile. */
+async function scanSome(turn: Turn, watch: Watch, earlier: SavedScan | undefined): Promise<SavedScan | undefined> {
   const { accessKeyId, sealedSecret, revision, last } = watch;
   const credentials =
     accessKeyId && sealedSecret
@@ -58,7 +47,7 @@ async function scanSome(turn: Turn, watch: Watch, earlier: Saved | undefined): P
       : undefined;
   let takenAtMs = earlier?.takenAtMs ?? turn.nowMs;
   let scan = new Scan(watch, earlier?.scan);
-  const saved = (): Saved => ({ revision, takenAtMs, savedAtMs: turn.nowMs, scan: scan.state });
+  const saved = (): SavedScan => ({ revision, takenAtMs, savedAtMs: turn.nowMs, scan: scan.state });
 
   try {
     const hasNews = await withSource(watch, credentials, turn.stopping, async ({ client, inventory }) => {
@@ -77,8 +66,7 @@ async function scanSome(turn: Turn, watch: Watch, earlier: Saved | undefined): P
     const state = hasNews
       ? { ...saved(), ...(scan.isDone && { atMs: await countedFrom(turn, watch, takenAtMs) }) }
       : undefined;
-    await turn.submit("saveScan", { state: state ?? null, error: null });
-    return state;
+    return (await turn.submit("saveScan", { state: state ?? null, error: null })) ? state : undefined;
   } catch (error) {
     // Only a failed request is sure to have left no page half counted.
     const isSound = hasCode(error, "BucketUnreadable") && scan.entries > 0;
@@ -99,7 +87,7 @@ async function countedFrom({ reader }: Turn, { last, sinceMs }: Watch, takenAtMs
   return Math.max(Math.floor(atMs / 1000), Math.ceil(sinceMs / 1000)) * 1000;
 }
 
-async function finish(turn: Turn, watch: Watch, { scan, takenAtMs, revision }: Saved, atMs: number): Promise<void> {
+async function finish(turn: Turn, watch: Watch, { scan, takenAtMs, revision }: SavedScan, atMs: number): Promise<void> {
   const { owned, summary } = outcomeOf(scan.shares);
   const known = await tenantsNamed(
     turn.reader,
@@ -121,21 +109,4 @@ async function createTenant(turn: Turn, watch: Watch, name: string): Promise<str
     if (!hasCode(error, "TenantAlreadyExists")) throw error;
     return (await tenantNamed(turn.reader, name)).tenantId;
   }
-}
-
-/** A tenant that the watch meters, and that has no sample, now has nothing there. */
-async function recordSamples(
-  turn: Turn,
-  watch: Watch,
-  samples: Map<string, ClassFigures[]>,
-  times: SampleTimes,
-): Promise<void> {
-  const tenantIds = new Set([...samples.keys(), ...(await meteredTenantIds(turn.reader, watch))]);
-  const record = (tenantId: string) =>
-    turn.submitFor(tenantId)("recordSample", {
-      bucket: meteredBucketOf(watch, tenantId),
-      classes: samples.get(tenantId) ?? [],
-      ...times,
-    });
-  await pMap(tenantIds, record, { concurrency: TENANTS_AT_ONCE, signal: turn.stopping });
 }
