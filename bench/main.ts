@@ -12,6 +12,7 @@ import { listing } from "./sections/listing.ts";
 import { memory } from "./sections/memory.ts";
 import { postgres } from "./sections/postgres.ts";
 import { reconcile, reconcileUnderTraffic } from "./sections/reconcile.ts";
+import { recovery } from "./sections/recovery.ts";
 import { scale } from "./sections/scale.ts";
 import { statements } from "./sections/statements.ts";
 import { store } from "./sections/store.ts";
@@ -28,6 +29,7 @@ const SECTIONS: Record<string, { run(): Promise<void>; needs: Program[] }> = {
   "reconcile-traffic": { run: reconcileUnderTraffic, needs: [] },
   postgres: { run: postgres, needs: ["initdb"] },
   store: { run: store, needs: ["radosgw"] },
+  recovery: { run: recovery, needs: ["initdb"] },
   adoption: { run: adoption, needs: ["radosgw"] },
   uploads: { run: uploads, needs: ["radosgw"] },
   folders: { run: folders, needs: [] },

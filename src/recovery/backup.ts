@@ -1,5 +1,7 @@
 // Taking a backup of the embedded database, into a file or a remote store.
+import { hash } from "node:crypto";
 import { stat } from "node:fs/promises";
+import { dirname, join } from "node:path";
 import { rfc3339 } from "../base/clock.ts";
 import type { Progress } from "../base/progress.ts";
 import { syncPath } from "../blobs/disk.ts";
@@ -39,7 +41,8 @@ function takeBackup(
 }
 
 export function backUpToFile(order: BackupOrder, path: string): Promise<Backup> {
-  const draftPath = `${path}.partial`;
+  // The same whatever the backup is called, so that the next one clears away what a stopped one has left.
+  const draftPath = join(dirname(path), `.plimsoll-${hash("sha256", order.databasePath).slice(0, 8)}.partial`);
   return takeBackup(order, draftPath, async () => {
     await syncPath(draftPath);
     await moveDatabase(draftPath, path);

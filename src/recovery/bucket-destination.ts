@@ -1,6 +1,7 @@
 // An object goes to another S3 bucket in the parts in which it came, so it has the same ETag there.
 import { hash } from "node:crypto";
 import { buffer } from "node:stream/consumers";
+import { explain } from "../base/errors.ts";
 import { encodeQuery } from "../base/sigv4.ts";
 import { renderElements } from "../base/xml.ts";
 import { faultOf, type S3Access, type S3Call, S3Client, unexpectedReply } from "../blobs/s3-client.ts";
@@ -50,7 +51,11 @@ export class BucketDestination implements Destination {
 
   async isEmpty(): Promise<boolean> {
     const query = Object.entries({ "list-type": "2", "encoding-type": "url", "max-keys": "1", prefix: this.prefix });
-    const page = await this.#client.sendForXml({ method: "GET", query }, "ListBucketResult");
+    const page = await this.#client.sendForXml({ method: "GET", query }, "ListBucketResult").catch((error) => {
+      throw new Error(
+        `Cannot list ${this.location}: ${explain(error.cause)}. Check the bucket, its endpoint and its keys.`,
+      );
+    });
     this.#wasEmpty = page.all("Contents").length === 0 && page.text("IsTruncated") !== "true";
     return this.#wasEmpty;
   }

@@ -2,6 +2,7 @@
 import { hash } from "node:crypto";
 import type { ByteRange } from "../blobs/store.ts";
 import type { StoredVersion } from "../db/queries/catalog.ts";
+import { isMultipart } from "../objects/combine.ts";
 import type { Outflow } from "../objects/outflow.ts";
 
 export interface Parcel {
@@ -39,7 +40,8 @@ export async function parcelOf(
   onRead: (bytes: number) => void,
 ): Promise<Parcel> {
   const { sizeBytes, etag, modifiedAtMs, headers, tags } = await outflow.described(tenantId, version);
-  const parts = version.layout === "parts" ? await outflow.partsOf(tenantId, version) : undefined;
+  const parts =
+    version.layout === "parts" && isMultipart(version) ? await outflow.partsOf(tenantId, version) : undefined;
   async function* read(range: ByteRange) {
     for await (const chunk of outflow.read(tenantId, version, range)) {
       onRead(chunk.length);

@@ -1,7 +1,9 @@
 // Writes a tenant's objects out under their real keys. It only reads the database, so a server may be running or not.
 import { hash } from "node:crypto";
+import { setTimeout as wait } from "node:timers/promises";
 import { explain, hasCode } from "../base/errors.ts";
 import type { Progress } from "../base/progress.ts";
+import { faultOf } from "../blobs/s3-client.ts";
 import type { Session } from "../db/database.ts";
 import type { Catalog } from "../db/queries/catalog.ts";
 import { scanObjects, scanVersions } from "../db/queries/scans.ts";
@@ -14,6 +16,13 @@ const PAGE = 1000;
 const PARALLEL_OBJECTS = 16;
 /** More in a row than this is the fault of the store or the destination, and not of the objects. */
 const MAX_FAILURES_IN_A_ROW = 50;
+
+const TRIES = 3;
+const FIRST_RETRY_MS = 200;
+
+/** A blob is also missing when a running server has replaced its object, which the next try finds. */
+const mayPass = (error: unknown) =>
+  hasCode(error, "BlobMissing") || (hasCode(error, "StoreUnavailable") && (faultOf(error)?.isBusy ?? true));
 
 /** Where whatever has no place under its own key goes. No bucket's name begins with a dot. */
 export const EXTRAS = ".plimsoll-export/";
@@ -136,11 +145,11 @@ export class Exporter {
   }
 
   /** Nothing, if the object has been deleted since it was listed. */
-  async #export(item: Item, failedContentId?: string): Promise<Entry | undefined> {
+  async #export(item: Item, tries = 1): Promise<Entry | undefined> {
     const { bucket, key } = item;
     const version = await this.catalog.version(bucket, key, item.versionId, true);
     if (!version || version.isMarker) return undefined;
-    const { versionId, sizeBytes, etag, modifiedAtMs, contentId } = version;
+    const { versionId, sizeBytes, etag, modifiedAtMs } = version;
     const facts = { bucket: bucket.name, key, versionId, sizeBytes, etag, modifiedAtMs };
     try {
       const parcel = await parcelOf(this.outflow, bucket.tenantId, version, (bytes) => this.#advance(bytes));
@@ -148,9 +157,11 @@ export class Exporter {
       if (placed.outcome === "unchanged") this.#advance(sizeBytes);
       return { ...facts, ...placed, headers: parcel.headers, tags: parcel.tags };
     } catch (error) {
-      // A server that is running may have replaced it, and deleted its blob.
-      if (hasCode(error, "BlobMissing") && contentId !== failedContentId) return this.#export(item, contentId);
-      return { ...facts, outcome: "failed", problem: explain(error) };
+      if (tries < TRIES && mayPass(error)) {
+        await wait(FIRST_RETRY_MS * tries);
+        return this.#export(item, tries + 1);
+      }
+      return { ...facts, outcome: "failed", problem: explain(faultOf(error) ?? error) };
     }
   }
 
@@ -172,7 +183,8 @@ export class Exporter {
   }
 
   #advance(bytes: number): void {
-    this.#doneBytes += bytes;
+    // What is tried again counts again.
+    this.#doneBytes = Math.min(this.#totalBytes, this.#doneBytes + bytes);
     this.order.report({ step: "bytes exported", done: this.#doneBytes, total: this.#totalBytes });
   }
 }

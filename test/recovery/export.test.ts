@@ -3,7 +3,7 @@ import { mkdir, readdir, readFile, rm, stat, symlink } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { startBacking } from "../stores/backing.ts";
-import { answer, errorXml, when } from "../stores/proxy.ts";
+import { answer, errorXml, inTurn, onMethod, when } from "../stores/proxy.ts";
 import { blobsIn } from "../support/books.ts";
 import { newDeployment } from "../support/deployment.ts";
 import { KiB, MiB, startGateway } from "../support/gateway.ts";
@@ -121,7 +121,7 @@ test("a bucket gets the same ETags and headers, and old versions if asked, while
   backing.proxy.fault = when((message) => message.url.includes("partNumber=2"), answer(403, errorXml("QuotaExceeded")));
   expect(await plimsoll.fails(...to("s3://backing/out"), "--yes")).toMatch(/files\/parts: .*QuotaExceeded/);
   expect((await backing.s3.listMultipartUploads({ Bucket: "backing" })).Uploads).toBeUndefined();
-  backing.proxy.fault = undefined;
+  backing.proxy.fault = onMethod("PUT", inTurn(answer(503, errorXml("SlowDown"))));
   expect(await plimsoll.act(...to("s3://backing/out"), "--versions")).toMatchObject({ written: 3, unchanged: 2 });
 
   for (const Key of ["a b+c", "a b+c/below", "parts"]) {

@@ -84,8 +84,26 @@ async function slots({ admin, names, handles }: Tools) {
   Object.assign(handles, { slotPath: new URL(pending.url).pathname, grantToken: grant.token });
 }
 
+async function rules({ admin, s3 }: Tools) {
+  const Bucket = "files";
+  const prices = { currency: "EUR", monthlyFee: "5" };
+  await admin.plans.put("team", { monthlyWorkUnits: 500, prices });
+  await admin.folders.update(Bucket, "notes/", { maxBytes: MiB });
+  await admin.folders.update(Bucket, "users/*/", { maxObjects: 5 });
+  await s3.putObject({ Bucket, Key: "users/one/tagged", Body: "tagged", Tagging: "kind=sample" });
+  await s3.putBucketTagging({ Bucket, Tagging: { TagSet: [{ Key: "team", Value: "design" }] } });
+  await s3.putBucketCors({
+    Bucket,
+    CORSConfiguration: { CORSRules: [{ AllowedMethods: ["GET"], AllowedOrigins: ["*"] }] },
+  });
+  const Rules = [{ ID: "old", Status: "Enabled" as const, Filter: { Prefix: "users/" }, Expiration: { Days: 400 } }];
+  await s3.putBucketLifecycleConfiguration({ Bucket, LifecycleConfiguration: { Rules } });
+}
+
+/** In the order in which they are made. */
 export const FILLINGS = [
   { since: 2, fill: accounts },
+  { since: 11, fill: rules },
   { since: 2, fill: objects },
   { since: 2, fill: slots },
 ];

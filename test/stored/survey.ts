@@ -32,7 +32,18 @@ export async function surveyS3(s3: S3) {
       UploadId,
       Parts: (await s3.listParts({ Bucket, Key, UploadId })).Parts,
     }));
-    buckets[Bucket] = { versions: await Promise.all(versions), DeleteMarkers, uploads: await Promise.all(uploads) };
+    const settings = [s3.getBucketTagging, s3.getBucketCors, s3.getBucketLifecycleConfiguration].map((get) =>
+      get.call(s3, { Bucket }).then(
+        ({ $metadata, ...setting }) => setting,
+        () => ({}),
+      ),
+    );
+    buckets[Bucket] = {
+      ...Object.assign({}, ...(await Promise.all(settings))),
+      versions: await Promise.all(versions),
+      DeleteMarkers,
+      uploads: await Promise.all(uploads),
+    };
   }
   return JSON.parse(JSON.stringify(buckets));
 }
