@@ -7,6 +7,7 @@ import { randomId, timeOrderedId } from "../../src/base/ids.ts";
 import { DiskStore } from "../../src/blobs/disk.ts";
 import { openDatabase, select } from "../../src/db/database.ts";
 import * as tables from "../../src/db/tables.ts";
+import type { Version } from "../../src/ledger/rows.ts";
 import { runTrial } from "../../test/reconcile/trial.ts";
 import { figure, printTable } from "../compare.ts";
 import { ask, bodyOf, KiB, MiB } from "../load.ts";
@@ -44,6 +45,7 @@ async function multiply(dataDir: string, tenants: number): Promise<void> {
   const [usedBytes, usedObjects] = [BLOBS_PER_TENANT * BLOB_BYTES, BLOBS_PER_TENANT];
   const tenantIds = Array.from({ length: tenants }, randomId).sort();
   while (tenantIds.length > 0) {
+    const written: Version[] = [];
     await db.transaction(async (transaction) => {
       for (const tenantId of tenantIds.splice(0, TENANTS_PER_TRANSACTION)) {
         const account = { tenantId, bucketId: randomId(), name: `t${tenantId}`, usedBytes, usedObjects };
@@ -57,14 +59,16 @@ async function multiply(dataDir: string, tenants: number): Promise<void> {
           { ...meter, ...account, levelBytes: usedBytes, levelObjects: usedObjects },
         ]);
         await transaction.upsert(tables.objects, objects);
-        mkdirSync(join(dataDir, "blobs", tenantId));
-        for (const { contentId } of objects) {
-          const file = openSync(join(dataDir, "blobs", tenantId, contentId), "wx");
-          ftruncateSync(file, BLOB_BYTES);
-          closeSync(file);
-        }
+        written.push(...objects);
       }
     });
+    // Outside the transaction, for whose lock the server would wait.
+    for (const tenantId of new Set(written.map((row) => row.tenantId))) mkdirSync(join(dataDir, "blobs", tenantId));
+    for (const { tenantId, contentId } of written) {
+      const file = openSync(join(dataDir, "blobs", tenantId, contentId), "wx");
+      ftruncateSync(file, BLOB_BYTES);
+      closeSync(file);
+    }
   }
   await db.close();
 }
