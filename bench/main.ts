@@ -11,6 +11,7 @@ import { limits } from "./sections/limits.ts";
 import { listing } from "./sections/listing.ts";
 import { memory } from "./sections/memory.ts";
 import { postgres } from "./sections/postgres.ts";
+import { protocol } from "./sections/protocol.ts";
 import { reconcile, reconcileUnderTraffic } from "./sections/reconcile.ts";
 import { recovery } from "./sections/recovery.ts";
 import { scale } from "./sections/scale.ts";
@@ -39,6 +40,7 @@ const SECTIONS: Record<string, { run(): Promise<void>; needs: Program[] }> = {
   statements: { run: statements, needs: [] },
   feeds: { run: feeds, needs: ["clickhouse-server"] },
   limits: { run: limits, needs: ["initdb"] },
+  protocol: { run: protocol, needs: [] },
   features: { run: features, needs: [] },
 };
 
