@@ -26,6 +26,7 @@ export const WEIGHTS = {
   putObject: 6,
   reserveObject: 14,
   commitObject: 14,
+  growReservation: 4,
   renewReservation: 1,
   releaseReservation: 3,
   expireReservation: 5,
@@ -186,12 +187,19 @@ export class Player {
 
   #onWrite(name: string): Move {
     const { writes, nowMs } = this.books;
-    const suits = ({ upload, slot }: Write) =>
-      !slot && (!name.startsWith("commit") || (name === "commitPart") === Boolean(upload));
+    const suits = ({ upload, slot, layout }: Write) =>
+      !slot &&
+      (name !== "growReservation" || layout === "parts") &&
+      (!name.startsWith("commit") || (name === "commitPart") === Boolean(upload));
     const ripe = writes.filter(suits).filter((write) => write.expiresAtMs <= nowMs === (name === "expireReservation"));
     const write = this.#mostly(ripe, this.#past.writes);
     if (!write || !suits(write)) return undefined;
     const { tenantId, bucketId, key, contentId, upload, partNumber, layout, sizeBytes } = write;
+    if (name === "growReservation") {
+      const piece = { partNumber: write.blobs.length + 1, blobId: this.newId(), sizeBytes: this.#size() };
+      const part = { ...piece, tenantId, contentId, etag: "", checksum: null, modifiedAtMs: 0 };
+      return { tenantId, bucketId, key, contentId, part };
+    }
     const bytes = layout === "inline" ? new Uint8Array(sizeBytes) : undefined;
     const details = { uploadId: upload?.uploadId, partNumber, bytes, mayStillLand: this.#roll(2) === 0 };
     return { tenantId, bucketId, key, contentId, ...details, ...this.#describe() };

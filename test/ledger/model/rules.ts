@@ -113,6 +113,18 @@ const objectRules: Rules = {
     books.writes = without(books.writes, write);
     books.store({ ...write, ...input }, input.cause === "put" ? write.sizeBytes : 0);
   },
+  growReservation(books, input) {
+    bucket(books, input);
+    const write = books.liveWrite(input.contentId);
+    books.checkBacklog(write);
+    const addedBytes = input.part.sizeBytes;
+    const sizeBytes = write.sizeBytes + addedBytes;
+    const letOffBytes = Math.min(addedBytes, Math.max(0, books.replacedBytes(write) - write.grantedBytes));
+    books.checkRoom(write, { bytes: addedBytes - letOffBytes, objectBytes: sizeBytes });
+    const blobs = [...write.blobs, input.part];
+    Object.assign(write, { sizeBytes, blobs, grantedBytes: write.grantedBytes + letOffBytes });
+    books.notePeak(write);
+  },
   renewReservation(books, input) {
     books.liveWrite(input.contentId).expiresAtMs = books.nowMs + MINUTE_MS;
   },
