@@ -22,8 +22,8 @@ async function setUp(dialect: Dialect) {
 
 describeEachDatabase("explain", (dialect) => {
   test("names the fullest limit, what holds the space, and the largest folders", async () => {
-    const { admin, beginPut } = await setUp(dialect);
-    const finish = await beginPut("top/b/d", 50);
+    const { admin, server } = await setUp(dialect);
+    await (await weightless(server.db)).reserve("top/b/d", 50);
 
     const { chargedBytes, limits, holdings } = await admin.explain.tenant("acme");
 
@@ -49,7 +49,6 @@ describeEachDatabase("explain", (dialect) => {
       { prefix: "top/b/", bytes: 7 },
       { prefix: "top/", direct: true, bytes: 5 },
     ]);
-    await finish();
   });
 });
 

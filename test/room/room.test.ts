@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { Signer } from "../../src/base/sigv4.ts";
 import { s3Client } from "../support/gateway.ts";
 import { lacks } from "../support/programs.ts";
 import { sharedRgw } from "../support/shared-rgw.ts";
@@ -30,7 +31,8 @@ const leaves = ({ body }) =>
   [...`${body}`.matchAll(/<(\w+)>([^<]+)</g)].map(([, name, text]) => `${name} ${text}`).join(", ");
 
 test("a key sees the accounts that it may read all of, and no others", async () => {
-  const { keyed, tenant, s3Url } = await setUp();
+  const { keyed, tenant, s3Url, admin } = await setUp();
+  await admin.buckets.update("one", { public: true });
   const BUCKET = { "bytes-used": 130, "object-count": 2, "quota-bucket-size": 1000, "quota-bucket-objects": 7 };
   const TENANT = { "quota-user-size": 900, "quota-user-objects": -1, "quota-max-buckets": 5 };
   const FOLDER = { "bytes-used": 30, "object-count": 1, "quota-bucket-size": 50, "quota-bucket-objects": -1 };
@@ -50,6 +52,8 @@ test("a key sees the accounts that it may read all of, and no others", async () 
     const reply = await client.send(`GET ${SOSAPI}/capacity.xml`);
     expect(reply.status === 200 ? leaves(reply) : reply.status).toBe(capacity);
   }
+  for (const path of ["/one", "/?usage", `${SOSAPI}/capacity.xml`])
+    expect((await fetch(s3Url + path, { method: path === "/one" ? "HEAD" : "GET" })).status, path).toBe(403);
   expect(leaves(await stranger.send("GET /?usage"))).toMatch(/TotalBytes 0, TotalBytesRounded 0, TotalEntries 0$/);
   expect(leaves(await (await keyed({ buckets: ["two"] })).send("GET /?usage&start-date=2027-01-01"))).toBe(
     "TotalBytes 500, TotalBytesRounded 500, TotalEntries 1, Bucket two, Bytes 500, Bytes_Rounded 500",
@@ -90,11 +94,15 @@ test.skipIf(lacks("radosgw"))("HeadBucket and /?usage answer as Ceph RGW does", 
     const s3 = s3Client(endpoint, keys, { requestChecksumCalculation: "WHEN_REQUIRED" });
     await s3.createBucket({ Bucket: "room" });
     await s3.putObject({ Bucket: "room", Key: "a", Body: Buffer.alloc(8192) });
-    const client = wireClient(endpoint, keys);
-    return [
-      rgwHeaders(await client.send("HEAD /room")),
-      `${(await client.send("GET /?usage")).body}`.replace("\n", ""),
-    ];
+    const request = {
+      method: "GET",
+      origin: endpoint,
+      path: "/",
+      query: [["usage", ""]],
+      expiresInSeconds: 60,
+    } as const;
+    const usage = await fetch(new Signer(keys, "us-east-1").presign(request, Date.now()));
+    return [rgwHeaders(await wireClient(endpoint, keys).send("HEAD /room")), (await usage.text()).replace("\n", "")];
   }
 
   const [{ access_key: accessKeyId, secret_key: secretAccessKey }] = user.keys;

@@ -3,7 +3,7 @@ import { hash } from "node:crypto";
 import { hasCode, PlimsollError } from "../../base/errors.ts";
 import { renderElements, type XmlFields } from "../../base/xml.ts";
 import { listBuckets, tenantById } from "../../db/queries/accounts.ts";
-import type { BucketRef, StoredVersion } from "../../db/queries/catalog.ts";
+import type { BucketRef } from "../../db/queries/catalog.ts";
 import { reachesBucket } from "../../identity/scope.ts";
 import { chargedBytes } from "../../ledger/counters.ts";
 import { tenantLimits } from "../../ledger/plans.ts";
@@ -11,6 +11,7 @@ import type { Counters } from "../../ledger/rows.ts";
 import { mayRead, roomOf } from "../../objects/room.ts";
 import { type Call, type Operation, onBucket, ownBucket, type Reply } from "../call.ts";
 import { quoted, requestedRange } from "../conditions.ts";
+import { regionOf } from "./buckets.ts";
 
 const SOSAPI = ".system-d26a9498-cb7c-4a87-a44a-8ae204f5ba6c/";
 const [SYSTEM, CAPACITY] = [`${SOSAPI}system.xml`, `${SOSAPI}capacity.xml`];
@@ -21,7 +22,7 @@ const orNone = (limit: number | null | undefined) => limit ?? -1;
 const storedBytes = ({ usedBytes, partBytes }: Counters) => usedBytes + partBytes;
 
 const roomIn = ({ objects, signed, terms }: Call, bucket: BucketRef) =>
-  roomOf(objects.catalog.session, bucket, signed.caller.scope, terms.plan);
+  roomOf(objects.catalog.session, bucket, signed.caller.scope, terms?.plan);
 
 /** Neither RGW's document nor Veeam's is in S3's namespace. */
 const documentOf = (xml: XmlFields) => Buffer.from(`<?xml version="1.0" encoding="UTF-8"?>\n${renderElements(xml)}`);
@@ -29,10 +30,12 @@ const documentOf = (xml: XmlFields) => Buffer.from(`<?xml version="1.0" encoding
 /** https://docs.aws.amazon.com/AmazonS3/latest/API/API_HeadBucket.html, with RGW's headers. */
 export const headBucket = onBucket(async (call, bucket) => {
   const room = await roomIn(call, bucket);
-  if (!room) return {};
+  const region = { "x-amz-bucket-region": regionOf(bucket) };
+  if (!room) return { headers: region };
   const { own, tenantLimits: tenant } = room;
   return {
     headers: {
+      ...region,
       "X-RGW-Bytes-Used": storedBytes(own),
       "X-RGW-Object-Count": own.usedObjects,
       "X-RGW-Quota-Bucket-Size": orNone(own.maxBytes),
@@ -45,7 +48,8 @@ export const headBucket = onBucket(async (call, bucket) => {
 });
 
 /** RGW's `GET /?usage`, as it answers when its log of requests is off. */
-export const getUsage: Operation = async ({ objects, signed, terms: { plan } }) => {
+export const getUsage: Operation = async ({ objects, signed, terms }) => {
+  const plan = terms?.plan;
   const { tenantId, scope } = signed.caller;
   if (scope?.prefixes || !mayRead(scope))
     throw new PlimsollError("AccessDenied", "Usage needs an access key that may read whole buckets.");
@@ -114,7 +118,7 @@ async function storedOrSosapi(getObject: Operation, call: Call): Promise<Reply |
 function asObject({ request }: Call, xml: XmlFields): Reply {
   const whole = documentOf(xml);
   const object = { etag: hash("md5", whole), modifiedAtMs: Date.now(), sizeBytes: whole.length };
-  const range = requestedRange(request, object as StoredVersion);
+  const range = requestedRange(request, object);
   const body = range ? whole.subarray(range.startByte, range.startByte + range.sizeBytes) : whole;
   const headers = {
     "content-type": "application/xml",
