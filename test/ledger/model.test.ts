@@ -175,7 +175,10 @@ async function playBatch(
 
 async function play(ledger: Ledger, run: Run, reached: Set<string>) {
   const { db, clock } = ledger;
-  const wipe = Object.values(tables).map(({ table }) => `delete from ${table};`);
+  // The feed's counter is among the marks, and only a migration makes it.
+  const wipe = Object.values(tables)
+    .filter((each) => each !== tables.marks)
+    .map(({ table }) => `delete from ${table};`);
   await db.transaction((transaction) => transaction.script(wipe.join("")));
   const books = new NaiveBooks(reached);
   const player = new Player(books, run);

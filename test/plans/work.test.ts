@@ -34,6 +34,7 @@ async function expectEach(stage: Stage, operations: Operations, outcome: string,
 /** The rows of every table. */
 async function countRows({ server }: Pick<Stage, "server">): Promise<Record<string, number>> {
   await server.objects.reads.flush();
+  await server.scheduler.runDue();
   await server.db.committer.idle();
   const counts: Record<string, number> = {};
   for (const each of Object.values(tables)) {
@@ -60,7 +61,8 @@ describeEachDatabase("work units", (dialect) => {
 
     await expectEach(stage, WORK, code, 0);
 
-    expect(await countRows(stage)).toEqual(before);
+    const firstRefusals = code === "QuotaExceeded" ? 1 : 0;
+    expect(await countRows(stage)).toEqual({ ...before, alerts: before.alerts + firstRefusals });
     await expectEach(stage, EXEMPT, "ok", 0);
   });
 
