@@ -9,6 +9,8 @@ import { randomId } from "../base/ids.ts";
 import { type BlobStore, type ByteRange, blobMissing, type StoredBlob, storeError } from "./store.ts";
 
 const LIST_PAGE = 1000;
+/** Every read and write of a file waits behind these, in Node's one queue. */
+const PARALLEL_STATS = 64;
 
 async function withFile(path: string, flags: string, work: (file: FileHandle) => Promise<void>): Promise<void> {
   const file = await open(path, flags, 0o600);
@@ -157,12 +159,14 @@ export class DiskStore implements BlobStore {
   }
 
   async #measure(paths: string[]): Promise<StoredBlob[]> {
-    const found = await Promise.all(
-      paths.map(async (path) => ({ path, stats: await stat(path).catch(unlessCode("ENOENT")) })),
-    );
-    return found.flatMap(({ path, stats }) =>
-      stats ? { key: relative(this.location, path), sizeBytes: stats.size } : [],
-    );
+    const blobs: StoredBlob[] = [];
+    const measureOne = async (path: string) => {
+      const stats = await stat(path).catch(unlessCode("ENOENT"));
+      return stats ? { key: relative(this.location, path), sizeBytes: stats.size } : [];
+    };
+    for (let done = 0; done < paths.length; done += PARALLEL_STATS)
+      blobs.push(...(await Promise.all(paths.slice(done, done + PARALLEL_STATS).map(measureOne))).flat());
+    return blobs;
   }
 
   async #create(key: string, write: (path: string) => Promise<void>): Promise<void> {

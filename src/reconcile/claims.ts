@@ -34,9 +34,9 @@ export interface Claim {
 
 /** Ticks off in the spool each key that a row of these tenants owns. What is left under their prefixes has no row. */
 export async function* tickOffClaims(desk: Desk, snapshot: Session, range: TenantRange): AsyncIterable<Claim[]> {
-  const { spool } = desk;
+  const { listed } = desk.spool;
   for await (const bodies of bodiesIn(snapshot, range)) {
-    spool.add(
+    listed.add(
       DATABASE,
       bodies.map(({ tenantId, contentId, sizeBytes }) => ({ key: blobKey(tenantId, contentId), sizeBytes })),
     );
@@ -45,11 +45,11 @@ export async function* tickOffClaims(desk: Desk, snapshot: Session, range: Tenan
   for await (const claims of claimsIn(snapshot, range)) {
     for (const place of new Set(claims.map((claim) => claim.place))) {
       const here = claims.filter((claim) => claim.place === place);
-      const sizes = spool.tickOff(
+      const sizes = listed.tickOff(
         place,
         here.map((claim) => claim.storeKey),
       );
-      for (const claim of here) claim.listedBytes ??= sizes.get(claim.storeKey);
+      for (const [index, claim] of here.entries()) claim.listedBytes ??= sizes[index];
     }
     yield claims;
     await desk.step();

@@ -67,7 +67,8 @@ export class Comparison {
   }
 
   async judge(range: TenantRange): Promise<Line[]> {
-    const { db, step } = this.desk;
+    const { db, spool, step } = this.desk;
+    await spool.listed.takeUp(STORE, range, step);
     const { tallies, bucketNames, meteredIds, adopterIds } = await db.snapshot((snapshot) =>
       this.#readBooks(snapshot, range),
     );
@@ -92,8 +93,9 @@ export class Comparison {
   /** What is left once every tenant has been judged. */
   async countUnowned(): Promise<Amount> {
     const unowned = { objects: 0, bytes: 0 };
+    await this.desk.spool.listed.takeUp(STORE, undefined, this.desk.step);
     for (const place of [STORE, DATABASE]) {
-      for (const page of this.desk.spool.takeRest(place, "")) {
+      for (const page of this.desk.spool.listed.takeRest(place, "")) {
         for (const blob of unowned.objects < MAX_NAMED_UNOWNED ? await this.#stillThere(place, page) : page) {
           if (unowned.objects < MAX_NAMED_UNOWNED) this.#noteKey("unowned", "", place, blob);
           unowned.objects += 1;
@@ -166,7 +168,7 @@ export class Comparison {
 
   /** A blob has a row from before its first byte until after its deletion, and the books were read after the listing. */
   async #confirmStrays(tally: Tally, place: string, prefix: string): Promise<void> {
-    for (const page of this.desk.spool.takeRest(place, prefix)) {
+    for (const page of this.desk.spool.listed.takeRest(place, prefix)) {
       for (const blob of await this.#stillThere(place, page)) {
         this.#noteKey("stray", tally.tenant, place, blob);
         tally.inStore += blob.sizeBytes;

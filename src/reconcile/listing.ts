@@ -8,7 +8,6 @@ import { blobKey, type StoredBlob } from "../blobs/store.ts";
 import type { Summary } from "../db/tables/reconciliation.ts";
 import type { Desk } from "./desk.ts";
 import type { Inventory } from "./inventory.ts";
-import { STORE } from "./places.ts";
 
 export interface ListingRequest {
   tenantId: string | undefined;
@@ -32,7 +31,7 @@ export async function spoolListing(desk: Desk, request: ListingRequest, summary:
       );
     }
     const blobs = page.filter((blob) => blob.key.startsWith(folder) && !isOwnFile(blob) && !isFolderMarker(blob));
-    desk.spool.add(STORE, blobs);
+    desk.spool.listed.park(blobs);
     inventory.pages += 1;
     inventory.objects += blobs.length;
     for (const { sizeBytes } of blobs) inventory.bytes += sizeBytes;

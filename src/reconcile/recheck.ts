@@ -1,6 +1,6 @@
 // A report may be old by the time that it is acted on, so each of its findings is checked again first.
 import pMap from "p-map";
-import { blobKey, type StoredBlob } from "../blobs/store.ts";
+import type { StoredBlob } from "../blobs/store.ts";
 import { isStillHeld, rangeOf } from "../db/queries/holdings.ts";
 import { findingsOf } from "../db/queries/reports.ts";
 import type { Finding, Holder, Line } from "../db/tables/reconciliation.ts";
@@ -48,34 +48,30 @@ export async function* lostBlobs(desk: Desk, { reportId, line }: { reportId: str
 }
 
 /** The strays that still have no row. Those in an adopted bucket are not Plimsoll's to delete. */
-export async function* strayBlobs(
-  desk: Desk,
-  { reportId, lines }: InReport,
-): AsyncIterable<{ tenantId: string; place: string; blobs: StoredBlob[] }> {
-  const { db, store, spool } = desk;
+export async function* strayBlobs(desk: Desk, { reportId, lines }: InReport) {
+  const { db, store } = desk;
+  const { listed } = desk.spool;
   for (const line of lines) {
     const { tenantId } = line;
-    const strays = spool.shelf<Finding>();
-    for await (const findings of findingsIn(desk, reportId, line)) {
-      for (const finding of findings.filter(({ kind, place }) => kind === "stray" && place === STORE))
-        spool.add(STORE, [{ key: finding.storeKey, sizeBytes: finding.foundBytes ?? 0 }]);
-      for (const finding of findings.filter(({ kind, place }) => kind === "stray" && place === DATABASE))
-        strays.put(finding);
-    }
+    for await (const findings of findingsIn(desk, reportId, line)) listed.add(STORE, straysAt(STORE, findings));
     await db.snapshot(async (snapshot) => {
       for await (const _ of tickOffClaims(desk, snapshot, rangeOf(tenantId)));
     });
-    for (const blobs of spool.takeRest(STORE, blobKey(tenantId, ""))) {
-      await checkMark(db, store);
-      yield { tenantId, place: STORE, blobs };
-    }
-    // All that the database holds has been spooled. Only what the report named may go.
-    for (const findings of strays.takeAll()) {
-      const sizes = spool.tickOff(
-        DATABASE,
-        findings.map((finding) => finding.storeKey),
-      );
-      yield { tenantId, place: DATABASE, blobs: [...sizes].map(([key, sizeBytes]) => ({ key, sizeBytes })) };
+    for await (const findings of findingsIn(desk, reportId, line)) {
+      for (const place of [STORE, DATABASE]) {
+        const strays = straysAt(place, findings);
+        const unclaimed = listed.tickOff(
+          place,
+          strays.map(({ key }) => key),
+        );
+        await checkMark(db, store);
+        yield { tenantId, place, blobs: strays.filter((_, index) => unclaimed[index] !== undefined) };
+      }
     }
   }
 }
+
+const straysAt = (place: string, findings: Finding[]): StoredBlob[] =>
+  findings
+    .filter((finding) => finding.kind === "stray" && finding.place === place)
+    .map(({ storeKey, foundBytes }) => ({ key: storeKey, sizeBytes: foundBytes ?? 0 }));

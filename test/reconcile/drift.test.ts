@@ -59,8 +59,8 @@ describeEachDatabase("a recount on demand", (dialect) => {
     expect(await admin.folders.stats("one", "users/bob/")).toMatchObject({ usedBytes: 100, usedObjects: 1 });
     expect(await shop.audited("CorrectDrift")).toHaveLength(2);
     expect(await shop.alerts()).toMatchObject([
-      { check: "counters", bucket: "one", driftBytes: 1 },
       { check: "counters", bucket: null, driftBytes: -500 },
+      { check: "counters", bucket: "one", driftBytes: 1 },
     ]);
     expect(await recount()).toMatchObject({ drifts: [] });
     expect(await lastDrifts(reader)).toEqual([{ bucket: "one", driftBytes: 0 }]);

@@ -56,8 +56,8 @@ export async function openSpoilable(dialect: Dialect, settings: GivenSettings = 
   const audited = async (action: string) =>
     (await collect(admin.audit())).filter((row) => row.action === `admin:${action}`);
   const alerts = async () =>
-    (await select(reader, tables.alerts, "where type = 'drift.found' order by tenant_name, number")).map(
-      ({ tenantName, news }) => ({ tenant: tenantName, ...news }),
-    );
+    (await collect(admin.alerts.list({ types: ["drift.found"] })))
+      .map(({ tenant, data }) => ({ tenant, ...data }))
+      .sort((a, b) => a.driftBytes - b.driftBytes);
   return { ...shop, store, reader, blobsOf, plant, lose, reconcile, plimsoll, sql, audited, alerts };
 }

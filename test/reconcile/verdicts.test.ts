@@ -58,7 +58,7 @@ describeEachDatabase("reconciliation", (dialect) => {
       { kind: "stray", place: "database", storeKey: orphan, foundBytes: 20 },
     ]);
     expect(await shop.alerts()).toMatchObject([
-      { tenant: "(service)", check: "inventory", verdict: "unowned", driftBytes: -9 },
+      { tenant: null, check: "inventory", verdict: "unowned", driftBytes: -9 },
       { tenant: "acme", check: "inventory", verdict: "meter-high", driftBytes: unexplained },
     ]);
     expect((await shop.stats()).usedBytes).toBe(bytes - 50);

@@ -12,7 +12,9 @@ import * as alerts from "../../src/db/queries/alerts.ts";
 import { listAudit } from "../../src/db/queries/audit.ts";
 import { Catalog } from "../../src/db/queries/catalog.ts";
 import * as feeds from "../../src/db/queries/feeds.ts";
+import * as holdings from "../../src/db/queries/holdings.ts";
 import * as leftovers from "../../src/db/queries/leftovers.ts";
+import * as reports from "../../src/db/queries/reports.ts";
 import { deleteOldest, oldestDate } from "../../src/db/queries/retention.ts";
 import * as scans from "../../src/db/queries/scans.ts";
 import * as slots from "../../src/db/queries/slots.ts";
@@ -133,6 +135,17 @@ const QUERIES: [indexes: string, query: Query][] = [
   ["statements", lookUp(statements.findBilling.statement)],
   ["usage_days_feed", (db) => feeds.finalDaysAfter(db, 0, 1)],
   ["usage_days", (db) => feeds.firstDayPast(db, "t", 0, 0)],
+  ["recounts", lookUp(find.recount)],
+  ["objects", (db) => holdings.objectsIn(db, holdings.rangeOf("t")).next()],
+  ["history", (db) => holdings.historyIn(db, holdings.rangeOf("t")).next()],
+  ["uploads", (db) => holdings.uploadsIn(db, holdings.rangeOf("t")).next()],
+  ["reservations", (db) => holdings.reservationsIn(db, holdings.rangeOf("t")).next()],
+  ["garbage", (db) => holdings.garbageIn(db, holdings.rangeOf("t")).next()],
+  ["bodies", (db) => holdings.bodiesIn(db, holdings.rangeOf("t")).next()],
+  ["history objects", (db) => holdings.isStillHeld(db, "t", { bucketId: "b", key: "k", position: 0 })],
+  ["report_lines", (db) => reports.linesOf(db, "r", "", 1)],
+  ["report_findings", (db) => reports.findingsOf(db, "r", {}, ["", 0], 1)],
+  ["report_findings", (db) => reports.findingsOf(db, "r", { tenant: "t" }, ["", 0], 1)],
   ["events", purge("events")],
   ["events", (db) => feeds.eventsAfter(db, "t", 0, 1)],
   ["marks tenants", (db) => feeds.tenantsBehind(db, feeds.ALERTS, "", 1)],
