@@ -19,6 +19,7 @@ import { statements } from "./sections/statements.ts";
 import { store } from "./sections/store.ts";
 import { syncs } from "./sections/syncs.ts";
 import { uploads } from "./sections/uploads.ts";
+import { watch } from "./sections/watch.ts";
 import { stopAll } from "./targets.ts";
 
 const SECTION_LIMIT_MS = 10 * 60_000;
@@ -28,6 +29,7 @@ const SECTIONS: Record<string, { run(): Promise<void>; needs: Program[] }> = {
   memory: { run: memory, needs: [] },
   reconcile: { run: reconcile, needs: [] },
   "reconcile-traffic": { run: reconcileUnderTraffic, needs: [] },
+  watch: { run: watch, needs: ["radosgw", "rclone"] },
   postgres: { run: postgres, needs: ["initdb"] },
   store: { run: store, needs: ["radosgw"] },
   recovery: { run: recovery, needs: ["initdb"] },
