@@ -87,7 +87,7 @@ test("what could lose data is refused", async () => {
   for (const [args, complaint] of refusals) expect(await plimsoll.fails(...args)).toMatch(complaint);
 
   expect((await readFile(database)).equals(before)).toBe(true);
-  const { keptAside } = await plimsoll.act("restore", backup);
+  const { keptAside } = await plimsoll.act("restore", backup, "--secret", "lost", "--without-secret");
   expect((await readFile(keptAside)).equals(before)).toBe(true);
   await copyFile(backup, database);
   await expect(startGateway(given)).rejects.toThrow("This database is a backup");

@@ -53,7 +53,7 @@ test("a folder gets every object, and nothing lands outside it whatever the key"
   await upload.complete();
   const { LastModified } = await s3.headObject({ Bucket: "files", Key: "large" });
   await gateway.stop();
-  const plimsoll = await cliFor(gateway.given);
+  const plimsoll = await cliFor({ ...gateway.given, secret: undefined });
   const [out, outside] = [join(plimsoll.home, "out"), join(plimsoll.home, "outside")];
   for (const folder of [join(out, "files"), outside]) await mkdir(folder, { recursive: true });
   await symlink(outside, join(out, "files", "link"));

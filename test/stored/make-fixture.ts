@@ -46,7 +46,8 @@ execFileSync("tar", ["--numeric-owner", "-czf", `${fixture}.tar.gz`, "-C", dataD
 const told = await serving(async ({ admin }, s3) => {
   const { paths }: any = await (await fetch(`${admin.url}/admin/v1/openapi.json`)).json();
   const readable = Object.keys(paths)
-    .filter((path) => paths[path].get)
+    // Advice is not stored data, and a later build may word it otherwise.
+    .filter((path) => paths[path].get && !path.endsWith("/explain"))
     .map((path) => path.replace("/admin/v1", "").replace(/\{(\w+)\}/g, (whole, name) => names[name] ?? whole))
     .filter((path) => !path.includes("{"));
   return { admin: await surveyAdmin(admin.url, readable), s3: await surveyS3(s3) };

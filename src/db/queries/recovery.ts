@@ -36,7 +36,7 @@ export const summarise = (session: Session) =>
     buckets: "sum(buckets)",
     objects: "sum(used_objects)",
     bytes: "sum(used_bytes)",
-    changedAtMs: "max(clock_ms)",
+    changedAtMs: "(select max(clock_ms) from tenants)",
   });
 
 /** The versions of all objects, counted from their rows. */
