@@ -3,6 +3,7 @@
 import { availableParallelism, machine } from "node:os";
 import { lacks, type Program } from "../test/support/programs.ts";
 import { adoption } from "./sections/adoption.ts";
+import { consolePages } from "./sections/console.ts";
 import { embedded } from "./sections/embedded.ts";
 import { features } from "./sections/features.ts";
 import { feeds } from "./sections/feeds.ts";
@@ -40,6 +41,7 @@ const SECTIONS: Record<string, { run(): Promise<void>; needs: Program[] }> = {
   syncs: { run: syncs, needs: ["strace"] },
   scale: { run: scale, needs: [] },
   statements: { run: statements, needs: [] },
+  console: { run: consolePages, needs: ["chromium"] },
   feeds: { run: feeds, needs: ["clickhouse-server"] },
   limits: { run: limits, needs: ["initdb"] },
   protocol: { run: protocol, needs: [] },

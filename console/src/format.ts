@@ -19,6 +19,8 @@ export const percent = (part: number, whole: number): string =>
 
 /** The shortest way to type exactly this size. */
 export function typedSize(bytes: number): string {
+  // Rounded, it might pass the largest size there is.
+  if (bytes > 2 ** 52) return String(bytes);
   const inUnits = [..."KMGTP"].flatMap((prefix, index) => [
     `${Number((bytes / 1024 ** (index + 1)).toFixed(2))} ${prefix}iB`,
     `${Number((bytes / 1000 ** (index + 1)).toFixed(2))} ${prefix}B`,

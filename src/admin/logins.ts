@@ -98,8 +98,10 @@ export function loginRoutes(app: AdminApp, { db, tokens, vault, gate, offers, lo
     if (context.req.header(CSRF_HEADER) === undefined) return undefined;
     const login = await loginOf(context);
     if (!login) throw unauthorized("This login has ended. Log in again.");
-    if (login.operator.isOwner && !isRead(context))
-      throw new PlimsollError("AccessDenied", "A login with an S3 key can only read.");
-    return login.operator;
+    const { operator } = login;
+    if (!operator.isOwner) return operator;
+    if (!isRead(context)) throw new PlimsollError("AccessDenied", "A login with an S3 key can only read.");
+    await gate.admitToConsole(operator.tenantId ?? "");
+    return operator;
   };
 }

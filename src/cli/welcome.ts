@@ -45,6 +45,7 @@ export async function welcome(
 This is the first start. It made an admin token, and a tenant "${TENANT}" with a key and a bucket of 1 MiB.
 The secrets are shown only now. Keep them, and paste these lines into another terminal.
 They upload a small file, then one that the quota refuses, and read the counters.
+The token also logs in to the console, at ${admin.url}/console/
 
 export PLIMSOLL_ADMIN_URL=${admin.url} PLIMSOLL_ADMIN_TOKEN=${adminToken}
 export AWS_ENDPOINT_URL=${s3Url} AWS_REGION=us-east-1

@@ -13,6 +13,8 @@ export type { Terms };
 
 /** Answered at once, a flood would come straight back, and take as much of the process as if it were served. */
 const REFUSAL_PAUSE_MS = 50;
+/** Far more than the pages ask for. */
+export const CONSOLE_REQUESTS_PER_SECOND = 100;
 
 async function slowDown(limit: string, message: string): Promise<never> {
   await wait(REFUSAL_PAUSE_MS);
@@ -59,6 +61,12 @@ export class Gate {
         "Too many requests from this address have failed authentication. Check the credentials.",
       );
     }
+  }
+
+  /** For a tenant that has logged in with its S3 key. */
+  async admitToConsole(tenantId: string): Promise<void> {
+    if (!this.#tenants.take(`console ${tenantId}`, CONSOLE_REQUESTS_PER_SECOND))
+      await slowDown("This tenant's logins are asking too often. Try again in a second.");
   }
 
   async admit(tenantId: string): Promise<Terms> {

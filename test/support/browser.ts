@@ -1,9 +1,6 @@
-// Real Chromium, kept off the network.
-import { type Browser, type BrowserContextOptions, chromium } from "playwright-core";
+import type { Browser, BrowserContextOptions } from "playwright-core";
 import { beforeAll, expect, onTestFinished } from "vitest";
-import { findProgram } from "./programs.ts";
-
-const FLAGS = ["gpu", "quic", "background-networking", "component-update", "sync"].map((name) => `--disable-${name}`);
+import { launchChromium } from "./chromium.ts";
 
 /** Polls for as long as a busy machine may need. */
 export const eventually = <Value>(read: () => Value) => expect.poll(read, { timeout: 60_000 });
@@ -12,7 +9,7 @@ export const eventually = <Value>(read: () => Value) => expect.poll(read, { time
 export function useChromium() {
   let browser: Browser;
   beforeAll(async () => {
-    browser = await chromium.launch({ executablePath: findProgram("chromium"), args: FLAGS });
+    browser = await launchChromium();
     return () => browser.close();
   });
 

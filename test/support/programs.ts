@@ -14,7 +14,7 @@ export const PROGRAMS = {
   "clickhouse-server": "the ClickHouse feed",
   promtool: "the alert rules",
   nginx: "TLS behind nginx",
-  chromium: "the drop page and the example",
+  chromium: "the console, the drop page and the example",
   strace: "faults of the disk",
   openssl: "TLS",
   curl: "the first start's pasted lines",

@@ -63,7 +63,7 @@ export function RefusalsCard() {
   return (
     <Card
       title="Recent refusals"
-      about="The first of each run"
+      about="Repeats are left out"
       actions={<Link to="/alerts?type=limit.refusal">All refusals</Link>}
     >
       <Loaded query={query}>

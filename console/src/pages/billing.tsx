@@ -3,7 +3,7 @@ import { Link } from "react-router";
 import type { UsageRow } from "../../../src/client/index.ts";
 import { tenantPath, useMonth, usePathPart } from "../address.ts";
 import { take, useList, useRead } from "../data.ts";
-import { count, daysOfMonth, longDay, monthName, percent, size, sum } from "../format.ts";
+import { count, daysOfMonth, longDay, monthName, size, sum } from "../format.ts";
 import { admin, useLogin } from "../login.ts";
 import { limitText, QuotaCard } from "../parts/quota.tsx";
 import { amountIn, partsOf, StateBadge, StatementCard } from "../parts/statement.tsx";
@@ -76,7 +76,8 @@ function RankingCard({ rows }: { rows: UsageRow[] }) {
             "Share",
             ({ byteSeconds }) => (
               <span className="share">
-                <Share part={Number(byteSeconds)} whole={total} /> {percent(Number(byteSeconds), total || 1)}
+                <Share part={Number(byteSeconds)} whole={total} />{" "}
+                {`${((100 * Number(byteSeconds)) / (total || 1)).toFixed(1)}%`}
               </span>
             ),
             "wide",

@@ -1,5 +1,5 @@
 import { useList } from "../data.ts";
-import { count, size, sum, today } from "../format.ts";
+import { count, size, sum } from "../format.ts";
 import { admin, useLogin } from "../login.ts";
 import { FoldersCard } from "../parts/folders.tsx";
 import { QuotaCard } from "../parts/quota.tsx";
@@ -36,7 +36,11 @@ const ClassesCard = ({ bucket }: { bucket: string }) => (
           empty="This bucket has not been used in the last 30 days."
           columns={[
             ["Class", ({ name }) => <Named>{name}</Named>],
-            ["Stored", ({ rows }) => size(sum(rows, (row) => (row.day >= today() ? row.closingBytes : 0))), "number"],
+            [
+              "Stored",
+              ({ rows }) => size(sum(rows, (row) => (row.computedAt.startsWith(row.day) ? row.closingBytes : 0))),
+              "number",
+            ],
             ["Writes", ({ rows }) => count(sum(rows, (row) => row.writeRequests)), "number"],
             ["Reads", ({ rows }) => count(sum(rows, (row) => row.readRequests)), "number"],
             ["Received", ({ rows }) => size(sum(rows, (row) => row.bytesIn)), "number"],

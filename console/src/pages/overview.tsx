@@ -72,7 +72,7 @@ const LastReconciliation = () => (
               {outcomeOf(report).text}
             </span>,
             <Link key="link" to={`/reconciliation/${report.id}`}>
-              Report of {fromNow(report.finishedAt)}
+              Checked {fromNow(report.finishedAt)}
             </Link>,
           ]
         : [

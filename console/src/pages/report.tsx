@@ -23,6 +23,7 @@ const VERDICTS: Record<Verdict, [text: string, tone: Tone]> = {
 const KINDS: Record<Finding["kind"], string> = {
   missing: "Missing",
   "wrong-size": "Wrong size",
+  changed: "Changed",
   stray: "Stray",
   unowned: "Of no tenant",
 };
@@ -111,7 +112,11 @@ function VerdictsCard({ report: { id, verdicts } }: { report: Reconciliation }) 
                 <>
                   <Badge tone={VERDICTS[verdict][1]}>{VERDICTS[verdict][0]}</Badge>{" "}
                   {missingCount + strayCount > 0 && (
-                    <Link to={`?${new URLSearchParams({ tenant })}`} onClick={() => scrollTo(0, 0)}>
+                    <Link
+                      className="underlined"
+                      to={`?${new URLSearchParams({ tenant })}`}
+                      onClick={() => scrollTo(0, 0)}
+                    >
                       {counted(missingCount + strayCount, "key")}
                     </Link>
                   )}
@@ -171,9 +176,7 @@ function FindingsCard({ id }: { id: string }) {
           ],
           [
             "Kind",
-            ({ kind }) => (
-              <Badge tone={kind === "missing" || kind === "wrong-size" ? "bad" : "warn"}>{KINDS[kind]}</Badge>
-            ),
+            ({ kind }) => <Badge tone={kind === "stray" || kind === "unowned" ? "warn" : "bad"}>{KINDS[kind]}</Badge>,
           ],
           ["Tenant", ({ tenant }) => (tenant === null ? NONE : <TenantLink name={tenant} />)],
           ["Metered", ({ meteredBytes }) => sizeIfKnown(meteredBytes), "number"],

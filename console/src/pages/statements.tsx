@@ -57,7 +57,6 @@ export function StatementsPage() {
       </Figures>
       <Card title={monthName(month)} about={revenue.data && describeStanding(revenue.data)} actions={actions}>
         <ListTable
-          key={month}
           list={useList(["statements", month], () => admin.statements.list(month))}
           keyOf={({ tenantId }) => tenantId}
           empty="No tenant used or owed anything in this month."

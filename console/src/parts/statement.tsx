@@ -1,6 +1,6 @@
 import type { Statement, StatementLine } from "../../../src/client/index.ts";
 import { useRead } from "../data.ts";
-import { longDay, money, monthName, NONE, quantity, shortDay } from "../format.ts";
+import { count, counted, longDay, money, monthName, NONE, quantity, shortDay } from "../format.ts";
 import { admin, useLogin } from "../login.ts";
 import { saveFile } from "../ui/copyable.tsx";
 import { Action, Confirm, Dialog, DialogButton } from "../ui/dialog.tsx";
@@ -72,16 +72,20 @@ export function StatementCard({ tenant, month }: { tenant: string; month: string
   );
 }
 
-const inUnits = (amount: string | null, { unit }: StatementLine) =>
-  amount !== null && (
-    <>
-      {quantity(amount)} <span className="quiet">{unit && /^\d/.test(unit) ? `× ${unit}` : unit}</span>
-    </>
-  );
+/** Requests are priced by the thousand or so, and read more easily as a count. */
+const requestsPerUnit = ({ item, unit }: StatementLine) =>
+  item === "writes" || item === "reads" ? Number(unit?.replace(/\D/g, "") || 1) : undefined;
+
+function inUnits(amount: string | null, line: StatementLine): string | null {
+  if (amount === null || amount === "0") return amount && NONE;
+  if (line.item === "fee") return counted(line.days, "day");
+  const requests = requestsPerUnit(line);
+  return requests ? count(Math.round(Number(amount) * requests)) : `${quantity(amount)} ${line.unit}`;
+}
 
 function Lines({ statement: { tenant, month, final }, part }: { statement: Statement; part: Part }) {
   const { currency, lines, total, projectedTotal } = part;
-  const mayRemove = useLogin().mayChange && !final && lines.some(({ creditId }) => creditId);
+  const mayRemove = useLogin().mayChange && !final;
   return (
     <div>
       <Table
@@ -91,30 +95,36 @@ function Lines({ statement: { tenant, month, final }, part }: { statement: State
         columns={[
           [
             "Item",
-            ({ description, plan, start, end }) => (
-              <Named note={plan && `${shortDay(start)} to ${shortDay(end)}, on ${plan}`}>{description}</Named>
+            ({ description, plan, start, end, creditId }) => (
+              <Named note={plan && `${shortDay(start)} to ${shortDay(end)}, on ${plan}`}>
+                {description}
+                {mayRemove && creditId && (
+                  <Confirm
+                    verb="Remove"
+                    subject={description}
+                    act={() => admin.statements.removeCredit(tenant, month, creditId)}
+                  >
+                    The credit comes off this statement, and the total rises by its amount.
+                  </Confirm>
+                )}
+              </Named>
             ),
           ],
-          mayRemove && [
-            "Actions",
-            ({ creditId, description }) =>
-              creditId && (
-                <Confirm
-                  verb="Remove"
-                  subject={description}
-                  act={() => admin.statements.removeCredit(tenant, month, creditId)}
-                >
-                  The credit comes off this statement, and the total rises by its amount.
-                </Confirm>
-              ),
-            "actions",
-          ],
           ["Used", (line) => inUnits(line.quantity, line), "number"],
-          ["Included", ({ included }) => included !== null && (included === "0" ? NONE : quantity(included)), "number"],
-          ["Unit price", ({ unitPrice }) => unitPrice !== null && amountIn(currency, unitPrice), "number"],
+          ["Included", (line) => inUnits(line.included, line), "number"],
+          [
+            "Price",
+            ({ unitPrice, unit }) =>
+              unitPrice !== null && (
+                <>
+                  {amountIn(currency, unitPrice)} <span className="quiet">/ {unit?.replace(/ requests$/, "")}</span>
+                </>
+              ),
+            "number",
+          ],
           [
             "Amount",
-            ({ amount }) => (amount === null ? <Badge>Unpriced</Badge> : amountIn(currency, amount)),
+            ({ amount }) => (amount === null ? <Badge>Unpriced</Badge> : <b>{amountIn(currency, amount)}</b>),
             "number",
           ],
         ]}

@@ -23,12 +23,11 @@ export function FullOn({ forecast: { fullOn, chargedBytes, maxBytes } }: { forec
   return fullOn <= today() ? <Badge tone="warn">Today</Badge> : longDay(fullOn);
 }
 
+const useStorage = (scope: Scope, name: string) =>
+  useRead(["storage", scope, name], () => Promise.all([admin.stats[scope](name), admin.forecast[scope](name)]), LIVE);
+
 export function StorageCard({ scope, name }: { scope: Scope; name: string }) {
-  const query = useRead(
-    ["storage", scope, name],
-    () => Promise.all([admin.stats[scope](name), admin.forecast[scope](name)]),
-    LIVE,
-  );
+  const query = useStorage(scope, name);
   return (
     <Card title="Storage" actions={query.isSuccess && <Badge tone="good">Live</Badge>}>
       <Loaded query={query}>
@@ -66,7 +65,14 @@ export function ranked(rows: UsageRow[], by: "bucket" | "storageClass") {
     .sort((a, b) => Number(b.byteSeconds - a.byteSeconds));
 }
 
-export function AverageChart({ rows, days, by }: { rows: UsageRow[]; days: string[]; by: "bucket" | "storageClass" }) {
+interface AverageChartProps {
+  rows: UsageRow[];
+  days: string[];
+  by: "bucket" | "storageClass";
+  limit?: number | null | undefined;
+}
+
+export function AverageChart({ rows, days, by, limit }: AverageChartProps) {
   const groups = ranked(rows, by);
   const rest = groups.slice(MAX_SERIES);
   const drawn =
@@ -85,18 +91,24 @@ export function AverageChart({ rows, days, by }: { rows: UsageRow[]; days: strin
       ),
     }),
   );
-  return <DayChart label="Average stored bytes per day" shape="bars" days={days} series={series} />;
+  return <DayChart label="Average stored bytes per day" shape="bars" days={days} series={series} limit={limit} />;
 }
 
 export const useRecentUsage = (scope: Scope, name: string) =>
   useRead(["usage", scope, name], () => take(admin.usage({ [scope]: name, start: lastDays(CHART_DAYS)[0] })));
 
 export function HistoryCard({ scope, name }: { scope: Scope; name: string }) {
+  const limit = useStorage(scope, name).data?.[1].maxBytes;
   return (
     <Card title={`Last ${CHART_DAYS} days`} about="Average stored bytes per day, in UTC">
       <Loaded query={useRecentUsage(scope, name)}>
         {(rows) => (
-          <AverageChart rows={rows} days={lastDays(CHART_DAYS)} by={scope === "tenant" ? "bucket" : "storageClass"} />
+          <AverageChart
+            rows={rows}
+            limit={limit}
+            days={lastDays(CHART_DAYS)}
+            by={scope === "tenant" ? "bucket" : "storageClass"}
+          />
         )}
       </Loaded>
     </Card>

@@ -14,23 +14,25 @@ interface ChartProps {
   days: string[];
   series: Series[];
   shape: "area" | "bars";
+  /** It is drawn if it is near enough not to flatten the rest. */
+  limit?: number | null | undefined;
 }
 
-const HEIGHT = 230;
-const [TOP, BOTTOM, LEFT] = [10, HEIGHT - 26, 64];
+const HEIGHT = 210;
+const [TOP, BOTTOM, LEFT] = [18, HEIGHT - 26, 64];
 const DAY_LABEL_WIDTH = 72;
 
 /** Round sizes, from zero to the first that reaches `highest`. */
 function ticksTo(highest: number): number[] {
   const unit = 1024 ** Math.max(0, Math.floor(Math.log2(highest) / 10));
-  const rough = highest / unit / 4;
+  const rough = highest / unit / 5;
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = Math.max(1, ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10) * power * unit);
   return Array.from({ length: Math.ceil(highest / step) + 1 }, (_, index) => index * step);
 }
 
 /** Bytes by day, with the series stacked. The same figures are in a table, for keyboards and screen readers. */
-export function DayChart({ label, days, series, shape }: ChartProps) {
+export function DayChart({ label, days, series, shape, limit }: ChartProps) {
   const [width, setWidth] = useState(0);
   const [pointed, setPointed] = useState<number>();
   const measure = useCallback((element: HTMLDivElement) => {
@@ -48,7 +50,8 @@ export function DayChart({ label, days, series, shape }: ChartProps) {
   const highest = Math.max(0, ...past.map(({ total }) => total));
   if (highest === 0) return <Empty>Nothing was stored in these days.</Empty>;
 
-  const ticks = ticksTo(highest);
+  const nearLimit = limit && limit <= 2 * highest ? limit : 0;
+  const ticks = ticksTo(Math.max(highest, nearLimit));
   const band = Math.max(0, width - LEFT) / days.length;
   const x = (index: number) => LEFT + (index + 0.5) * band;
   const y = (bytes: number) => BOTTOM - ((BOTTOM - TOP) * bytes) / (ticks.at(-1) ?? 1);
@@ -107,6 +110,14 @@ export function DayChart({ label, days, series, shape }: ChartProps) {
               })}
             </g>
           ))
+        )}
+        {nearLimit > 0 && (
+          <g className="limit" transform={`translate(0 ${Math.round(y(nearLimit)) + 0.5})`}>
+            <line x1={LEFT} x2={width} />
+            <text x={LEFT + 4} dy={-5}>
+              Limit now: {size(nearLimit)}
+            </text>
+          </g>
         )}
       </svg>
       {at && (

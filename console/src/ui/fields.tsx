@@ -1,6 +1,6 @@
 // A form's fields, and how to read them back from its FormData.
 import { type ComponentProps, type ReactNode, useId, useState } from "react";
-import { parseSize, wholeNumber } from "../../../src/base/sizes.ts";
+import { formatSize, parseSize, wholeNumber } from "../../../src/base/sizes.ts";
 import { count, size, typedSize } from "../format.ts";
 
 interface Labelled {
@@ -98,6 +98,9 @@ function parseLimit(text: string, unit: Unit): number | null {
   return unit === "bytes" ? parseSize(text) : wholeNumber(text.trim());
 }
 
+const spelledOut = (bytes: number, typed: string) =>
+  `${count(bytes)} bytes${formatSize(bytes) === typed || bytes < 1024 ? "" : `, or ${size(bytes)}`}`;
+
 interface LimitProps extends Labelled {
   name: string;
   unit: Unit;
@@ -130,7 +133,7 @@ export function LimitField({
   } catch (error) {
     fault = (error as Error).message;
   }
-  const understood = unit === "bytes" && limit !== null && text !== "" && `${size(limit)} (${count(limit)} bytes)`;
+  const understood = unit === "bytes" && limit !== null && text !== "" && spelledOut(limit, text);
   const placeholder = fallback === null ? unset : `${formatIn(unit, fallback)}, inherited`;
   return (
     <>
