@@ -90,7 +90,7 @@ export class S3Client {
       try {
         return await this.#sendOnce(call);
       } catch (error) {
-        if (call.method !== "GET" || tries === READ_TRIES || !isPassing(error)) throw storeError(error);
+        if (!isRead(call) || tries === READ_TRIES || !isPassing(error)) throw storeError(error);
         await wait(FIRST_RETRY_MS * 2 ** tries * Math.random());
       }
     }
@@ -133,6 +133,8 @@ export class S3Client {
       // undici documents that it takes an async iterable, though its types leave that out.
       body: body as Uint8Array | undefined,
       headersTimeout: timeoutMs,
+      // undici would close the connection after every HEAD.
+      ...(method === "HEAD" && { reset: false }),
     });
     // A body that is destroyed unread emits an error, which would end the process.
     reply.body.on("error", ignore);
@@ -159,6 +161,8 @@ export class S3Client {
     return this.#signer;
   }
 }
+
+const isRead = ({ method }: S3Call) => method === "GET" || method === "HEAD";
 
 /** Whether another try is likely to do better: the store was busy, or closed an idle connection just then. */
 const isPassing = (error: unknown) =>

@@ -103,9 +103,13 @@ export class Originals {
 
   async #sourceOf(adoption: Adoption): Promise<ForeignBucket> {
     const { bucketId, runId } = adoption;
-    const known = this.#sources.get(bucketId);
-    if (known?.runId === runId) return known.source;
-    const source = await openSource(this.reader, accessOf(adoption, this.vault));
+    const current = () => {
+      const known = this.#sources.get(bucketId);
+      return known?.runId === runId ? known.source : undefined;
+    };
+    const opened = current() ?? (await openSource(this.reader, accessOf(adoption, this.vault)));
+    // Of requests that opened it together, all use the first.
+    const source = current() ?? opened;
     this.#sources.set(bucketId, { runId, source });
     return source;
   }

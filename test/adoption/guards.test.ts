@@ -69,6 +69,19 @@ describe.skipIf(lacks("radosgw"))("an adopted object that is changed behind Plim
   });
 });
 
+test.skipIf(lacks("radosgw"))("reads of an original share their connections, and ranges one HEAD", async () => {
+  const { old, files, adopt, proxy } = await setUpWithProxy();
+  await old.put("a", "0123456789");
+  await adopt();
+  proxy.requests.length = 0;
+
+  for (let index = 0; index < 10; index++) await files.head("a");
+  for (let index = 0; index < 3; index++) await files.read("a", { Range: `bytes=${index}-${index}` });
+
+  expect(proxy.requests.map(({ method }) => method)).toEqual([...Array(10).fill("HEAD"), ...Array(3).fill("GET")]);
+  expect(new Set(proxy.requests.map(({ socket }) => socket)).size).toBeLessThan(4);
+});
+
 describe.skipIf(lacks("radosgw"))("a source that fails", () => {
   test("holds up no other garbage, and has its originals deleted once it is back", async () => {
     const { old, files, adopt, admin, collect, proxy } = await setUpWithProxy();
