@@ -74,7 +74,8 @@ export async function watch(): Promise<void> {
   const ceph = { name: "Ceph RGW", port: Number(new URL(endpoint).port), credentials };
   await ask(ceph, { method: "PUT" });
   const body = bodyOf(Buffer.from("x"));
-  const keys = Array.from({ length: count }, (_, index) => `tenant${index % TENANTS}/${index}.jpg`);
+  // Tenants differ in size: the largest has over a fifth of all.
+  const keys = Array.from({ length: count }, (_, at) => `tenant${Math.floor(TENANTS * (at / count) ** 2)}/${at}.jpg`);
   await drive(
     ceph,
     keys.map((key) => sign(ceph, { method: "PUT", key, body })),

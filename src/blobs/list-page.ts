@@ -1,7 +1,7 @@
 // One request of a listing. https://docs.aws.amazon.com/AmazonS3/latest/API/API_ListObjectVersions.html
 import { unescape as unescapeUrl } from "node:querystring";
 import type { Pairs } from "../base/sigv4.ts";
-import type { XmlNode } from "../base/xml.ts";
+import { getListing, type ListElement } from "./list-reply.ts";
 import { type S3Client, unexpectedReply } from "./s3-client.ts";
 
 export interface ListedObject {
@@ -38,20 +38,14 @@ export const compareKeys = (a: string, b: string): number => Buffer.compare(Buff
 /** AWS writes a space as a plus. */
 export const decodeKey = (key: string): string => (/[%+]/.test(key) ? unescapeUrl(key.replaceAll("+", " ")) : key);
 
-export const decoderOf = (page: XmlNode) => (page.text("EncodingType") === "url" ? decodeKey : String);
+const decoderOf = (page: ListElement) => (page.text("EncodingType") === "url" ? decodeKey : String);
 
 /** The fields that have a value. */
 export const queryOf = (fields: Record<string, string | undefined>): Pairs =>
   Object.entries(fields).flatMap(([name, value]) => (value ? [[name, value] as const] : []));
 
-export function fieldOf(element: XmlNode, name: string): string {
-  const text = element.text(name);
-  if (text === undefined) throw unexpectedReply(200, `<${element.name}> has no <${name}>`);
-  return text;
-}
-
-export function sizeOf(element: XmlNode): number {
-  const text = fieldOf(element, "Size");
+export function sizeOf(element: ListElement): number {
+  const text = element.required("Size");
   if (!/^\d{1,15}$/.test(text)) throw unexpectedReply(200, `"${text}" is not a size`);
   return Number(text);
 }
@@ -65,13 +59,10 @@ export async function listPage(
   const { after, through, marker } = range;
   const common = { "encoding-type": "url", prefix };
   const page = await (versions
-    ? client.sendForXml(
-        {
-          method: "GET",
-          query: [["versions", ""], ...queryOf({ ...common, "key-marker": after, "version-id-marker": marker })],
-        },
-        "ListVersionsResult",
-      )
+    ? getListing(client, "ListVersionsResult", [
+        ["versions", ""],
+        ...queryOf({ ...common, "key-marker": after, "version-id-marker": marker }),
+      ])
     : listObjects(client, { ...common, ...(marker ? { "continuation-token": marker } : { "start-after": after }) }));
 
   const decode = decoderOf(page);
@@ -92,10 +83,10 @@ export async function listPage(
   const last = listed.at(-1);
   const next = versions
     ? {
-        after: last?.key ?? decode(fieldOf(page, "NextKeyMarker")),
+        after: last?.key ?? decode(page.required("NextKeyMarker")),
         marker: last?.versionId ?? page.text("NextVersionIdMarker"),
       }
-    : { after: last?.key ?? after, marker: fieldOf(page, "NextContinuationToken") };
+    : { after: last?.key ?? after, marker: page.required("NextContinuationToken") };
   const order = compareKeys(next.after, after);
   if (order < 0 || (order === 0 && next.marker === marker))
     throw unexpectedReply(200, "a page of a listing does not lead on from the one before");
@@ -108,17 +99,17 @@ export async function listFolders(client: S3Client, prefix: string, after: strin
   const decode = decoderOf(page);
   return page
     .all("CommonPrefixes")
-    .map((folder) => decode(fieldOf(folder, "Prefix")))
+    .map((folder) => decode(folder.required("Prefix")))
     .sort(compareKeys);
 }
 
 const listObjects = (client: S3Client, fields: Record<string, string>) =>
-  client.sendForXml({ method: "GET", query: queryOf({ "list-type": "2", ...fields }) }, "ListBucketResult");
+  getListing(client, "ListBucketResult", queryOf({ "list-type": "2", ...fields }));
 
-function objectOf(entry: XmlNode, decode: (key: string) => string): ListedObject {
+function objectOf(entry: ListElement, decode: (key: string) => string): ListedObject {
   const [isVersion, isDeleteMarker] = [entry.name !== "Contents", entry.name === "DeleteMarker"];
   return {
-    key: decode(fieldOf(entry, "Key")),
+    key: decode(entry.required("Key")),
     versionId: isVersion ? entry.text("VersionId") || "null" : undefined,
     isLatest: !isVersion || entry.text("IsLatest") === "true",
     isDeleteMarker,

@@ -1,8 +1,9 @@
 // The unfinished multipart uploads of a bucket. Their parts take space, and no listing of objects shows them.
 // https://docs.aws.amazon.com/AmazonS3/latest/API/API_ListMultipartUploads.html
 import pMap from "p-map";
-import { decodeKey, fieldOf, queryOf, sizeOf } from "./list-page.ts";
-import { faultOf, type S3Client, UNEXPECTED, unexpectedReply } from "./s3-client.ts";
+import { queryOf, sizeOf } from "./list-page.ts";
+import { getListing } from "./list-reply.ts";
+import { faultOf, type S3Client, unexpectedReply } from "./s3-client.ts";
 
 const LANES = 8;
 
@@ -31,10 +32,12 @@ export async function* listUploads(
   { prefix, cursor, signal }: { prefix: string; cursor?: UploadCursor | undefined; signal?: AbortSignal | undefined },
 ): AsyncIterable<UploadsPage> {
   do {
-    const { page, decode } = await uploadsAfter(client, prefix, cursor);
+    // With no encoding-type, since Ceph would encode the keys and not say that it had.
+    const fields = queryOf({ prefix, "key-marker": cursor?.key, "upload-id-marker": cursor?.uploadId });
+    const page = await getListing(client, "ListMultipartUploadsResult", [["uploads", ""], ...fields]);
     const open = page.all("Upload").map((entry) => ({
-      key: decode(fieldOf(entry, "Key")),
-      uploadId: fieldOf(entry, "UploadId"),
+      key: entry.required("Key"),
+      uploadId: entry.required("UploadId"),
       storageClass: entry.text("StorageClass") || "STANDARD",
     }));
     let requests = 1;
@@ -51,28 +54,12 @@ export async function* listUploads(
       const last = open.at(-1);
       cursor = last
         ? { key: last.key, uploadId: last.uploadId }
-        : { key: decode(fieldOf(page, "NextKeyMarker")), uploadId: fieldOf(page, "NextUploadIdMarker") };
+        : { key: page.required("NextKeyMarker"), uploadId: page.required("NextUploadIdMarker") };
       if (cursor.key === earlier?.key && cursor.uploadId === earlier.uploadId)
         throw unexpectedReply(200, "a page of uploads does not lead on from the one before");
     }
     yield { uploads, cursor, requests };
   } while (cursor);
-}
-
-/** Ceph encodes these keys when asked, and does not say that it has. So it is asked only when XML cannot hold one. */
-async function uploadsAfter(client: S3Client, prefix: string, cursor: UploadCursor | undefined) {
-  const fields = { prefix, "key-marker": cursor?.key, "upload-id-marker": cursor?.uploadId };
-  const ask = (encoding?: string) =>
-    client.sendForXml(
-      { method: "GET", query: [["uploads", ""], ...queryOf({ ...fields, "encoding-type": encoding })] },
-      "ListMultipartUploadsResult",
-    );
-  try {
-    return { page: await ask(), decode: String };
-  } catch (error) {
-    if (faultOf(error)?.code !== UNEXPECTED) throw error;
-    return { page: await ask("url"), decode: decodeKey };
-  }
 }
 
 /** Nothing, for an upload that has ended since it was listed. */
@@ -81,11 +68,11 @@ async function partsOf(client: S3Client, { key, uploadId }: UploadCursor) {
   try {
     for (let after = 0; ; ) {
       const query = queryOf({ uploadId, "part-number-marker": after ? String(after) : undefined });
-      const page = await client.sendForXml({ method: "GET", key, query }, "ListPartsResult");
+      const page = await getListing(client, "ListPartsResult", query, key);
       sum.requests++;
       for (const part of page.all("Part")) sum.sizeBytes += sizeOf(part);
       if (page.text("IsTruncated") !== "true") return sum;
-      const next = Number(fieldOf(page, "NextPartNumberMarker"));
+      const next = Number(page.required("NextPartNumberMarker"));
       if (!(next > after)) throw unexpectedReply(200, "a page of parts does not lead on from the one before");
       after = next;
     }

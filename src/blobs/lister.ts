@@ -8,8 +8,8 @@ export type { ListedObject } from "./list-page.ts";
 const LANES = 8;
 /** A cut costs a request, and each piece reads past its end. So a piece should be at least this long. */
 const PAGES_PER_PIECE = 4;
-/** Requests spent on cuts stay within this share of the pages, and twice the lanes. */
-const SPARE_SHARE = 0.2;
+/** Requests spent on cuts stay within this share of the pages, and one first cut into every lane. */
+const SPARE_SHARE = 0.1;
 
 /** Plain JSON. It is empty once the listing has ended. */
 export type ListCursor = KeyRange[];
@@ -45,7 +45,7 @@ export async function* listBucket(client: S3Client, options: ListOptions): Async
   const { lanes = LANES, signal } = options;
   const waiting = [...(options.cursor ?? [{ after: "" }])];
   const running = new Map<KeyRange, Promise<Step>>();
-  let spareRequests = 2 * lanes;
+  let spareRequests = lanes + 2;
   let isCutting = false;
 
   async function advance(range: KeyRange): Promise<Step> {

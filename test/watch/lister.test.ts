@@ -1,5 +1,6 @@
 import pMap from "p-map";
 import { describe, expect, test } from "vitest";
+import { readListing } from "../../src/blobs/list-reply.ts";
 import { listUploads } from "../../src/blobs/list-uploads.ts";
 import { listBucket } from "../../src/blobs/lister.ts";
 import type { S3Client } from "../../src/blobs/s3-client.ts";
@@ -87,7 +88,7 @@ for (const [name, open] of Object.entries(STORES)) {
         ),
       ).toEqual(["marker*", "1", "7*", "6", "5", "4", "3", "2", "1"]);
 
-      const uploads = ["a b+c%20", "a b+c%20", "c/é", "f/1", "f/2", "g"];
+      const uploads = ["a b+c%20", "a b+c%20", "c/é", "f/1", "f/<&\u0001>", "g"];
       for (const [index, Key] of uploads.entries()) {
         const { UploadId } = await s3.createMultipartUpload({ Bucket, Key });
         for (let PartNumber = 1; PartNumber <= index; PartNumber++)
@@ -102,7 +103,7 @@ for (const [name, open] of Object.entries(STORES)) {
 }
 
 describe("a listing", () => {
-  test("spends at most a fifth more requests, and 16, on running in parallel", async () => {
+  test("spends at most a tenth more requests, and 10, on running in parallel", async () => {
     const { access, put } = await foreignBucket();
     const keys = {
       ...filled(["big"], 100),
@@ -116,7 +117,7 @@ describe("a listing", () => {
     const pages = await collect(listBucket(inPagesOf(5, clientFor("one", access)), { prefix: "" }));
 
     expect(pages.flatMap(({ objects }) => objects)).toHaveLength(400);
-    expect(pages.reduce((sum, { requests }) => sum + requests, 0)).toBeLessThanOrEqual(80 * 1.2 + 16);
+    expect(pages.reduce((sum, { requests }) => sum + requests, 0)).toBeLessThanOrEqual(80 * 1.1 + 10);
   });
 
   const page = (rest: string) =>
@@ -134,4 +135,17 @@ describe("a listing", () => {
       cause: { message: expect.stringContaining(reason!) },
     });
   });
+});
+
+test("a listing is read as XML has it, and never in part", () => {
+  const entry = "<C><Key>&amp;lt;&#x1F600;&#13;<![CDATA[<&amp;>]]> </Key><Owner>\n<Key>no</Key></Owner><ETag/></C>";
+  const xml = `<?xml version="1.0"?>\n<R xmlns="http://s3.amazonaws.com/doc/2006-03-01/">\n ${entry}<Prefix />${entry}</R>`;
+
+  const entries = readListing(xml, "R")?.all("C");
+
+  expect(entries?.map((one) => [one.text("Key"), one.text("ETag")])).toEqual(
+    Array(2).fill(["&lt;\u{1F600}\r<&amp;> ", ""]),
+  );
+  for (let length = 0; length < xml.length; length++) expect(readListing(xml.slice(0, length), "R")).toBeUndefined();
+  expect(readListing(xml.replace("</Owner>", ""), "R")).toBeUndefined();
 });
