@@ -66,7 +66,7 @@ export class Gate {
   /** For a tenant that has logged in with its S3 key. */
   async admitToConsole(tenantId: string): Promise<void> {
     if (!this.#tenants.take(`console ${tenantId}`, CONSOLE_REQUESTS_PER_SECOND))
-      await slowDown("This tenant's logins are asking too often. Try again in a second.");
+      await slowDown("consoleRequestsPerSecond", "This tenant's logins are asking too often. Try again in a second.");
   }
 
   async admit(tenantId: string): Promise<Terms> {
