@@ -13,6 +13,10 @@ import { collect, KiB, MiB } from "../support/gateway.ts";
 import { startPinned, startPinnedOnMoodyStore } from "../support/replicas.ts";
 import { cliFor, sendParts } from "./support.ts";
 
+/** A purge erases a new table too, unless KEPT_TABLES has it. This list makes that a decision. */
+const ERASED = `access_keys adoptions alerts attempts bodies buckets configurations deliveries folders grants history
+  objects originals parts receipts recounts reservations samples slots tokens uploads`.split(/\s+/);
+
 describeEachDatabase("a purge", (dialect) => {
   test("erases all of one tenant but its bills, and nothing of another", async () => {
     const gateway = await startPinned(dialect);
@@ -51,6 +55,7 @@ describeEachDatabase("a purge", (dialect) => {
     await server.store.delete([`${id}/private-stray`]);
     const everyTable = await describeTables(reader, dialect);
     const tables = everyTable.filter(({ columns }) => "tenant_id" in columns);
+    expect(tables.map(({ name }) => name).sort()).toEqual([...ERASED, ...KEPT_TABLES].sort());
     const rowsOf = async (tenantId: string) =>
       Object.fromEntries(
         await Promise.all(
@@ -76,7 +81,7 @@ describeEachDatabase("a purge", (dialect) => {
     expect((await blobsIn(server.store)).map((key) => key.split("/")[0])).toEqual([other.id]);
     await expect(admin.tenants.get("acme")).rejects.toThrow("There is no tenant");
     const left = await rowsOf(id);
-    expect(Object.keys(left).filter((name) => left[name].length > 0 && !KEPT_TABLES.includes(name))).toEqual([]);
+    expect(ERASED.filter((name) => left[name].length > 0)).toEqual([]);
     for (const { name } of everyTable)
       expect(JSON.stringify(await reader.query(`select * from ${name}`)), name).not.toContain("private");
     expect(await reader.query("select access_key_id from logins")).toEqual([[other.credentials.accessKeyId]]);

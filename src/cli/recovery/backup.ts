@@ -9,12 +9,12 @@ import { type Backup, type BackupOrder, backUpToFile, backUpToShelf } from "../.
 import { withDatabaseFile } from "../../recovery/files.ts";
 import type { Shelf } from "../../recovery/shelf.ts";
 import { refuseStandIn } from "../../recovery/stand-in.ts";
-import { describeHoldings, summaryOf } from "../../recovery/summary.ts";
+import { summaryOf } from "../../recovery/summary.ts";
 import { printList, printOne } from "../output.ts";
 import { isStoreClaimed } from "../ownership.ts";
 import { withProgress } from "../progress.ts";
 import { type LocalOptions, reading, withShelf } from "./local.ts";
-import { agree } from "./plan.ts";
+import { agree, describeHoldings } from "./plan.ts";
 
 const LISTED = ["name", "takenAt", "tenants", "objects", "sizeBytes", "storedBytes"];
 

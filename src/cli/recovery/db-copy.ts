@@ -8,12 +8,13 @@ import { lockExclusively } from "../../db/sqlite.ts";
 import { countAllRows, deploymentIn, moveToPostgres } from "../../recovery/db-copy.ts";
 import { withDatabaseFile } from "../../recovery/files.ts";
 import { refuseStandIn } from "../../recovery/stand-in.ts";
-import { counted, describeHoldings, summaryOf } from "../../recovery/summary.ts";
+import { summaryOf } from "../../recovery/summary.ts";
 import { printOne } from "../output.ts";
 import { secretPath } from "../ownership.ts";
 import { withProgress } from "../progress.ts";
+import { plural } from "../reports.ts";
 import { type LocalOptions, nameOf, reading } from "./local.ts";
-import { agree, say } from "./plan.ts";
+import { agree, describeHoldings, say } from "./plan.ts";
 
 export async function copyToPostgres(url: string | undefined, options: LocalOptions): Promise<void> {
   const settings = parseSettings({ ...options, databaseUrl: url ?? options.databaseUrl });
@@ -38,7 +39,7 @@ export async function copyToPostgres(url: string | undefined, options: LocalOpti
     if (occupant) throw new Error(`${place} holds a deployment already. Choose an empty database.`);
     const isAgreed = await agree(
       options,
-      `This copies ${counted(rows, "row")}, which name ${describeHoldings(summary)}, from ${from.path} to ${place}, and checks them.`,
+      `This copies ${plural(rows, "row")}, which name ${describeHoldings(summary)}, from ${from.path} to ${place}, and checks them.`,
       "The server must be stopped. No blob moves.",
       "The embedded database is kept, but no server will start on it again unless it is restored.",
     );

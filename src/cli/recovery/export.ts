@@ -19,11 +19,11 @@ import type { Destination } from "../../recovery/destination.ts";
 import { type Entry, EXTRAS, Exporter, totalsOf } from "../../recovery/export.ts";
 import { FolderDestination } from "../../recovery/folder-destination.ts";
 import { refuseBucketOverlap, refuseFolderOverlap } from "../../recovery/overlap.ts";
-import { counted } from "../../recovery/summary.ts";
 import { type ForeignOptions, foreignAccess } from "../foreign.ts";
 import { printOne } from "../output.ts";
 import { findVault, isStoreClaimed, wrongSecret } from "../ownership.ts";
 import { withProgress } from "../progress.ts";
+import { plural } from "../reports.ts";
 import { type LocalOptions, reading } from "./local.ts";
 import { agree, say } from "./plan.ts";
 
@@ -109,9 +109,9 @@ async function planFor(buckets: Bucket[], destination: Destination, options: Exp
   const isLeavingOld = oldBytes > 0 && !options.versions;
   const what = isLeavingOld
     ? `the current objects, ${formatSize(bytes - oldBytes)},`
-    : `${counted(versions, "object")}, ${formatSize(bytes)},`;
+    : `${plural(versions, "object")}, ${formatSize(bytes)},`;
   return [
-    `This writes ${what} from ${counted(buckets.length, "bucket")} to ${destination.location}, each as ${layout}.`,
+    `This writes ${what} from ${plural(buckets.length, "bucket")} to ${destination.location}, each as ${layout}.`,
     isLeavingOld && `Old versions, ${formatSize(oldBytes)}, are left out. Add --versions for those.`,
     destination.hasFolders &&
       !options.manifest &&
@@ -144,9 +144,9 @@ async function carryOut(
   say(
     options,
     counts.renamed > 0 &&
-      `${counted(counts.renamed, "key")} cannot be a name there. See ${EXTRAS}renamed/, where a .json file beside each object has its key.`,
+      `${plural(counts.renamed, "key")} cannot be a name there. See ${EXTRAS}renamed/, where a .json file beside each object has its key.`,
   );
   if (counts.failed === 0) return;
   say({ format: "json" }, ...failures);
-  throw new Error(`${counted(counts.failed, "object")} could not be exported. Run it again to try only those.`);
+  throw new Error(`${plural(counts.failed, "object")} could not be exported. Run it again to try only those.`);
 }

@@ -1,5 +1,8 @@
+import { formatSize } from "../../base/sizes.ts";
+import type { Summary } from "../../recovery/summary.ts";
 import { type ConfirmOptions, confirm } from "../confirm.ts";
 import type { Format } from "../output.ts";
+import { plural } from "../reports.ts";
 
 export interface PlanOptions extends ConfirmOptions {
   format: Format;
@@ -16,3 +19,6 @@ export function agree(options: PlanOptions, ...lines: (string | false | null | u
   say(options, ...lines);
   return confirm(options, "Go on?");
 }
+
+export const describeHoldings = ({ tenants, buckets, objects, bytes }: Summary): string =>
+  `${plural(tenants, "tenant")}, ${plural(buckets, "bucket")} and ${plural(objects, "object")} of ${formatSize(bytes)}`;

@@ -1,8 +1,8 @@
 import { formatSize } from "../../base/sizes.ts";
-import { counted } from "../../recovery/summary.ts";
 import { clientOf, type RemoteOptions } from "../options.ts";
 import { printOne } from "../output.ts";
 import { withProgress } from "../progress.ts";
+import { plural } from "../reports.ts";
 import { agree, type PlanOptions } from "./plan.ts";
 
 export async function purge(name: string, options: RemoteOptions & PlanOptions): Promise<void> {
@@ -12,7 +12,7 @@ export async function purge(name: string, options: RemoteOptions & PlanOptions):
     options,
     plan.isDeleted
       ? `The tenant "${plan.tenant}" has been deleted. This erases what it left behind.`
-      : `This erases the tenant "${plan.tenant}": ${counted(plan.buckets, "bucket")} with ${counted(plan.objects, "object")} of ${formatSize(plan.bytes)}, its keys and all its settings.`,
+      : `This erases the tenant "${plan.tenant}": ${plural(plan.buckets, "bucket")} with ${plural(plan.objects, "object")} of ${formatSize(plan.bytes)}, its keys and all its settings.`,
     ...plan.adopted.map((address) => `It deletes the originals that it adopted in ${address}.`),
     ...plan.watched.map(
       (address) =>

@@ -9,13 +9,13 @@ import type { BlobStore } from "../../blobs/store.ts";
 import { countOtherConnections } from "../../db/queries/recovery.ts";
 import { restore as bringBack, type Source, sourceInFile, sourceOnShelf } from "../../recovery/restore.ts";
 import { type RewindOrder, type Rewound, rewind } from "../../recovery/rewind.ts";
-import { describeHoldings, type Summary, summaryOf } from "../../recovery/summary.ts";
+import { type Summary, summaryOf } from "../../recovery/summary.ts";
 import { JOBS } from "../../workers/jobs.ts";
 import { printOne } from "../output.ts";
 import { findVault, wrongSecret } from "../ownership.ts";
 import { withProgress } from "../progress.ts";
 import { type LocalOptions, nameOf, reading, withShelf } from "./local.ts";
-import { agree, say } from "./plan.ts";
+import { agree, describeHoldings, say } from "./plan.ts";
 
 type RestoreOptions = LocalOptions & { inPlace?: true; withoutSecret?: true };
 
