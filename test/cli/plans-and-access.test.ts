@@ -19,6 +19,7 @@ test("sets some of a plan's terms, keeps the others, and deletes it", async () =
     requestsPerSecond: null,
     tenantQuota: { totalMaxBytes: 1e12, maxBuckets: null },
     bucketQuota: { maxBytesByKind: { image: 5e6, audio: 1024 } },
+    prices: null,
   });
   expect(await table("plan show team")).toContainEqual([
     "bucketQuota.maxBytesByKind.image",

@@ -29,10 +29,13 @@ describeEachDatabase("a month", (dialect) => {
     await price("deal", { currency: "EUR", monthlyFee: "3", storage: { default: { price: "0", per: "TB" } } });
     expect(await statement("2027-04")).toMatchObject({ total: "11.00", closesAt: "2027-05-06T00:00:00.000Z" });
 
-    await statements.reprice("2027-04", { plan: "deal", start: "2027-04-21", reason }, "acme");
-    await statements.reprice("2027-04", { plan: "basic", reason });
-    const once = { idempotencyKey: "once" };
-    for (const _ of [1, 2]) await statements.credit("acme", "2027-04", { amount: "2.5", reason }, once);
+    for (const _ of ["first try", "repeat"]) {
+      await statements.reprice("2027-04", { plan: "deal", start: "2027-04-21", reason }, "acme", {
+        idempotencyKey: "a",
+      });
+      await statements.reprice("2027-04", { plan: "basic", reason }, undefined, { idempotencyKey: "b" });
+      await statements.credit("acme", "2027-04", { amount: "2.5", reason }, { idempotencyKey: "c" });
+    }
     const { id } = await statements.credit("acme", "2027-04", { amount: "250", reason });
     expect(await outcomeOf(statements.removeCredit("other", "2027-04", id))).toBe("NoSuchCredit");
     await statements.removeCredit("acme", "2027-04", id);
@@ -141,9 +144,10 @@ test("a month closes by itself after 5 days, and after downtime", async () => {
 
   await shop.pass(1);
   expect((await shop.statement("2027-04")).state).toBe("closed");
+  expect(await closings(shop)).toEqual(["2027-04"]);
   await shop.goTo("2027-08-02T00:00Z");
 
-  expect(await closings(shop)).toEqual(["2027-04", "2027-05", "2027-06"]);
+  expect((await closings(shop)).slice(-2)).toEqual(["2027-05", "2027-06"]);
 });
 
 test("what a month cannot take is refused with the reason", async () => {

@@ -15,7 +15,7 @@ const STYLE = `
   table { width: 100%; margin-top: 2rem; border-collapse: collapse; font-variant-numeric: tabular-nums; }
   tr { break-inside: avoid; }
   th, td { padding: 0.55rem 0 0.55rem 1rem; text-align: right; vertical-align: top; }
-  tr > :first-child { padding-left: 0; text-align: left; overflow-wrap: anywhere; }
+  tr > :first-child { padding-left: 0; min-width: 6.5rem; text-align: left; overflow-wrap: anywhere; }
   thead th { border-bottom: 1.5px solid; font-size: 9pt; }
   tbody td { border-bottom: 1px solid #d5dbe1; }
   tfoot { display: table-row-group; }
@@ -24,6 +24,7 @@ const STYLE = `
   small { display: block; font-size: 8.5pt; }
   footer { margin-top: 2rem; font-size: 8.5pt; }
   footer p { margin: 0.2rem 0; }
+  @media screen and (max-width: 32rem) { table { font-size: 8.5pt; } th, td { padding-left: 0.4rem; } table small { font-size: 7.5pt; } }
   @media print { article { padding: 0; max-width: none; } }`;
 
 /** In the page itself, so that it still holds once the page is saved as a file. */
@@ -39,6 +40,13 @@ const dateName = inUtc({ dateStyle: "long" });
 
 const grouped = (decimal: string) => decimal.replace(/\d+/, (whole) => BigInt(whole).toLocaleString("en-US"));
 
+/** Four decimals, or as many as a small figure needs to show its size. */
+const brief = (quantity: string) =>
+  Number(quantity).toLocaleString(
+    "en-US",
+    Number(quantity) < 0.01 ? { maximumSignificantDigits: 2 } : { maximumFractionDigits: 4 },
+  );
+
 function stateName({ state, closedAt }: Statement): string {
   if (state === "running") return "So far this month";
   if (state !== "closed") return "Draft";
@@ -50,8 +58,8 @@ function rowOf(line: StatementLine) {
   const period = days > 1 ? `${dayName(start)} to ${dayName(end)}, ${days} days` : dayName(start);
   return html`<tr>
     <td>${description}<small>${plan === null ? period : `Plan ${plan}, ${period}`}</small></td>
-    <td>${quantity && grouped(quantity)}<small>${unit && /^\d/.test(unit) ? `× ${unit}` : unit}</small></td>
-    <td>${included && included !== "0" && grouped(included)}</td>
+    <td>${quantity && brief(quantity)}<small>${unit && /^\d/.test(unit) ? `× ${unit}` : unit}</small></td>
+    <td>${included && included !== "0" && brief(included)}</td>
     <td>${unitPrice && grouped(unitPrice)}</td>
     <td>${amount === null ? "unpriced" : grouped(amount)}</td>
   </tr>`;
@@ -84,7 +92,7 @@ const articleOf = (statement: Statement) => html`<article>
   ${statement.lines.length > 0 ? [statement, ...statement.otherCurrencies].map(tableOf) : html`<p>Nothing was used or charged.</p>`}
   <footer>
     ${statement.unpriced && html`<p>Unpriced usage had no price, and is not in the total.</p>`}
-    <p>Days are in UTC. Fees and included amounts are prorated by day.</p>
+    <p>Days are in UTC. Fees and included amounts are prorated by day. Amounts come from the exact quantities.</p>
     <p>This is not an invoice, and includes no taxes.</p>
   </footer>
 </article>
