@@ -5,7 +5,7 @@ import { ADMIN_TOKEN } from "../support/deployment.ts";
 import { collect, KiB, startGateway } from "../support/gateway.ts";
 import { lacks } from "../support/programs.ts";
 import { filesIn } from "../support/run.ts";
-import { PHONE, useConsole } from "./support.ts";
+import { PHONE, startEmptySite, useConsole } from "./support.ts";
 
 describe.skipIf(lacks("chromium"))("access to the console", () => {
   const openConsole = useConsole();
@@ -71,10 +71,8 @@ describe.skipIf(lacks("chromium"))("access to the console", () => {
     await page.getByRole("heading", { name: "Log in" }).waitFor();
   });
 
-  test("a tenant's page on the S3 listener cannot use an operator's login, nor a link make one", async () => {
-    const { adminUrl, admin, tenant } = await startGateway("sqlite");
-    const { s3 } = await tenant("acme", "site");
-    await s3.putObject({ Bucket: "site", Key: "page.html", Body: "<p>Hello", ContentType: "text/html" });
+  test("a page on another port of the host cannot use an operator's login, nor a link make one", async () => {
+    const { adminUrl, admin } = await startGateway("sqlite");
     const { page, logIn } = await openConsole(adminUrl, `#token=${ADMIN_TOKEN}`, null);
     await logIn({ token: ADMIN_TOKEN });
     expect(page.url()).toBe(`${adminUrl}/console/`);
@@ -82,7 +80,7 @@ describe.skipIf(lacks("chromium"))("access to the console", () => {
       /plimsoll_login|token-for-tests/,
     );
 
-    await page.goto((await admin.objects.download("site", { key: "page.html" })).url);
+    await page.goto(await startEmptySite());
     const answer = page.waitForResponse(`${adminUrl}/admin/v1/tenants`);
     await page.evaluate(
       (url) =>
@@ -92,10 +90,9 @@ describe.skipIf(lacks("chromium"))("access to the console", () => {
       `${adminUrl}/admin/v1/tenants`,
     );
 
-    // To a cookie, the two listeners are one place.
-    expect(await page.context().cookies(new URL("/admin/v1/x", page.url()).href)).toHaveLength(1);
+    expect(await (await answer).request().headerValue("cookie")).toContain("plimsoll_login");
     expect((await answer).status()).toBe(401);
-    expect((await collect(admin.tenants.list())).map(({ name }) => name)).toEqual(["acme"]);
+    expect(await collect(admin.tenants.list())).toEqual([]);
   });
 
   test("hostile and very long names stay text, and stay inside a phone's screen", async () => {

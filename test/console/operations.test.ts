@@ -1,12 +1,10 @@
-import { once } from "node:events";
 import { readFile } from "node:fs/promises";
-import { createServer } from "node:http";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { eventually } from "../support/browser.ts";
 import { collect, startGateway } from "../support/gateway.ts";
 import { lacks } from "../support/programs.ts";
 import { programAt } from "../support/run.ts";
-import { useConsole } from "./support.ts";
+import { startEmptySite, useConsole } from "./support.ts";
 
 describe.skipIf(lacks("chromium"))("an operator's work in the console", () => {
   const openConsole = useConsole();
@@ -120,10 +118,7 @@ describe.skipIf(lacks("chromium"))("an operator's work in the console", () => {
     const { id } = await tenant("acme", "photos");
     const host = await elsewhere.tenant("host", "shared");
     await host.s3.putObject({ Bucket: "shared", Key: "ann/a", Body: Buffer.alloc(2048) });
-    const sink = createServer((_, response) => response.end()).listen(0, "127.0.0.1");
-    onTestFinished(() => void sink.close());
-    await once(sink, "listening");
-    const sinkUrl = `http://127.0.0.1:${(sink.address() as any).port}/`;
+    const sinkUrl = await startEmptySite();
     const pause =
       "update tasks set failures = 8, due_at_ms = null, code = 'EIO' where tenant_id = ? and job = 'retention'";
     await server.db.committer.execute({ sql: pause, params: [id] });

@@ -1,7 +1,10 @@
 // The console in real Chromium, as a person drives it.
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
 import axe from "axe-core";
 import type { BrowserContextOptions, Page } from "playwright-core";
-import { expect } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import { useChromium } from "../support/browser.ts";
 import { ADMIN_TOKEN } from "../support/deployment.ts";
 
@@ -9,7 +12,15 @@ type Credential = { token: string } | { accessKeyId: string; secretAccessKey: st
 
 export const PHONE = { viewport: { width: 360, height: 740 }, hasTouch: true };
 
-export function drive(page: Page) {
+/** Answers everything with an empty page. Returns its URL. */
+export async function startEmptySite(): Promise<string> {
+  const server = createServer((_, response) => response.setHeader("content-type", "text/html").end());
+  onTestFinished(() => void server.close());
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  return `http://127.0.0.1:${(server.address() as AddressInfo).port}/`;
+}
+
+function drive(page: Page) {
   const dialog = page.getByRole("dialog");
   const press = (name: string) => page.getByRole("button", { name, exact: true }).last().click();
   const settled = () =>

@@ -6,7 +6,7 @@ import { take, useList, useRead } from "../data.ts";
 import { count, daysOfMonth, longDay, monthName, size, sum } from "../format.ts";
 import { admin, useLogin } from "../login.ts";
 import { limitText, QuotaCard } from "../parts/quota.tsx";
-import { amountIn, partsOf, StateBadge, StatementCard } from "../parts/statement.tsx";
+import { inEachCurrency, partsOf, StateBadge, StatementCard } from "../parts/statement.tsx";
 import { AverageChart, byteSecondsOf, ranked } from "../parts/storage.tsx";
 import { Fill, Share } from "../ui/bars.tsx";
 import { MonthPicker } from "../ui/filters.tsx";
@@ -140,14 +140,7 @@ const MonthsCard = ({ tenant }: { tenant: string }) => (
           ),
         ],
         ["State", ({ state }) => <StateBadge state={state} />],
-        [
-          "Total",
-          (statement) =>
-            partsOf(statement)
-              .map(({ currency, total }) => amountIn(currency, total))
-              .join(" + "),
-          "number",
-        ],
+        ["Total", (statement) => inEachCurrency(partsOf(statement), "total"), "amount"],
       ]}
     />
   </Card>

@@ -27,7 +27,7 @@ export function OverviewPage() {
         <ReadFigure label="Tenants" query={overview}>
           {({ tenants, buckets }) => [count(tenants), counted(buckets, "bucket")]}
         </ReadFigure>
-        {seesBills && <RevenueFigure label="Revenue this month" month={thisMonth()} />}
+        {seesBills && <RevenueFigure label="Revenue so far" month={thisMonth()} />}
         {seesBills && <LastReconciliation />}
       </Figures>
       <StoredCard />

@@ -165,7 +165,8 @@ function FindingsCard({ id }: { id: string }) {
               <Named
                 note={
                   <>
-                    In {finding.place}
+                    In {finding.place.startsWith("s3:") ? "" : "the "}
+                    {finding.place}
                     {finding.key !== null && `: ${finding.storeKey}`}
                   </>
                 }

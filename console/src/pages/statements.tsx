@@ -1,10 +1,10 @@
 import { Link } from "react-router";
-import type { Revenue, Statement } from "../../../src/client/index.ts";
+import type { Revenue } from "../../../src/client/index.ts";
 import { tenantPath, useMonth } from "../address.ts";
 import { useList, useRead } from "../data.ts";
 import { count, monthName, NONE } from "../format.ts";
 import { admin, useLogin } from "../login.ts";
-import { amountIn, Downloads, describeStanding, partsOf } from "../parts/statement.tsx";
+import { Downloads, describeStanding, inEachCurrency, partsOf } from "../parts/statement.tsx";
 import { Confirm } from "../ui/dialog.tsx";
 import { Figures, ReadFigure } from "../ui/figures.tsx";
 import { MonthPicker } from "../ui/filters.tsx";
@@ -13,14 +13,9 @@ import { ListTable, Named } from "../ui/table.tsx";
 
 const useRevenue = (month: string) => useRead(["revenue", month], () => admin.statements.revenue(month));
 
-type Sums = Pick<Statement, "currency" | "total" | "projectedTotal">[];
-
-const inEachCurrency = (sums: Sums, figure: "total" | "projectedTotal") =>
-  sums.map((sum) => amountIn(sum.currency, sum[figure])).join(" + ") || NONE;
-
 function noteOf({ totals, state }: Revenue) {
   if (totals.length === 0) return <Link to="/plans">Give a plan prices</Link>;
-  return state === "running" && `So far; heading for ${inEachCurrency(totals, "projectedTotal")}`;
+  return state === "running" && `Heading for ${inEachCurrency(totals, "projectedTotal")} this month`;
 }
 
 export const RevenueFigure = ({ label, month }: { label: string; month: string }) => (
@@ -80,8 +75,8 @@ export function StatementsPage() {
             ],
             [
               state === "running" ? "So far" : "Total",
-              (statement) => <b>{inEachCurrency(partsOf(statement), "total")}</b>,
-              "number",
+              (statement) => inEachCurrency(partsOf(statement), "total"),
+              "amount",
             ],
           ]}
         />

@@ -24,8 +24,11 @@ export function describeStanding({ state, closesAt, closedAt }: Standing): strin
   return closesAt ? `A draft, which closes by itself on ${longDay(closesAt)}.` : "A draft, until it is closed.";
 }
 
-export const amountIn = (currency: string | null, amount: string | null): string =>
+const amountIn = (currency: string | null, amount: string | null): string =>
   currency === null || amount === null ? NONE : money(amount, currency);
+
+export const inEachCurrency = (parts: Omit<Part, "lines">[], figure: "total" | "projectedTotal"): string =>
+  parts.map((part) => amountIn(part.currency, part[figure])).join(" + ") || NONE;
 
 /** A statement is in one currency, unless the tenant's changed within the month. */
 export const partsOf = (statement: Statement): Part[] => [statement, ...statement.otherCurrencies];
@@ -124,8 +127,8 @@ function Lines({ statement: { tenant, month, final }, part }: { statement: State
           ],
           [
             "Amount",
-            ({ amount }) => (amount === null ? <Badge>Unpriced</Badge> : <b>{amountIn(currency, amount)}</b>),
-            "number",
+            ({ amount }) => (amount === null ? <Badge>Unpriced</Badge> : amountIn(currency, amount)),
+            "amount",
           ],
         ]}
       />

@@ -2,11 +2,14 @@ import type { ReactNode } from "react";
 import type { List } from "../data.ts";
 import { Empty, Loaded } from "./states.tsx";
 
-/** An `end` cell is aligned like a number, and may wrap. A `wide` one has a line to itself on a phone. An `actions` column shows no heading. */
+/**
+ * An `end` cell is aligned like a number, and may wrap. An `actions` column shows no heading. On a phone, those
+ * and an `amount` stand beside the first cell, and a `wide` one has a line to itself.
+ */
 export type Column<Row> = [
   heading: string,
   cell: (row: Row) => ReactNode,
-  kind?: "number" | "end" | "wide" | "actions",
+  kind?: "number" | "amount" | "end" | "wide" | "actions",
 ];
 
 interface TableProps<Row> {
