@@ -1,4 +1,5 @@
 // Works each usage row out again from the events, with none of the meters' own arithmetic.
+import { PlimsollError } from "../base/errors.ts";
 import { formatDay, placeOf, readUsage } from "../billing/usage.ts";
 import type { Session } from "../db/database.ts";
 import { allIn, countTenants, pagesIn, rangeOf, tenantRanges, tenantsIn } from "../db/queries/holdings.ts";
@@ -80,6 +81,8 @@ async function* usagePages(snapshot: Session, tenantId: string, firstDay: number
 export async function* replay(desk: Desk, request: { tenantId: string | undefined; firstDay: number | undefined }) {
   const { db, settings } = desk;
   const now = new Date(await db.nowMs());
+  if ((request.firstDay ?? 0) > dayOf(now.getTime()))
+    throw new PlimsollError("InvalidArgument", "start: this day has not come yet.");
   const firstKeptRow = dayOf(Date.UTC(now.getUTCFullYear(), now.getUTCMonth() - settings.usageRetentionMonths));
   // A day needs all of its events, and the row of the day before.
   const earliestDay = Math.max(dayOf(now.getTime()) - settings.eventRetentionDays, firstKeptRow) + 1;

@@ -132,6 +132,7 @@ test("an S3 Inventory stands in for the listing, as of its own time", async () =
   const [scheduled] = await collect(admin.reconciliations.list());
   expect(scheduled).toMatchObject({ startedBy: "inventory-reconcile", asOf, verdicts: { "meter-high": 1 } });
 
+  await expect(reconcile({ manifest: "https://example.com/manifest.json" })).rejects.toThrow("s3://bucket/key");
   for (const [unfit, why] of [
     [await takeInventory("partial", `inner/${id}`), "does not list inner/plimsoll-deployment"],
     [await takeInventory("foreign", "", { sourceBucket: "other" }), "lists the bucket other"],

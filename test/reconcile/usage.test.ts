@@ -40,6 +40,7 @@ describeEachDatabase("usage verify", (dialect) => {
       "2027-01-07 storedBytesDelta -100 0",
     ]);
     expect(await verify({ start: "2027-01-08" })).toMatchObject({ rows: 2, mismatches: [] });
+    await expect(verify({ start: "2027-01-09" })).rejects.toThrow("has not come yet");
   });
 });
 

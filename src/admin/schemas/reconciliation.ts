@@ -1,6 +1,8 @@
 // Reconciliation with the store, and the checks of counters and usage rows.
+import { isAbsolute } from "node:path";
 import { z } from "@hono/zod-openapi";
 import { FINDING_KINDS, VERDICTS } from "../../db/tables/reconciliation.ts";
+import { keyText } from "../../json/upload-schemas.ts";
 import { count, label, PageQuery, tenantName, time } from "../schemas.ts";
 
 const Verdict = z.enum(VERDICTS);
@@ -10,10 +12,11 @@ const dryRun = z.boolean().default(false).describe("Say what would be done, and 
 
 export const NewReconciliation = z.strictObject({
   tenant: oneTenant,
-  manifest: z
-    .string()
-    .min(1)
-    .max(2048)
+  manifest: keyText
+    .refine(
+      (text) => /^s3:\/\/./i.test(text) || isAbsolute(text),
+      "Write it as s3://bucket/key, or as a whole path on the server",
+    )
     .optional()
     .describe("An S3 Inventory to read in place of a listing: s3://bucket/key of its manifest.json, or of its folder."),
   maxPages: z.int().positive().optional().describe("The listing fails past this. By default, the server's setting."),
