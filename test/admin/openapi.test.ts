@@ -55,7 +55,7 @@ test("the document declares each path's parameters, and its references and patte
   }
   JSON.stringify(document, (name, value) => {
     if (name === "$ref") expect(document).toHaveProperty(value.split("/").slice(1));
-    if (name === "pattern") expect(value).not.toMatch(/\/u$/);
+    if (name === "pattern" && typeof value === "string") expect(value).not.toMatch(/\/u$/);
     return value;
   });
   const { properties } = document.paths["/admin/v1/tenants"].post.requestBody.content["application/json"].schema;
