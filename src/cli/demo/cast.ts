@@ -83,7 +83,7 @@ export interface Customer {
 // biome-ignore format: a table
 const HABITS: Record<string, [bucket: string, folders: string, extension: string, firstGiB: number, dailyGiB: number, readShare: number, more?: Partial<Habits>][]> = {
   "northlight-films": [
-    ["northlight-rushes",    "harbour glacier city-nights", "mov",     310, 10,   0.03],
+    ["northlight-rushes",    "harbour glacier city-nights", "mov",     280, 10,   0.03],
     ["northlight-edits",     "harbour glacier",             "mp4",     30,  2.6,  0.2,   { rewrites: true, quota: { maxBytes: 160 * GiB }, folderGiB: { "harbour/": 120, "glacier/": 75 } }],
     ["northlight-stills",    "press locations",             "jpg",     12,  0.4,  0.1],
   ],
