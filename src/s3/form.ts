@@ -11,6 +11,8 @@ import { asHeaderValue, type Headed, type S3Request } from "./request.ts";
 const MAX_FIELD_BYTES = 20 * 1024;
 /** All of a form but its file: the fields, their boundaries and headers, and whatever follows the file. */
 const MAX_FRAME_BYTES = 128 * 1024;
+/** They hold the signature, so a stranger gets as long to send them as to send headers. */
+const FIELDS_TIMEOUT_MS = 60_000;
 // biome-ignore lint/suspicious/noTemplateCurlyInString: it is S3's own placeholder
 const FILENAME = "${filename}";
 
@@ -20,6 +22,12 @@ export const isForm = ({ method, bucketName, key, query, headers }: S3Request): 
   key === "" &&
   query.length === 0 &&
   /^multipart\/form-data/i.test(headers["content-type"] ?? "");
+
+let busboy: Promise<typeof import("@fastify/busboy")> | undefined;
+function loadBusboy() {
+  busboy ??= import("@fastify/busboy");
+  return busboy;
+}
 
 const malformed = (error: unknown) =>
   error instanceof PlimsollError
@@ -47,7 +55,13 @@ export class Form implements Headed {
 
   /** Reads up to the beginning of the file. */
   async readFields(): Promise<void> {
-    const filename = await this.#parseToFile().catch((error) => Promise.reject(malformed(error)));
+    let deadline: NodeJS.Timeout | undefined;
+    const late = new Promise<never>((_, reject) => {
+      deadline = setTimeout(() => reject(new Error("its fields took over a minute to arrive")), FIELDS_TIMEOUT_MS);
+    });
+    const filename = await Promise.race([this.#parseToFile(), late])
+      .catch((error) => Promise.reject(malformed(error)))
+      .finally(() => clearTimeout(deadline));
     for (const [name, given] of this.fields) {
       const value = given.replaceAll(FILENAME, () => filename);
       this.fields.set(name, value);
@@ -79,7 +93,7 @@ export class Form implements Headed {
 
   /** Resolves with the name of the file. */
   async #parseToFile(): Promise<string> {
-    const { Busboy } = await import("@fastify/busboy");
+    const { Busboy } = await loadBusboy();
     const parser = new Busboy({
       headers: { "content-type": this.request.header("content-type") ?? "" },
       // Some clients give every field a file name, and some give the file none.

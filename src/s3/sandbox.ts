@@ -4,7 +4,7 @@ import type { Headers } from "./call.ts";
 /** Without allow-same-origin, a page runs in an origin of its own, which has no cookies, storage or service workers. */
 const SANDBOX = "sandbox allow-scripts allow-forms allow-modals allow-popups allow-downloads";
 
-/** Browsers show these in viewers of their own, which run none of the file's code as a page, and fail in a sandbox. */
+/** Browsers show these in viewers of their own, which run none of the file's code as a page. A sandbox can keep those from loading. */
 const VIEWED = /^(application\/pdf|(audio|video)\/[\w.-]+)$/i;
 
 /** Keeps a browser that opens a file from letting it act as the gateway. */

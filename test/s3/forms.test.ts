@@ -1,7 +1,10 @@
 import { createHmac, hash, randomBytes } from "node:crypto";
+import { PassThrough } from "node:stream";
 import { createPresignedPost } from "@aws-sdk/s3-presigned-post";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import type { Credentials } from "../../src/base/sigv4.ts";
+import { Form } from "../../src/s3/form.ts";
+import { S3Request } from "../../src/s3/request.ts";
 import { settingsFor, startBacking } from "../stores/backing.ts";
 import { blobsIn, expectCountersToMatchRows } from "../support/books.ts";
 import { describeEachDatabase, newDeployment } from "../support/deployment.ts";
@@ -239,4 +242,16 @@ test("a form that is broken, cut short or too large stores nothing, and its send
   await expect.poll(async () => (await admin.stats.bucket(Bucket)).reservedBytes, PATIENTLY).toBeGreaterThan(PIECE);
   wire.socket.destroy();
   await expectNothingKept(gateway);
+});
+
+test("a stranger cannot hold a connection by sending its fields slowly", async () => {
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+  onTestFinished(() => void vi.useRealTimers());
+  const message = Object.assign(new PassThrough(), { url: `/${Bucket}`, headers: FORM_TYPE });
+  message.write(fieldOf("key", Key));
+  const refused = expect(new Form(new S3Request(message as never)).readFields()).rejects.toThrow("over a minute");
+
+  await vi.advanceTimersByTimeAsync(60_000);
+
+  await refused;
 });
