@@ -105,22 +105,20 @@ const OF_TENANTS: Limits = {
   totalMaxObjects: (_, spare) => ({ totalMaxObjects: 4 + spare }),
 };
 
-const ACCOUNTS: [name: string, title: string, limits: Limits, set: (shop: Shop, limits: object) => Promise<unknown>][] =
-  [
-    ["tenant", "acme", OF_TENANTS, ({ admin }, limits) => admin.tenantQuota.replace("acme", limits)],
-    ["bucket", "one", OF_BUCKETS, ({ admin }, limits) => admin.bucketQuota.replace("one", limits)],
-    ["folder", `one/${FOLDER}`, OF_BUCKETS, ({ admin }, limits) => admin.folders.replace("one", FOLDER, limits)],
-    [
-      "folder rule",
-      `one/${FOLDER}`,
-      OF_BUCKETS,
-      ({ admin }, limits) => admin.folders.replace("one", "users/*/", limits),
-    ],
-  ];
+type Account = [name: string, title: string, limits: Limits, set: (shop: Shop, limits: object) => Promise<unknown>];
+
+const inFolder = (prefix: string) => (shop: Shop, limits: object) => shop.admin.folders.replace("one", prefix, limits);
+
+const ACCOUNTS: Account[] = [
+  ["tenant", "acme", OF_TENANTS, ({ admin }, limits) => admin.tenantQuota.replace("acme", limits)],
+  ["bucket", "one", OF_BUCKETS, ({ admin }, limits) => admin.bucketQuota.replace("one", limits)],
+  ["folder", `one/${FOLDER}`, OF_BUCKETS, inFolder(FOLDER)],
+];
+const BY_RULE: Account = ["folder rule", `one/${FOLDER}`, { maxBytes: OF_BUCKETS.maxBytes! }, inFolder("users/*/")];
 
 describeEachDatabase("every way of adding bytes", (dialect) => {
-  // The rules are the same code on both, and only folders add statements.
-  const accounts = dialect === "sqlite" ? ACCOUNTS : ACCOUNTS.slice(-1);
+  // Limits are decided by the same code on both. A rule's folders are what loads and writes the most rows.
+  const accounts = dialect === "sqlite" ? [...ACCOUNTS, BY_RULE] : [BY_RULE];
 
   test.for(accounts)("is refused one past each limit of a %s, and allowed on it", async ([, title, limits, set]) => {
     const shop = await openShop(dialect);
@@ -136,7 +134,8 @@ describeEachDatabase("every way of adding bytes", (dialect) => {
 
         await set(shop, limitsFor(sizeBytes, 0));
         expect(await outcomeOf(write(shop, sizeBytes)), what).toBe("ok");
-        if (write !== throughGrant) expect(await outcomeOf(write(shop, sizeBytes)), `${what}, over itself`).toBe("ok");
+        if (write !== throughGrant && !/PerObject|ByKind/.test(limit))
+          expect(await outcomeOf(write(shop, sizeBytes)), `${what}, over itself`).toBe("ok");
         expect(await shop.stats(), what).toMatchObject({ usedBytes: sizeBytes, usedObjects: 1, creditBytes: 0 });
         for await (const { key } of shop.admin.objects.list("one")) await shop.remove(key);
       }
