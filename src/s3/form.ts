@@ -2,6 +2,7 @@
 import type { IncomingHttpHeaders } from "node:http";
 import type { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
+import type { BusboyConstructor } from "@fastify/busboy";
 import { explain, PlimsollError } from "../base/errors.ts";
 import { KEPT_HEADERS } from "../objects/kept-headers.ts";
 import { chunksOf } from "../objects/request-body.ts";
@@ -23,7 +24,7 @@ export const isForm = ({ method, bucketName, key, query, headers }: S3Request): 
   query.length === 0 &&
   /^multipart\/form-data/i.test(headers["content-type"] ?? "");
 
-let busboy: Promise<typeof import("@fastify/busboy")> | undefined;
+let busboy: Promise<{ Busboy: BusboyConstructor }> | undefined;
 function loadBusboy() {
   busboy ??= import("@fastify/busboy");
   return busboy;
