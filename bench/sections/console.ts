@@ -113,7 +113,7 @@ async function timePages({ adminUrl }: Plimsoll): Promise<void> {
   for (const [name, path] of Object.entries(paths)) {
     const cells = await firstAndLaterMs(async () => {
       await page.goto(`${adminUrl}/console/${path}`);
-      await page.waitForFunction("document.querySelector('h1') && !document.querySelector('.loading')");
+      await page.waitForFunction(() => document.querySelector("h1") && !document.querySelector(".loading"));
     });
     if ((await page.getByRole("alert").count()) > 0) throw new Error(`The page "${name}" shows an error.`);
     rows.push([name, ...cells]);

@@ -1,9 +1,12 @@
 // How full accounts are, and when they will be full if they go on growing as they have.
 import { setImmediate as yieldTurn } from "node:timers/promises";
 import type { Session } from "../db/database.ts";
-import { listBuckets, listTenants, withOwners } from "../db/queries/accounts.ts";
+import { withOwners } from "../db/queries/accounts.ts";
 import { growthBytesSince } from "../db/queries/growth.ts";
-import { plansInForce } from "../db/queries/plans.ts";
+import { listPlans, plansInForce } from "../db/queries/plans.ts";
+import { perhapsFuller } from "../db/queries/search.ts";
+import type { Table } from "../db/table.ts";
+import * as tables from "../db/tables.ts";
 import { chargedBytes } from "../ledger/counters.ts";
 import { bucketLimits, tenantLimits } from "../ledger/plans.ts";
 import type { Bucket, Tenant } from "../ledger/rows.ts";
@@ -13,7 +16,7 @@ import { formatDay } from "./usage.ts";
 const GROWTH_DAYS = 7;
 const HORIZON_DAYS = 3650;
 const FULLEST = 8;
-const PAGE_ROWS = 500;
+export const PAGE_ROWS = 200;
 
 /** A tenant or, with `bucket`, one of its buckets, against the byte limit in force. */
 export interface Fill {
@@ -62,36 +65,39 @@ export async function forecast(reader: Session, { tenant, bucket, chargedBytes, 
   };
 }
 
-const shareOf = ({ chargedBytes, maxBytes }: Fill) =>
-  maxBytes === null || chargedBytes === 0 ? 0 : Math.min(chargedBytes / maxBytes, Number.MAX_VALUE);
+const shareOf = ({ chargedBytes, maxBytes }: Fill) => (maxBytes === null ? 0 : chargedBytes / Math.max(1, maxBytes));
 
-async function* pagesOf<Row extends { name: string }>(read: (afterName: string) => Promise<Row[]>) {
-  for (let rows = await read(""); rows.length > 0; rows = await read(rows.at(-1)?.name ?? "")) {
-    yield rows;
-    await yieldTurn();
-  }
-}
-
-/** Reads every account, a page at a time, so that requests are served in between. */
-export async function survey(reader: Session, fallbackPlan: string) {
-  const totals = { tenants: 0, buckets: 0, storedBytes: 0, objects: 0 };
+/** The database passes over the accounts that cannot beat those found so far. The ledger's rules judge the rest. */
+export async function fullestAccounts(reader: Session, fallbackPlan: string) {
+  const plans = await listPlans(reader, "", Number.MAX_SAFE_INTEGER);
   let fullest: Fill[] = [];
-  const consider = async (accounts: Pick<Fill, "tenant" | "bucket">[]) => {
-    const limited = (await fillsOf(reader, accounts, fallbackPlan)).filter((fill) => shareOf(fill) > 0);
-    fullest = [...fullest, ...limited].sort((a, b) => shareOf(b) - shareOf(a)).slice(0, FULLEST);
-  };
-  for await (const tenants of pagesOf((after) => listTenants(reader, after, PAGE_ROWS))) {
-    for (const { buckets, usedBytes, partBytes, usedObjects } of tenants) {
-      totals.tenants += 1;
-      totals.buckets += buckets;
-      totals.storedBytes += usedBytes + partBytes;
-      totals.objects += usedObjects;
+
+  async function consider<Row extends Tenant | Bucket>(
+    table: Table<Row>,
+    planLimits: (number | null | undefined)[],
+    accountsOf: (rows: Row[]) => Promise<Pick<Fill, "tenant" | "bucket">[]>,
+  ) {
+    const [leastPlanBytes = null] = planLimits.filter((bytes) => typeof bytes === "number").sort((a, b) => a - b);
+    for (let afterName: string | undefined = ""; afterName !== undefined; await yieldTurn()) {
+      const last = fullest[FULLEST - 1];
+      const bound = { share: last ? shareOf(last) : 0, leastPlanBytes };
+      const rows: Row[] = await perhapsFuller(reader, table, bound, afterName, PAGE_ROWS);
+      const fills = await fillsOf(reader, await accountsOf(rows), fallbackPlan);
+      fullest = [...fullest, ...fills.filter(shareOf)].sort((a, b) => shareOf(b) - shareOf(a)).slice(0, FULLEST);
+      afterName = rows[PAGE_ROWS - 1]?.name;
     }
-    await consider(tenants.map((tenant) => ({ tenant })));
   }
-  for await (const buckets of pagesOf((after) => listBuckets(reader, {}, after, PAGE_ROWS)))
-    await consider(await withTenants(reader, buckets));
+  await consider(
+    tables.tenants,
+    plans.map((plan) => plan.tenantQuota.totalMaxBytes),
+    async (rows) => rows.map((tenant) => ({ tenant })),
+  );
+  await consider(
+    tables.buckets,
+    plans.map((plan) => plan.bucketQuota.maxBytes),
+    (rows) => withTenants(reader, rows),
+  );
 
   const nowMs = await reader.nowMs();
-  return { ...totals, fullest: await Promise.all(fullest.map((fill) => forecast(reader, fill, nowMs))) };
+  return Promise.all(fullest.map((fill) => forecast(reader, fill, nowMs)));
 }

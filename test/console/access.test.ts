@@ -32,7 +32,7 @@ describe.skipIf(lacks("chromium"))("access to the console", () => {
         [],
       ],
       [await tokenFor("app"), "Overview Tenants Buckets Plans", ["Largest folders"]],
-      [await tokenFor("billing", "acme"), own, []],
+      [await tokenFor("admin", "acme"), own, ["Largest folders", "Delete", "Edit", "New folder quota"]],
       [acme.credentials, own, []],
     ] as const;
 

@@ -1,4 +1,6 @@
 import { expect, test } from "vitest";
+import { randomId } from "../../src/base/ids.ts";
+import { PAGE_ROWS } from "../../src/billing/forecast.ts";
 import { STRETCH_ROWS } from "../../src/db/queries/audit.ts";
 import { DAY_MS, HOUR_MS } from "../../src/ledger/time.ts";
 import { expectCountersToMatchRows } from "../support/books.ts";
@@ -58,6 +60,40 @@ describeEachDatabase("the console's routes", (dialect) => {
     ]);
     await remove("day-3");
     expect((await admin.overview.history(1)).days).toEqual([{ day: "2027-01-13", closingBytes: 737 }]);
+  });
+
+  test("the fullest accounts are found among many, whether their limits are their own, a plan's or boosted", async () => {
+    const { admin, server, id } = await openShop(dialect);
+    const { committer } = server.db;
+    await admin.plans.put("small", { bucketQuota: { maxBytes: 10 } });
+    await admin.plans.put("large", { bucketQuota: { maxBytes: 1000 } });
+    await admin.tenants.update("acme", { plan: "large" });
+    async function add(name: string, sizeBytes: number, maxBytes: number | null = null) {
+      const bucketId = randomId();
+      await committer.submit("createBucket", id, { bucketId, name });
+      await committer.submit("reserveObject", id, {
+        bucketId,
+        key: "a",
+        contentId: randomId(),
+        layout: "blob",
+        sizeBytes,
+      });
+      await committer.submit("setBucketQuota", id, { bucketId, verb: "Put", limits: { maxBytes } });
+    }
+    await Promise.all(Array.from({ length: 2 * PAGE_ROWS }, (_, index) => add(`many-${1000 + index}`, index + 1)));
+    await Promise.all([
+      add("a-own", 9, 10),
+      add("z-own", 8, 10),
+      add("z-zero", 5, 0),
+      add("z-boosted", 10, 10),
+      add("z-roomy", 999, 1e9),
+    ]);
+    await admin.bucketQuota.boost("z-boosted", { bytes: 990, until: "2030-01-01T00:00:00Z" });
+
+    const { fullest } = await admin.overview.get();
+
+    const lastOfMany = [1, 2, 3, 4, 5].map((place) => `many-${1000 + 2 * PAGE_ROWS - place}`);
+    expect(fullest.map(({ bucket }) => bucket)).toEqual(["z-zero", "a-own", "z-own", ...lastOfMany]);
   });
 
   test("a search finds text as it is typed, in either order and in pages of any size", async () => {

@@ -1,8 +1,8 @@
 import type { Attempt, Feed, IssuedWebhook, Webhook } from "../../../src/client/index.ts";
 import { take, useList, useRead } from "../data.ts";
-import { count, counted, NONE } from "../format.ts";
+import { count, counted } from "../format.ts";
 import { admin } from "../login.ts";
-import { Copyable, ShownOnce } from "../ui/copyable.tsx";
+import { ShownOnce } from "../ui/copyable.tsx";
 import { Action, Confirm, Dialog, DialogButton } from "../ui/dialog.tsx";
 import { Field, Ticks, textIn, ticksIn } from "../ui/fields.tsx";
 import { Badge, Card, Facts, Notice, Page, When } from "../ui/layout.tsx";
@@ -96,12 +96,7 @@ const WebhookButtons = ({ id, url, waiting, failed }: Webhook) => (
 function NewWebhook() {
   const create = (form: FormData) =>
     admin.webhooks.create({ url: textIn(form, "url"), types: ticksIn(form, "alerts", ALERT_NAMES) });
-  const outcome = ({ secret }: IssuedWebhook) => (
-    <>
-      <ShownOnce what="secret" />
-      <Copyable label="Signing secret" text={secret} />
-    </>
-  );
+  const outcome = ({ secret }: IssuedWebhook) => <ShownOnce label="Signing secret" text={secret} />;
   return (
     <DialogButton label="New webhook" look="primary">
       <Dialog title="New webhook" verb="Create" act={create} outcome={outcome}>
@@ -139,12 +134,12 @@ function FeedCard({ name, feed }: { name: Feed["name"]; feed: Feed | undefined }
             ],
             ["URL", feed.url],
             ["Behind by", `${counted(feed.rowsBehind, "row")} and ${counted(feed.eventsBehind, "event")}`],
-            ["Last error", feed.error ?? NONE],
           ]}
         />
       ) : (
         <Empty>Not set up.</Empty>
       )}
+      {feed?.error && <Notice tone="warn">{feed.error}</Notice>}
     </Card>
   );
 }

@@ -4,7 +4,7 @@ import { useList } from "../data.ts";
 import { count, size } from "../format.ts";
 import { admin, useLogin } from "../login.ts";
 import { KIND_NAMES, KINDS } from "../parts/limits.tsx";
-import { Copyable, ShownOnce } from "../ui/copyable.tsx";
+import { ShownOnce } from "../ui/copyable.tsx";
 import { Confirm, Dialog, DialogButton } from "../ui/dialog.tsx";
 import { Field, LimitField, limitIn, Ticks, textIn, ticksIn } from "../ui/fields.tsx";
 import { Badge, Card, When } from "../ui/layout.tsx";
@@ -81,12 +81,7 @@ function NewGrant({ bucket }: { bucket: string }) {
       kinds: ticksIn(form, "kinds", KIND_NAMES),
       expiresAt: new Date(Date.now() + Number(form.get("days")) * DAY_MS).toISOString(),
     });
-  const outcome = ({ url }: IssuedGrant) => (
-    <>
-      <ShownOnce what="link" />
-      <Copyable label="Link" text={url} />
-    </>
-  );
+  const outcome = ({ url }: IssuedGrant) => <ShownOnce label="Link" text={url} />;
   return (
     <DialogButton label="New grant" look="primary">
       <Dialog title={`New grant in ${bucket}`} verb="Create" act={create} outcome={outcome}>

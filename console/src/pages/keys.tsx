@@ -83,9 +83,8 @@ function SetUp({ credentials, place }: { credentials: Credentials; place: Place 
   const [program, setProgram] = useState<keyof typeof snippets>("AWS CLI");
   return (
     <>
-      <ShownOnce what="secret" />
+      <ShownOnce label="Secret access key" text={credentials.secretAccessKey} />
       <Copyable label="Access key ID" text={credentials.accessKeyId} />
-      <Copyable label="Secret access key" text={credentials.secretAccessKey} />
       <Switch label="Client" options={programs} chosen={program} onChoose={setProgram} />
       <Copyable label={`Set-up for ${program}`} text={snippets[program]} />
     </>

@@ -68,7 +68,10 @@ function Summary({ report }: { report: Reconciliation }) {
       <Figure label="Outcome">
         <span className={`toned ${tone}`}>{text}</span>
       </Figure>
-      <Figure label="Tenants that agree" note={complete && `of ${count(sum(Object.values(verdicts), Number))}`}>
+      <Figure
+        label="Tenants that agree"
+        note={complete && `of ${count(sum(Object.values(verdicts), Number) - (verdicts["no-data"] ?? 0))} with data`}
+      >
         {complete ? count(agreeing) : NONE}
       </Figure>
       <Figure label="Listed" note={counted(inventory.objects, "blob")}>
@@ -145,7 +148,7 @@ function FindingsCard({ id }: { id: string }) {
   const filter = { tenant: useFilter("tenant")[0], kind: useFilter("kind")[0] as Finding["kind"] | undefined };
   const about = (
     <>
-      Nothing has been changed. <code>plimsoll rebase</code> brings a tenant's books back to what the store holds.
+      A report changes nothing. <code>plimsoll rebase</code> brings a tenant's books back to what the store holds.
     </>
   );
   return (

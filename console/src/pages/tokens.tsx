@@ -2,7 +2,7 @@ import type { IssuedToken, Token } from "../../../src/client/index.ts";
 import { useList } from "../data.ts";
 import { longDay } from "../format.ts";
 import { admin } from "../login.ts";
-import { Copyable, ShownOnce } from "../ui/copyable.tsx";
+import { ShownOnce } from "../ui/copyable.tsx";
 import { Confirm, Dialog, DialogButton } from "../ui/dialog.tsx";
 import { Choice, Field, textIn } from "../ui/fields.tsx";
 import { Badge, Page, TenantLink } from "../ui/layout.tsx";
@@ -48,12 +48,7 @@ function NewToken() {
       role: textIn(form, "role") as Token["role"],
       tenant: textIn(form, "tenant") || undefined,
     });
-  const outcome = ({ token }: IssuedToken) => (
-    <>
-      <ShownOnce what="token" />
-      <Copyable label="Token" text={token} />
-    </>
-  );
+  const outcome = ({ token }: IssuedToken) => <ShownOnce label="Token" text={token} />;
   return (
     <DialogButton label="New token" look="primary">
       <Dialog title="New token" verb="Create" act={create} outcome={outcome}>

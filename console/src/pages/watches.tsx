@@ -11,7 +11,7 @@ import { Badge, Notice, Page, When } from "../ui/layout.tsx";
 import { ListTable, Named } from "../ui/table.tsx";
 
 const STATES = {
-  waiting: ["Waiting", "good"],
+  waiting: ["On schedule", "good"],
   sampling: ["Sampling", "good"],
   failing: ["Failing", "warn"],
   paused: ["Paused", "bad"],

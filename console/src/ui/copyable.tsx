@@ -28,8 +28,11 @@ export function Copyable({ label, text }: { label: string; text: string }) {
   );
 }
 
-export const ShownOnce = ({ what }: { what: string }) => (
-  <Notice tone="warn">Copy the {what} now. It will not be shown again.</Notice>
+export const ShownOnce = ({ label, text }: { label: string; text: string }) => (
+  <>
+    <Notice tone="warn">Copy the {label.toLowerCase()} now. It will not be shown again.</Notice>
+    <Copyable label={label} text={text} />
+  </>
 );
 
 export async function saveFile(name: string, reply: Promise<Response>): Promise<void> {

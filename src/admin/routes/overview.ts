@@ -1,8 +1,8 @@
 import { z } from "@hono/zod-openapi";
-import { type Fill, fillsOf, forecast, survey, withTenants } from "../../billing/forecast.ts";
+import { type Fill, fillsOf, forecast, fullestAccounts, withTenants } from "../../billing/forecast.ts";
 import { StoredHistory } from "../../billing/stored-history.ts";
 import { tenantNamed } from "../../db/queries/accounts.ts";
-import { type AccountPlace, searchBuckets, searchTenants } from "../../db/queries/search.ts";
+import { type AccountPlace, readTotals, searchBuckets, searchTenants } from "../../db/queries/search.ts";
 import { chargedBytes } from "../../ledger/counters.ts";
 import type { Account } from "../../ledger/rows.ts";
 import { type Api, EVERY_ROLE } from "../api.ts";
@@ -25,7 +25,7 @@ export function overviewRoutes(api: Api): void {
   api.route(
     "GET /overview",
     { summary: "Totals, and the accounts that are nearest their limits", reply: schemas.Overview, alsoFor },
-    () => survey(reader, fallbackPlan),
+    async () => ({ ...(await readTotals(reader)), fullest: await fullestAccounts(reader, fallbackPlan) }),
   );
 
   api.route(

@@ -1,4 +1,4 @@
-// Finds tenants and buckets by a part of their names.
+// Finds tenants and buckets by a part of their names, or by how full they are.
 import type { Account, Bucket, Tenant } from "../../ledger/rows.ts";
 import { type Session, select } from "../database.ts";
 import type { Table, Value } from "../table.ts";
@@ -58,3 +58,31 @@ export const searchBuckets = (session: Session, tenantId: string | undefined, se
     tenantId === undefined ? undefined : ["tenant_id = ?", tenantId],
     containing(search.search, "name"),
   );
+
+/**
+ * By name, the accounts that may have used more than `share` of their byte limit. One with no limit of its own is
+ * taken to have the least that any plan gives.
+ */
+export function perhapsFuller<Row extends Account>(
+  session: Session,
+  table: Table<Row>,
+  { share, leastPlanBytes }: { share: number; leastPlanBytes: number | null },
+  afterName: string,
+  limit: number,
+): Promise<Row[]> {
+  const [where, params] = allOf(
+    table.table === tables.tenants.table ? ["live"] : undefined,
+    ["name > ?", afterName],
+    [`${CHARGED} > cast(? as double precision) * coalesce(max_bytes, ?)`, share, leastPlanBytes],
+  );
+  return select(session, table, `where ${where} order by name limit ?`, [...params, limit]);
+}
+
+export async function readTotals(session: Session) {
+  const sums = ["1", "buckets", "used_bytes + part_bytes", "used_objects"].map(
+    (figure) => `cast(sum(${figure}) as double precision)`,
+  );
+  const [row = []] = await session.query(`select ${sums.join(", ")} from tenants where live`);
+  const [tenants = 0, buckets = 0, storedBytes = 0, objects = 0] = row.map(Number);
+  return { tenants, buckets, storedBytes, objects };
+}
