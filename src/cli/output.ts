@@ -13,7 +13,7 @@ export type Columns = readonly string[];
 /** A longer list is printed as several tables, so that memory stays flat. */
 const ROWS_PER_TABLE = 200;
 
-const NULL_IS_NO_LIMIT = /(^|\.)(max|totalMax|available|remaining|monthly|limit$|egressLimit|requestsPer)/;
+const NULL_IS_NO_LIMIT = /(^|\.)(max|totalMax|available|remaining|monthly|limit$|egressLimit|requestsPerSecond)/;
 const NULL_IS_ALL = /^(buckets|prefixes|actions|types)$/;
 
 export const formatOption = () =>

@@ -10,7 +10,7 @@ const numbered = (...rows: object[]): any[] => rows.map((row, index) => ({ row: 
 describeEachDatabase("a sheet", (dialect) => {
   const GOOD = [
     { name: "bolt", plan: "pro", email: "it@bolt.example", totalMaxBytes: 5, bucket: "new", maxObjects: 3 },
-    { name: "bolt", bucket: "new", prefix: "users/*/", maxBytes: 2 },
+    { name: "bolt", suspended: true, bucket: "new", prefix: "users/*/", maxBytes: 2 },
     { name: "acme", totalMaxObjects: null, bucket: "one", prefix: "a/", maxBytes: 10 },
   ];
 
@@ -19,11 +19,11 @@ describeEachDatabase("a sheet", (dialect) => {
     await admin.tenantQuota.update("acme", { totalMaxBytes: 99, totalMaxObjects: 9 });
     await put("a/1", 10);
 
-    expect(await admin.sheet.apply(numbered(...GOOD))).toMatchObject({ applied: true, changes: { length: 9 } });
+    expect(await admin.sheet.apply(numbered(...GOOD))).toMatchObject({ applied: true, changes: { length: 10 } });
 
     expect(await collect(admin.sheet.list())).toMatchObject([
       { name: "acme", totalMaxBytes: 99, totalMaxObjects: null },
-      { name: "bolt", plan: "pro", email: "it@bolt.example", totalMaxBytes: 5 },
+      { name: "bolt", plan: "pro", email: "it@bolt.example", totalMaxBytes: 5, suspended: true },
     ]);
     expect(await admin.bucketQuota.get("new")).toMatchObject({ maxObjects: 3 });
     expect(await admin.folders.effective("new", "users/x/")).toMatchObject({ maxBytes: 2 });

@@ -59,6 +59,10 @@ test.for<[string | Buffer, string]>([
   await expect(read(content)).rejects.toThrow(message);
 });
 
+test.for(["31/01/2027", "1/31/2027", "2027-01-31T01:00+01:00"])("%s is the last of January", async (text) => {
+  expect(await read(`name,planExpiresAt\na,${text}`)).toMatchObject([{ planExpiresAt: "2027-01-31T00:00:00.000Z" }]);
+});
+
 test("a column can be passed over", async () => {
   expect(await read("name,Phone,quota\na,123,1GB", ["phone", "quota"])).toEqual([{ name: "a" }]);
 });

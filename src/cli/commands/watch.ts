@@ -1,6 +1,7 @@
+import { Readable } from "node:stream";
 import { type Command, InvalidArgumentError } from "commander";
 import { formatSize } from "../../base/sizes.ts";
-import type { NewWatch, PlimsollClient, Watch, WatchChange, WatchEstimate } from "../../client/index.ts";
+import type { NewWatch, PlimsollClient, Watch, WatchChange, WatchEstimate, WatchedTenant } from "../../client/index.ts";
 import { type ConfirmOptions, confirm, yesOption } from "../confirm.ts";
 import { type ForeignOptions, foreignAccess, keyPairOf, withForeignAccess } from "../foreign.ts";
 import { clientOf, type RemoteOptions, remoteCommand } from "../options.ts";
@@ -112,10 +113,11 @@ export function addWatch(program: Command): void {
       printWatch(options.format, await clientOf(options).watches.get(name)),
   );
 
-  remoteCommand(parent, "tenants <name>", "each tenant's last sample, beside its limits").action(
+  remoteCommand(parent, "tenants <name>", "each tenant's last sample beside its limits, largest first").action(
     async (name: string, options: RemoteOptions) => {
       const columns = ["tenant", ...FIGURES, "alertAtBytes", "alertAtObjects"];
-      await printList(options.format, clientOf(options).watches.tenants(name), columns);
+      const tenants: WatchedTenant[] = await Readable.from(clientOf(options).watches.tenants(name)).toArray();
+      await printList(options.format, Readable.from(tenants.sort((a, b) => b.bytes - a.bytes)), columns);
       if (options.format === "table") console.log(ONLY_ALERTS);
     },
   );

@@ -68,8 +68,11 @@ const YEAR_FIRST = new RegExp(String.raw`^(\d{4})[-/.](\d\d?)[-/.](\d\d?)${CLOCK
 
 /** A day means its start, and a time without a zone is in UTC. */
 export const time: CellReader = (text) => {
-  // With points, the day comes first everywhere.
-  const ordered = text.replace(/^(\d\d?)\.(\d\d?)\.(\d{4})/, "$3-$2-$1");
+  const ordered = text.replace(/^(\d\d?)([./])(\d\d?)\2(\d{4})/, (whole, first, mark, second, year) => {
+    // With points, the day comes first everywhere. With slashes, only a number over 12 tells.
+    if (mark === "." || Number(first) > 12 || Number(first) === Number(second)) return `${year}-${second}-${first}`;
+    return Number(second) > 12 ? `${year}-${first}-${second}` : whole;
+  });
   const [, year, month = "", day = "", hour = "0", minute = "00", second = "00", zone = "Z"] =
     YEAR_FIRST.exec(ordered) ?? [];
   const date = `${year}-${month.padStart(2, "0")}-${day.padStart(2, "0")}`;

@@ -27,7 +27,7 @@ const COLUMNS: [Column, CellReader, ...string[]][] = [
 export const COLUMN_NAMES = COLUMNS.map(([name]) => name);
 
 /** What `tenant list` prints and nothing can set, and what people keep for themselves. */
-export const ALWAYS_IGNORED = ["id", "createdAt", "note", "notes", "comment", "comments"];
+export const ALWAYS_IGNORED = ["id", "createdAt", "note", "notes", "comment", "comments", "remarks"];
 
 /** Headings match whatever their case, spaces and punctuation. */
 export const folded = (heading: string): string => heading.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");

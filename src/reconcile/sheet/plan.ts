@@ -76,7 +76,12 @@ export async function planSheet(
     for (const [index, wanted] of some.entries()) runs.push(await stepsOf(reader, wanted, stored[index], plan.changes));
 
     const steps = runs.flat();
-    const refusals = await rehearse(reader, policy, steps);
+    // Without an actor they would be taken for the tenant's own work, which its budget can refuse.
+    const refusals = await rehearse(
+      reader,
+      policy,
+      steps.map((step) => ({ ...step, actor: "rehearsal" })),
+    );
     for (const [index, { row, column }] of steps.entries()) {
       const refusal = refusals[index];
       // These only follow from an earlier refusal.
