@@ -67,6 +67,16 @@ test("a folder that spans several steps is summed whole", async () => {
   ]);
 });
 
+test("no command is offered that would reach another folder", async () => {
+  const { admin, server } = await openShop("sqlite");
+  const { put } = await weightless(server.db);
+  await Promise.all(["../two/a", "/a", "./a", "．/a", "a\nb/a", ".hidden/a"].map((key) => put(key, 1)));
+
+  const { folders } = await admin.explain.largestFolders("one");
+
+  expect(folders.filter(({ command }) => command).map(({ prefix }) => prefix)).toEqual([".hidden/"]);
+});
+
 test.skipIf(lacks("rclone"))("the commands that it prints free that folder, and nothing else", async () => {
   const { admin, adminUrl, credentials, stats, put } = await setUp("sqlite");
   await put("top/b/c", 1);

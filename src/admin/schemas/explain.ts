@@ -44,7 +44,7 @@ export const LargestFolders = z
         direct: z.boolean().describe("Only the keys directly in it, and not those of its folders."),
         bytes: count,
         objects: count,
-        command: z.string(),
+        command: z.string().nullable(),
       }),
     ),
   })

@@ -68,8 +68,8 @@ async function scanSome(turn: Turn, watch: Watch, earlier: SavedScan | undefined
       : undefined;
     return (await turn.submit("saveScan", { state: state ?? null, error: null })) ? state : undefined;
   } catch (error) {
-    // Only a failed request is sure to have left no page half counted.
-    const isSound = hasCode(error, "BucketUnreadable") && scan.entries > 0;
+    // A failed request leaves no page half counted, and no failure leaves a file of an inventory so.
+    const isSound = (hasCode(error, "BucketUnreadable") || watch.inventory !== null) && scan.entries > 0;
     // Without progress it keeps its age, or a long outage would end in a sample that is half stale.
     const kept = earlier && scan.requests === earlier.scan.requests ? earlier : saved();
     await turn.submit("saveScan", {
