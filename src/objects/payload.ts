@@ -4,6 +4,7 @@ import { BLOCK_BYTES, takeBlock } from "../base/blocks.ts";
 import { PlimsollError } from "../base/errors.ts";
 import type { ChecksumAlgorithm, Digests } from "../ledger/rows.ts";
 import { Hasher, type HashName, type Sums } from "./hasher.ts";
+import { MAX_UPLOAD_BYTES } from "./limits.ts";
 
 /** A store gives up on an upload that falls silent, so a slow client's bytes do not wait for a full block. */
 const MAX_BLOCK_AGE_MS = 1000;
@@ -18,7 +19,7 @@ export interface Claims {
 }
 
 export interface Payload {
-  /** Infinity, for `readBlocks` alone, if it is not known. */
+  /** Infinity if it is not known, which `readWhole` cannot take. */
   sizeBytes: number;
   /** The sender waits to be told to send, which `open` does. */
   awaitsGoAhead: boolean;
@@ -26,6 +27,11 @@ export interface Payload {
   /** The checksum to work out and keep. */
   checksumAlgorithm: ChecksumAlgorithm | null;
   claims: Claims;
+}
+
+export function checkUploadSize(sizeBytes: number): void {
+  if (sizeBytes > MAX_UPLOAD_BYTES)
+    throw new PlimsollError("EntityTooLarge", "One request may upload at most 5 GiB. Use a multipart upload.");
 }
 
 export function hashesOf({ checksumAlgorithm, claims }: Payload): HashName[] {

@@ -5,25 +5,44 @@ import type { Committer } from "../db/committer.ts";
 import type { Digests, Part } from "../ledger/rows.ts";
 import type { Written } from "../ledger/versions.ts";
 import type { Intake, ObjectTarget } from "./intake.ts";
-import type { Payload } from "./payload.ts";
+import { checkUploadSize, type Payload } from "./payload.ts";
 
 /** The most that waits in memory for its length to be known. A body that ends within it is stored as a PUT's is. */
 const PIECE_BYTES = 4 * 2 ** 20;
 
-export interface Unsized extends Pick<Payload, "checksumAlgorithm" | "claims"> {
-  chunks: AsyncGenerator<Uint8Array>;
-  /** `chunks` fails rather than end short of this. So much is reserved at once, and streams without waiting. */
+type Stores = { intake: Intake; committer: Committer };
+
+export interface Unsized extends Pick<Payload, "open" | "checksumAlgorithm" | "claims"> {
+  /** The body fails rather than end short of this. So much is reserved at once, and streams without waiting. */
   leastBytes: number;
 }
 
 export async function storeUnsized(
-  { intake, committer }: { intake: Intake; committer: Committer },
+  objects: Stores,
   target: ObjectTarget,
-  { chunks, leastBytes, checksumAlgorithm, claims }: Unsized,
+  unsized: Unsized,
 ): Promise<Written & Digests> {
+  const chunks = withinLimit(unsized);
+  // This lets go of the request, so that it can be drained. Not awaited: it may wait for the client's next bytes.
+  return storeFrom(objects, target, unsized, new Cutter(chunks)).finally(
+    () => void chunks.return(undefined).catch(() => {}),
+  );
+}
+
+async function* withinLimit({ open }: Unsized): AsyncGenerator<Uint8Array> {
+  let sizeBytes = 0;
+  for await (const chunk of open()) {
+    sizeBytes += chunk.length;
+    checkUploadSize(sizeBytes);
+    yield chunk;
+  }
+}
+
+async function storeFrom({ intake, committer }: Stores, target: ObjectTarget, unsized: Unsized, body: Cutter) {
   const { tenantId, bucketId } = target.bucket;
+  const { leastBytes, checksumAlgorithm, claims } = unsized;
+  checkUploadSize(leastBytes);
   const payload = { awaitsGoAhead: false, checksumAlgorithm, claims };
-  const body = new Cutter(chunks);
   const opening = leastBytes > PIECE_BYTES ? [] : await body.gather(PIECE_BYTES + 1);
   const firstBytes = Math.max(leastBytes, lengthOf(opening));
   if (firstBytes <= PIECE_BYTES) {

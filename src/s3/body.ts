@@ -3,9 +3,9 @@ import { PlimsollError } from "../base/errors.ts";
 import { UNSIGNED_PAYLOAD } from "../base/sigv4.ts";
 import { XmlNode } from "../base/xml.ts";
 import type { Checksum } from "../ledger/rows.ts";
-import { MAX_UPLOAD_BYTES } from "../objects/limits.ts";
-import { type Chunks, type Claims, type Payload, readWhole } from "../objects/payload.ts";
+import { type Chunks, type Claims, checkUploadSize, type Payload, readWhole } from "../objects/payload.ts";
 import { chunksOf } from "../objects/request-body.ts";
+import type { Unsized } from "../objects/unsized.ts";
 import type { Call } from "./call.ts";
 import { algorithmNamed, CHECKSUM_HEADER, checksumInHeaders } from "./checksums.ts";
 import { ChunkDecoder } from "./chunked.ts";
@@ -22,18 +22,26 @@ const CHUNKED_FORMS = new Map([
 
 /** `checksum` is the one that describes the body, which in a CompleteMultipartUpload its header does not. */
 export function payloadOf(call: Call, checksum: Checksum | null = checksumInHeaders(call.request)): Payload {
+  const lengthHeader = CHUNKED_FORMS.has(call.signed.payloadHash) ? "x-amz-decoded-content-length" : "content-length";
+  const sizeBytes = call.request.integerHeader(lengthHeader);
+  if (sizeBytes === undefined)
+    throw new PlimsollError("MissingContentLength", `The header ${lengthHeader} is missing.`);
+  checkUploadSize(sizeBytes);
+  return payloadOfSize(call, sizeBytes, checksum);
+}
+
+/** A plain body in HTTP's own chunks, as from a pipe. Undefined for any other. */
+export function unsizedOf(call: Call): Unsized | undefined {
+  if (!call.request.headers["transfer-encoding"] || CHUNKED_FORMS.has(call.signed.payloadHash)) return undefined;
+  return { ...payloadOfSize(call, Infinity, checksumInHeaders(call.request)), leastBytes: 0 };
+}
+
+function payloadOfSize(call: Call, sizeBytes: number, checksum: Checksum | null): Payload {
   const { request, signed, awaitsGoAhead } = call;
   const hasSignedChunks = CHUNKED_FORMS.get(signed.payloadHash);
   if (hasSignedChunks && !signed.seed)
     throw new PlimsollError("InvalidRequest", "Signed chunks need Signature Version 4.");
   const isChunked = hasSignedChunks !== undefined;
-  const lengthHeader = isChunked ? "x-amz-decoded-content-length" : "content-length";
-  const sizeBytes = request.integerHeader(lengthHeader);
-  if (sizeBytes === undefined)
-    throw new PlimsollError("MissingContentLength", `The header ${lengthHeader} is missing.`);
-  if (sizeBytes > MAX_UPLOAD_BYTES)
-    throw new PlimsollError("EntityTooLarge", "One request may upload at most 5 GiB. Use a multipart upload.");
-
   const trailer = request.header("x-amz-trailer")?.toLowerCase();
   if (trailer && (checksum || !isChunked)) {
     throw new PlimsollError(

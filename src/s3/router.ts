@@ -6,12 +6,12 @@ import * as copy from "./operations/copy.ts";
 import * as cors from "./operations/cors.ts";
 import * as deletion from "./operations/delete.ts";
 import * as lifecycle from "./operations/lifecycle.ts";
-import * as room from "./operations/room.ts";
 import * as list from "./operations/list.ts";
 import * as multipart from "./operations/multipart.ts";
 import * as ownership from "./operations/ownership.ts";
 import * as post from "./operations/post.ts";
 import * as read from "./operations/read.ts";
+import * as room from "./operations/room.ts";
 import * as tagging from "./operations/tagging.ts";
 import { UNSET_ROUTES } from "./operations/unset.ts";
 import * as write from "./operations/write.ts";
@@ -88,7 +88,7 @@ export const ROUTES: ReadonlyMap<string, Operation> = new Map<string, Operation>
 
 /** Parameters that qualify an operation. Any other is a sub-resource, and so is never taken for a plain PUT or DELETE. */
 const ARGUMENT =
-  /^(x-.*|response-.*|prefix|delimiter|encoding-type|fetch-owner|start-after|continuation-token|bucket-region|(start|end)-date|(.*-)?marker|max-.*)$/i;
+  /^(x-.*|response-.*|prefix|delimiter|encoding-type|fetch-owner|start-after|continuation-token|bucket-region|read-stats|(start|end)-date|(.*-)?marker|max-.*)$/i;
 const isSubresource = (name: string) => !ARGUMENT.test(name) && !VERSION_2_PARAMS.has(name);
 
 /** Links to public objects pick up parameters such as `?v=2`, which mean nothing. */

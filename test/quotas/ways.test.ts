@@ -38,6 +38,11 @@ const postUnsized: Write = ({ s3 }, sizeBytes) => postForm(s3, NEW, Buffer.alloc
 const putToUrl: Write = async ({ s3 }, sizeBytes) =>
   checked(fetch(await getSignedUrl(s3, new PutObjectCommand(NEW)), { method: "PUT", body: Buffer.alloc(sizeBytes) }));
 
+const putUnsized: Write = async ({ s3 }, sizeBytes) => {
+  const init = { method: "PUT", body: new Blob([Buffer.alloc(sizeBytes)]).stream(), duplex: "half" };
+  return checked(fetch(await getSignedUrl(s3, new PutObjectCommand(NEW)), init));
+};
+
 const copy =
   (source: string): Write =>
   ({ s3 }) =>
@@ -77,6 +82,7 @@ const WAYS: [name: string, sizeBytes: number, write: Write][] = [
   ["a small conditional PUT", SMALL, putIfChanged],
   ["a large conditional PUT", LARGE, putIfChanged],
   ["a presigned PUT", LARGE, putToUrl],
+  ["a PUT of no stated length", LARGE, putUnsized],
   ["a small form", SMALL, post],
   ["a large form", LARGE, post],
   ["a form in pieces", IN_PIECES, post],

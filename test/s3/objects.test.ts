@@ -228,7 +228,12 @@ test("what is past a limit of S3's, or malformed, is refused by name", async () 
   for (const [line, headers, body, code] of [
     ["PUT /files/key", { "x-amz-meta-a": "v".repeat(2047) }, "", undefined],
     ["PUT /files/key", { "x-amz-meta-a": "v".repeat(2048) }, "", "MetadataTooLarge"],
-    ["PUT /files/key", { "transfer-encoding": "chunked" }, "0\r\n\r\n", "MissingContentLength"],
+    [
+      "PUT /files/key",
+      { "x-amz-content-sha256": "STREAMING-UNSIGNED-PAYLOAD-TRAILER" },
+      "0\r\n\r\n",
+      "MissingContentLength",
+    ],
     ["PUT /files/copy", { "x-amz-copy-source": "files" }, "", "InvalidArgument"],
     ["PUT /files/copy", { "x-amz-copy-source": "files/%ff" }, "", "InvalidURI"],
     ["GET /files/key?response-content-type=a%0d%0ab", {}, "", "InvalidArgument"],
@@ -243,4 +248,21 @@ test("what is past a limit of S3's, or malformed, is refused by name", async () 
   ] as const) {
     expect((await raw.send(line, headers, body)).code, line).toBe(code);
   }
+});
+
+test("a PUT of no stated length is stored, verified, and told when it runs into a quota", async () => {
+  const { raw, read, admin } = await setUp();
+  await admin.bucketQuota.replace(Bucket, { maxBytes: 6 * MiB });
+  const put = (bytes: Buffer, headers = {}) => {
+    const body = Buffer.concat([Buffer.from(`${bytes.length.toString(16)}\r\n`), bytes, Buffer.from("\r\n0\r\n\r\n")]);
+    return raw.send("PUT /files/key", { "transfer-encoding": "chunked", ...headers }, body);
+  };
+  for (const bytes of [randomBytes(3), randomBytes(5 * MiB)]) {
+    expect((await put(bytes, { "x-amz-content-sha256": "0".repeat(64) })).code).toBe("XAmzContentSHA256Mismatch");
+    expect((await put(bytes)).headers.etag).toBe(etagOf(bytes));
+    expect((await read()).equals(bytes)).toBe(true);
+  }
+
+  expect((await put(Buffer.alloc(32 * MiB))).code).toBe("QuotaExceeded");
+  expect(await admin.stats.bucket(Bucket)).toMatchObject({ usedBytes: 5 * MiB, reservedBytes: 0 });
 });

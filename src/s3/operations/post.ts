@@ -2,7 +2,6 @@ import { PlimsollError } from "../../base/errors.ts";
 import { encodeQuery } from "../../base/sigv4.ts";
 import { XmlNode } from "../../base/xml.ts";
 import { checkScope } from "../../identity/scope.ts";
-import { MAX_UPLOAD_BYTES } from "../../objects/limits.ts";
 import { storeUnsized } from "../../objects/unsized.ts";
 import { claimedMd5 } from "../body.ts";
 import { locationOf, type Operation, ownBucket, type Reply } from "../call.ts";
@@ -35,7 +34,7 @@ export const postObject: Operation = async (call) => {
   checkNotTooLarge(form.leastFileBytes, range);
 
   const written = await storeUnsized(objects, target, {
-    chunks: within(range, form.file()),
+    open: () => within(range, form.file()),
     leastBytes: form.leastFileBytes,
     checksumAlgorithm: claimed?.algorithm ?? requestedAlgorithm(form),
     claims: { md5: claimedMd5(form.fields.get("content-md5")), checksum: claimed?.value },
@@ -44,14 +43,18 @@ export const postObject: Operation = async (call) => {
   const { headers, ...reply } = successOf(form, stored);
   return {
     ...reply,
-    headers: { etag: stored.ETag, ...(await writtenHeaders(call, bucket, key, written)), ...objectChecksumHeaders(written.checksum), ...headers },
+    headers: {
+      etag: stored.ETag,
+      ...(await writtenHeaders(call, bucket, key, written)),
+      ...objectChecksumHeaders(written.checksum),
+      ...headers,
+    },
   };
 };
 
 function checkNotTooLarge(sizeBytes: number, { maxBytes }: SizeRange): void {
   if (sizeBytes > maxBytes)
     throw new PlimsollError("EntityTooLarge", `The form's policy allows a file of at most ${maxBytes} bytes.`);
-  if (sizeBytes > MAX_UPLOAD_BYTES) throw new PlimsollError("EntityTooLarge", "A form may upload at most 5 GiB.");
 }
 
 async function* within(range: SizeRange, chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {

@@ -1,4 +1,5 @@
-import { payloadOf } from "../body.ts";
+import { storeUnsized } from "../../objects/unsized.ts";
+import { payloadOf, unsizedOf } from "../body.ts";
 import { onBucket } from "../call.ts";
 import { objectChecksumHeaders } from "../checksums.ts";
 import { quoted, writeConditions } from "../conditions.ts";
@@ -10,10 +11,10 @@ export const putObject = onBucket(async (call, bucket) => {
   const { request } = call;
   const { intake } = call.objects;
   const target = { bucket, key: request.key, conditions: writeConditions(request), ...descriptionOf(request) };
-  const written = await intake.storeObject(
-    target,
-    intake.sourceOf(bucket.tenantId, payloadOf(call), "put", "object"),
-  );
+  const unsized = unsizedOf(call);
+  const written = await (unsized
+    ? storeUnsized(call.objects, target, unsized)
+    : intake.storeObject(target, intake.sourceOf(bucket.tenantId, payloadOf(call), "put", "object")));
   const headers = await writtenHeaders(call, bucket, request.key, written);
   return { headers: { etag: quoted(written.etag), ...headers, ...objectChecksumHeaders(written.checksum) } };
 });
