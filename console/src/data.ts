@@ -6,6 +6,8 @@ import { AdminError } from "../../src/client/index.ts";
 export const LOGIN_KEY = ["login"];
 /** How often a figure that is called live is read again. */
 export const LIVE = { everyMs: 2000 };
+/** For usage rows, which are many and change slowly. */
+export const SELDOM = { everyMs: 300_000 };
 const USUAL_REFRESH_MS = 30_000;
 const PAGE_ROWS = 50;
 const MAX_PAGE_ROWS = 1000;

@@ -1,6 +1,7 @@
+import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { ADMIN_TOKEN } from "../support/deployment.ts";
 import { collect, KiB, startGateway } from "../support/gateway.ts";
 import { lacks } from "../support/programs.ts";
@@ -81,7 +82,12 @@ describe.skipIf(lacks("chromium"))("access to the console", () => {
     );
 
     await page.goto(await startEmptySite());
-    const answer = page.waitForResponse(`${adminUrl}/admin/v1/tenants`);
+    // As the server saw it: a browser hides the cookies of a request whose reply its page may not read.
+    const posts: [cookie: string, status: number][] = [];
+    const note = ({ request, response }: any) =>
+      request.method === "POST" && posts.push([request.headers.cookie, response.statusCode]);
+    subscribe("http.server.response.finish", note);
+    onTestFinished(() => void unsubscribe("http.server.response.finish", note));
     await page.evaluate(
       (url) =>
         fetch(url, { method: "POST", mode: "no-cors", credentials: "include", body: '{"name":"forged"}' }).catch(
@@ -90,8 +96,7 @@ describe.skipIf(lacks("chromium"))("access to the console", () => {
       `${adminUrl}/admin/v1/tenants`,
     );
 
-    expect(await (await answer).request().headerValue("cookie")).toContain("plimsoll_login");
-    expect((await answer).status()).toBe(401);
+    expect(posts).toEqual([[expect.stringContaining("plimsoll_login"), 401]]);
     expect(await collect(admin.tenants.list())).toEqual([]);
   });
 

@@ -2,7 +2,7 @@ import { useState } from "react";
 import { Link } from "react-router";
 import type { UsageRow } from "../../../src/client/index.ts";
 import { tenantPath, useMonth, usePathPart } from "../address.ts";
-import { take, useList, useRead } from "../data.ts";
+import { SELDOM, take, useList, useRead } from "../data.ts";
 import { count, daysOfMonth, longDay, monthName, size, sum } from "../format.ts";
 import { admin, useLogin } from "../login.ts";
 import { limitText, QuotaCard } from "../parts/quota.tsx";
@@ -19,8 +19,10 @@ export function BillingPage() {
   const month = useMonth();
   const days = daysOfMonth(month);
   const { seesEveryone } = useLogin();
-  const usage = useRead(["month", tenant, month], () =>
-    take(admin.usage({ tenant, start: days[0], end: days.at(-1) })),
+  const usage = useRead(
+    ["month", tenant, month],
+    () => take(admin.usage({ tenant, start: days[0], end: days.at(-1) })),
+    SELDOM,
   );
   return (
     <Page

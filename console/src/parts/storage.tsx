@@ -1,7 +1,7 @@
 // How full an account is now, and how that has gone.
 import type { Forecast, UsageRow } from "../../../src/client/index.ts";
 import { DAY_MS } from "../../../src/ledger/time.ts";
-import { LIVE, take, useRead } from "../data.ts";
+import { LIVE, SELDOM, take, useRead } from "../data.ts";
 import { counted, lastDays, longDay, size, sum, today } from "../format.ts";
 import { admin } from "../login.ts";
 import { UsageBar } from "../ui/bars.tsx";
@@ -95,7 +95,7 @@ export function AverageChart({ rows, days, by, limit }: AverageChartProps) {
 }
 
 export const useRecentUsage = (scope: Scope, name: string) =>
-  useRead(["usage", scope, name], () => take(admin.usage({ [scope]: name, start: lastDays(CHART_DAYS)[0] })));
+  useRead(["usage", scope, name], () => take(admin.usage({ [scope]: name, start: lastDays(CHART_DAYS)[0] })), SELDOM);
 
 export function HistoryCard({ scope, name }: { scope: Scope; name: string }) {
   const limit = useStorage(scope, name).data?.[1].maxBytes;
