@@ -7,6 +7,7 @@ import { queryClient } from "./data.ts";
 import "./styles/base.css";
 import "./styles/shell.css";
 import "./styles/content.css";
+import "./styles/tables.css";
 import "./styles/forms.css";
 import "./styles/charts.css";
 
