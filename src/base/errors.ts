@@ -1,3 +1,5 @@
+import { constants } from "node:os";
+
 /** Every error that a caller can be shown, by its S3 or admin API code: the HTTP status, and what it says by default. */
 const CATALOGUE = {
   AuthorizationHeaderMalformed: [400, "The Authorization header is not a valid Signature Version 4 header."],
@@ -105,6 +107,7 @@ const CATALOGUE = {
   MissingContentLength: [411, "The length of the body must be declared."],
   PreconditionFailed: [412, "A precondition of the request does not hold."],
   InvalidRange: [416, "The range lies outside the object."],
+  BlobDamaged: [500, "The object's stored bytes are damaged. Upload it again, or ask the operator to restore it."],
   BlobMissing: [500, "The object's bytes are missing from the store. If it was just replaced, try again."],
   InternalError: [500, "Something went wrong in the gateway. Its log has the cause, under this request's id."],
   NotImplemented: [501, "Plimsoll does not implement this."],
@@ -112,6 +115,7 @@ const CATALOGUE = {
   ReservationExpired: [503, "The space reserved for this upload was released before it ended. Send it again."],
   SlowDown: [503, "Deleted and replaced data is piling up faster than the store can free it. Try again later."],
   StoreUnavailable: [503, "The object store did not answer. Try again."],
+  DiskFull: [507, "The disk that holds the server's database is full. Delete objects, or ask the operator for space."],
 } as const;
 
 export type ErrorCode = keyof typeof CATALOGUE;
@@ -148,6 +152,10 @@ export class PlimsollError extends Error {
 
 export const hasCode = (error: unknown, code: string): boolean =>
   error instanceof Error && "code" in error && error.code === code;
+
+/** Whether a file could not be written for want of space. Node has no code for the error of a disk quota. */
+export const isOutOfSpace = (error: unknown): boolean =>
+  hasCode(error, "ENOSPC") || (error instanceof Error && "errno" in error && error.errno === -constants.errno.EDQUOT);
 
 /** An error's message, followed by those of its causes. */
 export function explain(error: unknown): string {

@@ -15,11 +15,25 @@ function forPeople(output: DestinationStream): DestinationStream {
   return { write: (line) => output.write(pretty(JSON.parse(line, withoutControls))) };
 }
 
+/** A full disk costs the lines that do not fit. Left alone it would end the process, or keep it from ever exiting. */
+function standardError(): DestinationStream {
+  const open = () => {
+    const stream = destination(2).on("error", () => {
+      if (output !== stream) return;
+      stream.destroy();
+      output = open();
+    });
+    return stream;
+  };
+  let output: ReturnType<typeof destination> = open();
+  return { write: (line) => void output.write(line) };
+}
+
 /** Writes to standard error. Standard output is kept for what a person is meant to read. */
 export function createLog(level: LevelWithSilent, format: "auto" | "json" | "text" = "auto"): Log {
   const isText = format === "auto" ? process.stderr.isTTY : format === "text";
   return pino(
     { level, base: null, timestamp: stdTimeFunctions.isoTime, formatters: { level: (label) => ({ level: label }) } },
-    isText ? forPeople(destination(2)) : destination(2),
+    isText ? forPeople(standardError()) : standardError(),
   );
 }

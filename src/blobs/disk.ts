@@ -4,7 +4,7 @@ import { dirname, join, relative } from "node:path";
 import { Readable } from "node:stream";
 import { Batcher } from "../base/batcher.ts";
 import { BLOCK_BYTES, takeBlock } from "../base/blocks.ts";
-import { codeOf, hasCode, type PlimsollError } from "../base/errors.ts";
+import { codeOf, hasCode, isOutOfSpace, PlimsollError } from "../base/errors.ts";
 import { randomId } from "../base/ids.ts";
 import { type BlobStore, type ByteRange, blobMissing, type StoredBlob, storeError } from "./store.ts";
 
@@ -155,7 +155,17 @@ export class DiskStore implements BlobStore {
 
   /** Whether a read failed for want of its blob, or of the store. */
   async #blame(error: unknown, key: string): Promise<PlimsollError> {
-    return hasCode(error, "ENOENT") ? this.#rootExists().then(() => blobMissing(key), storeError) : storeError(error);
+    return hasCode(error, "ENOENT")
+      ? this.#rootExists().then(() => blobMissing(key), storeError)
+      : this.#failure(error);
+  }
+
+  #failure(error: unknown): PlimsollError {
+    if (!isOutOfSpace(error)) return storeError(error);
+    const message = "The disk that holds the server's objects is full. Delete objects, or ask the operator for space.";
+    return new PlimsollError("DiskFull", message, {
+      cause: new Error(`no room in ${this.location}`, { cause: error }),
+    });
   }
 
   async #measure(paths: string[]): Promise<StoredBlob[]> {
@@ -179,7 +189,7 @@ export class DiskStore implements BlobStore {
       await this.#folderSyncs.add(folder);
     } catch (error) {
       this.#folders.delete(folder);
-      throw storeError(error);
+      throw this.#failure(error);
     }
   }
 

@@ -4,9 +4,9 @@ import { text } from "node:stream/consumers";
 import { hasCode } from "../base/errors.ts";
 import type { StoreLocation } from "../base/settings.ts";
 import { openStore } from "./open.ts";
-import { type BlobStore, storeError } from "./store.ts";
+import { type BlobStore, MARK_KEY, storeError } from "./store.ts";
 
-export const MARK_KEY = "plimsoll-deployment";
+export { MARK_KEY };
 
 export async function readMark(store: BlobStore): Promise<string | undefined> {
   try {

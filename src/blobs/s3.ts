@@ -1,10 +1,11 @@
 import { hash } from "node:crypto";
 import { unescape as unescapeUrl } from "node:querystring";
 import type { Readable } from "node:stream";
+import { buffer } from "node:stream/consumers";
 import { encodePath, type Presigning } from "../base/sigv4.ts";
 import { renderElements, type XmlNode } from "../base/xml.ts";
 import { faultOf, type S3Access, S3Client, type S3Fault, unexpectedReply } from "./s3-client.ts";
-import { type BlobStore, type ByteRange, blobMissing, type StoredBlob, storeError } from "./store.ts";
+import { type BlobStore, type ByteRange, blobMissing, MARK_KEY, type StoredBlob, storeError } from "./store.ts";
 
 /** Some stores say nothing until a copy of up to 5 GiB is done. */
 const COPY_TIMEOUT_MS = 15 * 60_000;
@@ -131,6 +132,14 @@ export class S3Store implements BlobStore {
       if (faultOf(error)?.status === 404) return undefined;
       throw error;
     }
+  }
+
+  /** It is not under SSE-KMS, nor on a store with a scheme of its own, which the mark's ETag gives away. */
+  async givesMd5Etag(key: string): Promise<boolean> {
+    const { headers, body } = await this.client.send({ method: "HEAD", key: this.prefix + key }).catch(missingAs(key));
+    await body.dump();
+    if (String(headers["x-amz-server-side-encryption"]).startsWith("aws:kms")) return false;
+    return hash("md5", await buffer(await this.get(MARK_KEY))) === (await this.stat(MARK_KEY))?.etag;
   }
 
   close(): Promise<void> {

@@ -14,7 +14,7 @@ export interface StoredBlob {
 
 /**
  * Immutable bytes under keys that Plimsoll chooses. When the store is at fault a method fails with
- * `StoreUnavailable`, and for a blob that is not there with `BlobMissing`.
+ * `StoreUnavailable` or `DiskFull`, and for a blob that is not there with `BlobMissing`.
  */
 export interface BlobStore {
   /** As an operator would write it. */
@@ -44,8 +44,13 @@ export interface BlobStore {
   presign?(key: string, request: Omit<Presigning, "origin" | "path">, atMs?: number): Promise<string>;
   /** What a client has written through such a URL, if anything. */
   stat?(key: string): Promise<{ sizeBytes: number; etag: string } | undefined>;
+  /** Whether the ETag that `stat` gives is the MD5 of what was written. */
+  givesMd5Etag?(key: string): Promise<boolean>;
   close(): Promise<void>;
 }
+
+/** Holds the id of the deployment that the store belongs to. */
+export const MARK_KEY = "plimsoll-deployment";
 
 export const blobKey = (tenantId: string, blobId: string): string => `${tenantId}/${blobId}`;
 

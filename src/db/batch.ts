@@ -7,6 +7,7 @@ import { Refusal } from "../ledger/refusal.ts";
 import type { JobName } from "../ledger/rows.ts";
 import type { Database, Statement, Transaction } from "./database.ts";
 import { placeInFeed } from "./feed-order.ts";
+import { addsData, footprintOf } from "./footprint.ts";
 import { loadBooks } from "./load.ts";
 import { lockAllowance } from "./lock-allowance.ts";
 import type { Table } from "./table.ts";
@@ -46,6 +47,7 @@ export async function commitBatch(db: Database, policy: Policy, entries: Entry[]
     if (hasCode(error, "DatabaseUnavailable")) return failAll(entries, "DatabaseUnavailable", (error as Error).cause);
     // It was rolled back. Most likely another replica took a name first, which a second look will see.
     if (entries.length > 1) return commitHalves(db, policy, entries);
+    if (hasCode(error, "DiskFull")) return failAll(entries, "DiskFull", (error as Error).cause);
     if (tries < TRIES_ALONE) return commitBatch(db, policy, entries, tries + 1);
     return failAll(entries, "InternalError", error);
   }
@@ -87,8 +89,10 @@ async function runBatch(db: Database, transaction: Transaction, policy: Policy, 
 
   const holds = ({ job, holder }: Fence) =>
     leases.flat().some((lease) => lease.job === job && lease.holder === holder && lease.expiresAtMs > nowMs);
+  const hasRoom = (await db.hasRoomFor?.(footprintOf(entries))) ?? true;
   const results = entries.map((entry) => {
     if (entry.fence && !holds(entry.fence)) return new Refusal("LeaseLost");
+    if (!hasRoom && isOrder(entry) && addsData(entry)) return new Refusal("DiskFull");
     return isOrder(entry) ? decide(books, entry, nowMs, policy) : undefined;
   });
   warnOfCrossings(books, nowMs, policy);

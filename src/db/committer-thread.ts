@@ -13,7 +13,11 @@ export interface CommitterThreadData {
 }
 
 const { location, policy, clockMemory } = workerData as CommitterThreadData;
-const db = await openDatabase(location, "commit", new Clock(clockMemory));
+const clock = new Clock(clockMemory);
+const db =
+  location.dialect === "sqlite"
+    ? await (await import("./sqlite-writer.ts")).SqliteWriter.open(location.path, clock)
+    : await openDatabase(location, "commit", clock);
 
 const api = {
   commit: (entries: Entry[]) => commitBatch(db, policy, entries),

@@ -7,6 +7,7 @@ import { Committer } from "./committer.ts";
 import type { CommitterThreadApi, CommitterThreadData } from "./committer-thread.ts";
 import { type Database, type DatabaseLocation, openDatabase, type Session, scalar } from "./database.ts";
 import { migrate } from "./migrate.ts";
+import { Reserve } from "./reserve.ts";
 
 const REPLICA_READER_GRACE_MS = 15 * MINUTE_MS;
 
@@ -37,7 +38,7 @@ export async function connect(
   const unlock = isAlone ? (await import("./sqlite.ts")).lockExclusively(location.path) : () => {};
   let reader: Database;
   try {
-    await prepare(location, clock);
+    await (isAlone ? new Reserve(location.path).spendOn(() => prepare(location, clock)) : prepare(location, clock));
     reader = await openDatabase(location, "read", clock);
   } catch (error) {
     unlock();

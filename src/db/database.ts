@@ -14,7 +14,7 @@ export interface Statement {
 
 /**
  * Runs statements, in the order in which they are called. A database that cannot answer makes every
- * method fail with `DatabaseUnavailable`; any other error is about the statement itself.
+ * method fail with `DatabaseUnavailable`, and one without room with `DiskFull`; any other error is about the statement itself.
  */
 export interface Session {
   /** Each row is an array of its columns. */
@@ -50,6 +50,8 @@ export interface Database extends Session {
   readonly dialect: Dialect;
   /** Commits durably. After `DatabaseUnavailable` it may or may not have; after any other error it has not. */
   transaction<Result>(work: (transaction: Transaction) => Promise<Result>): Promise<Result>;
+  /** Whether so much more can be stored, and still leave room to delete. Only an embedded database can tell. */
+  hasRoomFor?(bytes: number): Promise<boolean>;
   /** Reads all as of one moment, and holds up no write. Nothing else may use this database meanwhile. */
   snapshot<Result>(work: (session: Session) => Promise<Result>): Promise<Result>;
   close(): Promise<void>;

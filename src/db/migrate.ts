@@ -9,7 +9,7 @@ import { folders } from "./migrations/007-folders.ts";
 import { bucketFeatures } from "./migrations/008-bucket-features.ts";
 import { logins } from "./migrations/009-logins.ts";
 import { adoptions } from "./migrations/010-adoptions.ts";
-import { recovery } from "./migrations/011-recovery.ts";
+import { blockSums } from "./migrations/011-block-sums.ts";
 
 /** Migration N is at index N − 1. A released one is never edited. */
 const MIGRATIONS = [
@@ -23,7 +23,7 @@ const MIGRATIONS = [
   bucketFeatures,
   logins,
   adoptions,
-  recovery,
+  blockSums,
 ];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;

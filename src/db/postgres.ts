@@ -12,6 +12,7 @@ const READ_CONNECTIONS = 6;
 
 /** SQLSTATEs of a server that is gone, full, shutting down, demoted, too slow, or will not let Plimsoll in. */
 const OUTAGE = /^(08|25006|25P03|28|3D|53|55000|55P03|57|58)/;
+const DISK_FULL = "53100";
 
 const DIALECT: Dialect = {
   // "C" orders text by its UTF-8 bytes, as S3 lists keys.
@@ -44,6 +45,9 @@ const SESSION_SETTINGS = `
 const unavailable = (cause: unknown) => new PlimsollError("DatabaseUnavailable", undefined, { cause });
 /** Passes on an error about the statement itself. Any other is an outage. */
 function rethrow(error: unknown): never {
+  // A full log ends the server instead, and leaves the outcome unknown.
+  if (error instanceof pg.DatabaseError && error.code === DISK_FULL && error.severity === "ERROR")
+    throw new PlimsollError("DiskFull", undefined, { cause: error });
   throw error instanceof pg.DatabaseError && !OUTAGE.test(error.code ?? "") ? error : unavailable(error);
 }
 

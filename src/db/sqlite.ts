@@ -7,7 +7,9 @@ import { type Column, type Lookup, type Table, type Value, valuesOf } from "./ta
 
 type Prepared = BetterSqlite.Statement<[Value[]], Value[]>;
 
-const OUTAGE = /^SQLITE_(BUSY|CANTOPEN|FULL|IOERR|NOMEM|READONLY)/;
+const OUTAGE = /^SQLITE_(BUSY|CANTOPEN|IOERR|NOMEM|READONLY)/;
+/** The second is how the index of the log fails to grow. */
+const FULL = /^SQLITE_(FULL|IOERR_SHMSIZE)/;
 
 const unavailable = (cause: unknown) => new PlimsollError("DatabaseUnavailable", undefined, { cause });
 const matching = (columns: Column[]) => columns.map(({ name }) => `${name} = ?`).join(" and ");
@@ -34,6 +36,15 @@ export class Sqlite implements Database, Transaction {
   ) {
     this.#db = new BetterSqlite(path, { readonly: purpose === "read" });
     if (purpose === "read") return;
+    try {
+      this.#guard(() => this.#setUpForWrites());
+    } catch (error) {
+      this.#db.close();
+      throw error;
+    }
+  }
+
+  #setUpForWrites(): void {
     this.#db.pragma("journal_mode = wal");
     // The driver's default in WAL mode does not sync a commit; nor, on macOS, does a plain fsync.
     this.#db.pragma("synchronous = full");
@@ -79,7 +90,7 @@ export class Sqlite implements Database, Transaction {
   }
 
   async script(sql: string): Promise<void> {
-    this.#db.exec(sql);
+    this.#guard(() => this.#db.exec(sql));
   }
 
   async nowMs(): Promise<number> {
@@ -131,7 +142,10 @@ export class Sqlite implements Database, Transaction {
     try {
       return work();
     } catch (error) {
-      throw error instanceof BetterSqlite.SqliteError && OUTAGE.test(error.code) ? unavailable(error) : error;
+      if (!(error instanceof BetterSqlite.SqliteError)) throw error;
+      if (FULL.test(error.code))
+        throw new PlimsollError("DiskFull", undefined, { cause: `no room for ${this.#db.name}` });
+      throw OUTAGE.test(error.code) ? unavailable(error) : error;
     }
   }
 }

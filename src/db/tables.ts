@@ -23,7 +23,7 @@ const account: ColumnTypes<rows.Account> = {
 const inBucket = { tenantId: "text", bucketId: "text" } as const;
 const atKey = { ...inBucket, key: "text" } as const;
 const content: ColumnTypes<rows.Content> = { layout: "text", contentId: "text", sizeBytes: "integer" };
-const digests: ColumnTypes<rows.Digests> = { etag: "text", checksum: "json" };
+const digests: ColumnTypes<rows.Digests> = { etag: "text", checksum: "json", blockSums: "text" };
 const description: ColumnTypes<rows.Description> = { storageClass: "text", headers: "json", tags: "json" };
 const credit: ColumnTypes<rows.Credit> = { grantedBytes: "integer", creditBytes: "integer" };
 

@@ -7,6 +7,7 @@ export type RefusalCode =
   | "BucketAlreadyExists"
   | "BucketAlreadyOwnedByYou"
   | "BucketNotEmpty"
+  | "DiskFull"
   | "ExpiryInThePast"
   | "GrantEnded"
   | "GrantExhausted"

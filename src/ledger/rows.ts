@@ -139,6 +139,8 @@ export interface Digests {
   /** Without quotes. */
   etag: string;
   checksum: Checksum | null;
+  /** What reads check the bytes against. See `objects/block-sums.ts`. */
+  blockSums?: string | null | undefined;
 }
 
 export interface Description {

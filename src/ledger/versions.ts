@@ -148,7 +148,7 @@ function raiseStack(txn: Txn, bucket: Bucket, key: string, object: NewObject, is
 
   const position = --bucket.lastPosition;
   txn.books.buckets.put(bucket);
-  const { layout, contentId, sizeBytes, etag, checksum, storageClass, headers, tags = null } = object;
+  const { layout, contentId, sizeBytes, etag, checksum, blockSums = null, storageClass, headers, tags = null } = object;
   return {
     tenantId: bucket.tenantId,
     bucketId: bucket.bucketId,
@@ -162,6 +162,7 @@ function raiseStack(txn: Txn, bucket: Bucket, key: string, object: NewObject, is
     sizeBytes,
     etag,
     checksum,
+    blockSums,
     storageClass,
     headers,
     tags,

@@ -3,7 +3,7 @@ import { type BlobStore, type ByteRange, blobKey } from "../blobs/store.ts";
 import type { StoredVersion } from "../db/queries/catalog.ts";
 import type { ChecksumAlgorithm, Digests, Part } from "../ledger/rows.ts";
 import type { Intake, ObjectTarget, PartTarget, Source } from "./intake.ts";
-import type { Outflow } from "./outflow.ts";
+import type { Outflow, StoredBytes } from "./outflow.ts";
 
 const PARALLEL_COPIES = 8;
 
@@ -15,6 +15,7 @@ const hasChecksum = ({ checksum }: Digests, algorithm: ChecksumAlgorithm | null)
 /**
  * Copies within one tenant. Whole blobs are copied by the store. Bytes pass through the gateway only
  * when they must be hashed: for a piece of a blob, or for a checksum that the original lacks.
+ * A store would copy a damaged blob without complaint, so the original is checked first, and the copy keeps its sums.
  */
 export class Copier {
   constructor(
@@ -66,38 +67,37 @@ export class Copier {
     );
   }
 
-  #ofBlob(
-    tenantId: string,
-    { blobId, sizeBytes, etag, checksum }: Digests & Pick<Part, "blobId" | "sizeBytes">,
-  ): Source {
+  #ofBlob(tenantId: string, blob: StoredBytes): Source {
+    const { blobId, sizeBytes, etag, checksum, blockSums } = blob;
     const contentId = timeOrderedId();
     const deliver = async () => {
-      await this.#copyBlob(tenantId, blobId, contentId, sizeBytes);
-      return { etag, checksum };
+      await this.outflow.checkBlob(tenantId, blob);
+      await this.#copyBlob(tenantId, blobId, contentId);
+      return { etag, checksum, blockSums };
     };
     return { cause: "copy", layout: "blob", contentId, sizeBytes, deliver };
   }
 
-  #ofParts(tenantId: string, { sizeBytes, etag, checksum }: StoredVersion, originals: Part[]): Source {
+  #ofParts(tenantId: string, original: StoredVersion, originals: Part[]): Source {
+    const { sizeBytes, etag, checksum, blockSums } = original;
     const contentId = timeOrderedId();
     const pairs = originals.map((from) => ({ from, to: { ...from, contentId, blobId: timeOrderedId() } }));
     const deliver = async () => {
+      await this.outflow.checkParts(tenantId, original);
       for (let done = 0; done < pairs.length; done += PARALLEL_COPIES) {
         const copies = pairs
           .slice(done, done + PARALLEL_COPIES)
-          .map(({ from, to }) => this.#copyBlob(tenantId, from.blobId, to.blobId, to.sizeBytes));
+          .map(({ from, to }) => this.#copyBlob(tenantId, from.blobId, to.blobId));
         // None may still be writing when a failure releases the reservation.
         await Promise.allSettled(copies);
         await Promise.all(copies);
       }
-      return { etag, checksum };
+      return { etag, checksum, blockSums };
     };
     return { cause: "copy", layout: "parts", contentId, sizeBytes, parts: pairs.map(({ to }) => to), deliver };
   }
 
-  /** A store would copy a blob that was cut short without complaint. */
-  async #copyBlob(tenantId: string, fromId: string, toId: string, sizeBytes: number): Promise<void> {
-    await this.outflow.checkWhole(blobKey(tenantId, fromId), sizeBytes);
-    await this.store.copy(blobKey(tenantId, fromId), blobKey(tenantId, toId));
+  #copyBlob(tenantId: string, fromId: string, toId: string): Promise<void> {
+    return this.store.copy(blobKey(tenantId, fromId), blobKey(tenantId, toId));
   }
 }

@@ -13,9 +13,13 @@ export class HashPool {
 
   /**
    * Passes on blocks from `takeBlock`, each only on loan. The last is held back until `verify`
-   * has accepted the sums, so a store never receives the whole of a body that is wrong.
+   * has accepted the sums, so nobody receives the whole of a body that is wrong.
    */
-  async *hash(blocks: AsyncIterable<Buffer>, names: HashName[], verify: (sums: Sums) => void): AsyncGenerator<Buffer> {
+  async *hash(
+    blocks: AsyncIterable<Buffer>,
+    names: HashName[],
+    verify: (sums: Sums) => void | Promise<void>,
+  ): AsyncGenerator<Buffer> {
     const lane = this.#quietestLane();
     const stream = ++this.#lastStream;
     let hashing: Promise<Buffer> | undefined;
@@ -34,7 +38,7 @@ export class HashPool {
       lane.streams -= 1;
       finishing = lane.thread.call("finish", [stream]);
     }
-    verify(await finishing);
+    await verify(await finishing);
     if (hashing) yield* lend(await hashing);
   }
 

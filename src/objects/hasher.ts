@@ -3,8 +3,9 @@ import { crc32 } from "node:zlib";
 import { crc32c } from "@node-rs/crc32";
 import { createCRC64 } from "hash-wasm";
 import type { ChecksumAlgorithm } from "../ledger/rows.ts";
+import { BlockSummer } from "./block-sums.ts";
 
-export type HashName = ChecksumAlgorithm | "MD5";
+export type HashName = ChecksumAlgorithm | "MD5" | "BLOCKS";
 
 /** Base64, big-endian, as S3 writes checksums. */
 export type Sums = Partial<Record<HashName, string>>;
@@ -51,6 +52,7 @@ const START: Record<HashName, () => Running> = {
   CRC32: () => runningCrc32(crc32),
   CRC32C: () => runningCrc32(crc32c),
   CRC64NVME: runningCrc64,
+  BLOCKS: () => new BlockSummer(),
 };
 
 /** Several hashes of one stream of bytes. */

@@ -20,7 +20,7 @@ export function openObjects({ reader, committer }: Db, store: BlobStore, vault: 
   const egress = new Egress(committer);
   const slots = new Slots(committer, store, intake);
   const close = async () =>
-    void (await Promise.all([reads.close(), egress.close(), intake.close(), originals.close()]));
+    void (await Promise.all([reads.close(), egress.close(), intake.close(), outflow.close(), originals.close()]));
   return {
     catalog,
     committer,

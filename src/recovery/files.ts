@@ -11,7 +11,7 @@ import { lockExclusively } from "../db/sqlite.ts";
 const DATABASE_SUFFIXES = ["", "-wal", "-shm", "-journal"];
 
 async function removeDatabase(path: string): Promise<void> {
-  await Promise.all([...DATABASE_SUFFIXES, ".lock"].map((suffix) => rm(path + suffix, { force: true })));
+  await Promise.all([...DATABASE_SUFFIXES, ".lock", ".reserve"].map((suffix) => rm(path + suffix, { force: true })));
 }
 
 /** Keeps `path` for a database that this process alone is making. What is there before, or still there after, is removed. */

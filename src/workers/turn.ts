@@ -5,7 +5,7 @@ import type { CommandName, InputOf } from "../ledger/ledger.ts";
 import type { Job, Services } from "./job.ts";
 
 /** Troubles of this process or its database, which say nothing of a tenant's work and must not pause it. */
-const INTERRUPTIONS = ["LeaseLost", "DatabaseUnavailable", "SlowDown"];
+const INTERRUPTIONS = ["LeaseLost", "DatabaseUnavailable", "DiskFull", "SlowDown"];
 
 export interface Worker {
   committer: Committer;

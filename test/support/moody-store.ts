@@ -12,7 +12,7 @@ export async function startMoodyStore() {
   const blobs = new Map<string, Buffer>();
   /** The keys of each request to delete. */
   const deletions: string[][] = [];
-  const mood = { isDead: false };
+  const mood = { isDead: false, headers: {} };
   let onDeletion: ((answer: () => void) => void) | undefined;
 
   async function deleteAll(keys: string[]): Promise<[number, string]> {
@@ -27,7 +27,8 @@ export async function startMoodyStore() {
 
   async function answer(method: string, key: string, body: Buffer): Promise<[number, string | Buffer]> {
     if (method === "POST") return deleteAll(String(body).match(/(?<=<Key>)[^<]+/g)!);
-    if (method === "GET") return blobs.has(key) ? [200, blobs.get(key)!] : [404, errorXml("NoSuchKey")];
+    if (method === "GET" || method === "HEAD")
+      return blobs.has(key) ? [200, blobs.get(key)!] : [404, errorXml("NoSuchKey")];
     blobs.set(key, body);
     return [200, ""];
   }
@@ -35,7 +36,8 @@ export async function startMoodyStore() {
   const server = createServer(async (request, response) => {
     const sent = await buffer(request);
     const [status, body] = await answer(request.method!, request.url!.replace("/store/", ""), sent);
-    response.writeHead(status, { etag: `"${hash("md5", sent)}"` }).end(body);
+    const etag = `"${hash("md5", request.method === "PUT" ? sent : body)}"`;
+    response.writeHead(status, { etag, "content-length": Buffer.byteLength(body), ...mood.headers }).end(body);
   });
   server.keepAliveTimeout = 0;
   await once(server.listen(0, "127.0.0.1"), "listening");

@@ -47,15 +47,16 @@ export async function exportObjects(address: string, options: ExportOptions): Pr
     const store = await openStore(storeLocation(settings));
     const vault = await unsealerFor(db, settings);
     const originals = new Originals(db, vault);
+    const catalog = new Catalog(db);
+    const outflow = new Outflow(catalog, store, originals);
     let destination: Destination | undefined;
     try {
       await isStoreClaimed(db, store, settings);
       destination = await destinationAt(address, options, settings, db, vault);
       if (!(await agree(options, ...(await planFor(buckets, destination, options))))) return;
-      const catalog = new Catalog(db);
-      await carryOut(catalog, new Outflow(catalog, store, originals), buckets, destination, options);
+      await carryOut(catalog, outflow, buckets, destination, options);
     } finally {
-      await Promise.all([store.close(), originals.close(), destination?.close()]);
+      await Promise.all([store.close(), outflow.close(), originals.close(), destination?.close()]);
     }
   });
 }

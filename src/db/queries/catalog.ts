@@ -15,7 +15,7 @@ export type BucketRef = Pick<
   "tenantId" | "bucketId" | "name" | "versioning" | "isPublic" | "region" | "revisions"
 >;
 
-/** `bytes` is there if it was asked for and the version has a body in the database. */
+/** `blockSums` comes only when the bytes are asked for, and `bytes` only if they are in the database too. */
 export type StoredVersion = Omit<Version, "tenantId" | "bucketId" | "key"> & { bytes?: Uint8Array | null };
 
 const { columns } = tables.objects.pick(
@@ -32,11 +32,12 @@ const { columns } = tables.objects.pick(
   "headers",
   "tags",
 );
+const SUMS = tables.objects.pick("blockSums").columns;
 
 /** A body is read by the same statement as its version, so that no overwrite can come between them. */
 function versionsIn(table: string, withBytes: boolean): View<StoredVersion> {
   const body = `(select bytes from bodies where bodies.tenant_id = ${table}.tenant_id and bodies.content_id = ${table}.content_id)`;
-  return new View(table, withBytes ? [...columns, { field: "bytes", name: body, type: "bytes" }] : columns);
+  return new View(table, withBytes ? [...columns, ...SUMS, { field: "bytes", name: body, type: "bytes" }] : columns);
 }
 
 /**

@@ -108,7 +108,7 @@ export const reservePart = command(
 export const commitPart = command(
   partRows,
   inUpload((txn, bucket, upload, input: PartRef & Digests & { cause: "put" | "copy" }) => {
-    const { uploadId, partNumber, contentId: blobId, etag, checksum } = input;
+    const { uploadId, partNumber, contentId: blobId, etag, checksum, blockSums = null } = input;
     const reservation = liveReservation(txn, input);
     if (reservation instanceof Refusal) return reservation;
     const { sizeBytes, grantedBytes, creditBytes } = reservation;
@@ -131,6 +131,7 @@ export const commitPart = command(
       sizeBytes,
       etag,
       checksum,
+      blockSums,
       modifiedAtMs,
     });
     upload.partBytes += addedBytes;

@@ -58,12 +58,12 @@ function admitWrite(
 }
 
 function land(txn: Txn, bucket: Bucket, arrival: Arrival, layout: Layout, sizeBytes: number): Written {
-  const { key, cause, contentId, bytes, etag, checksum, storageClass, headers, tags } = arrival;
+  const { key, cause, contentId, bytes, etag, checksum, blockSums, storageClass, headers, tags } = arrival;
   return landObject(
     txn,
     bucket,
     key,
-    { layout, contentId, sizeBytes, bytes, etag, checksum, storageClass, headers, tags },
+    { layout, contentId, sizeBytes, bytes, etag, checksum, blockSums, storageClass, headers, tags },
     cause,
   );
 }
