@@ -66,7 +66,7 @@ export function fromNow(time: string): string {
   return relative.format(Math.round(ms / DAY_MS), "day");
 }
 
-export const dayAt = (atMs: number): string => new Date(atMs).toISOString().slice(0, 10);
+const dayAt = (atMs: number): string => new Date(atMs).toISOString().slice(0, 10);
 
 export const today = (): string => dayAt(Date.now());
 

@@ -24,7 +24,7 @@ export interface ListedKey {
 }
 
 /** The operator named this bucket, and so is told what it answered. */
-export const blaming = (source: ForeignBucket) => (error: unknown) => {
+const blaming = (source: ForeignBucket) => (error: unknown) => {
   if (!(error instanceof PlimsollError) || error.code !== "StoreUnavailable") throw error;
   const { bucket, endpoint = "AWS" } = source.access;
   throw new PlimsollError(

@@ -10,8 +10,7 @@ import * as tables from "../db/tables.ts";
 import { chargedBytes } from "../ledger/counters.ts";
 import { bucketLimits, tenantLimits } from "../ledger/plans.ts";
 import type { Bucket, Tenant } from "../ledger/rows.ts";
-import { DAY_MS, dayOf } from "../ledger/time.ts";
-import { formatDay } from "./usage.ts";
+import { DAY_MS, dayOf, formatDay } from "../ledger/time.ts";
 
 const GROWTH_DAYS = 7;
 const HORIZON_DAYS = 3650;

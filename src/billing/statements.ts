@@ -32,7 +32,7 @@ export interface Bill extends Sheet<string | null> {
 
 export type Statement = ReturnType<typeof statementOf>;
 
-export const statementOf = ({ tenant, tenantId, externalId, ...rest }: Bill, calendar: Calendar, month: number) => ({
+const statementOf = ({ tenant, tenantId, externalId, ...rest }: Bill, calendar: Calendar, month: number) => ({
   tenant,
   tenantId,
   externalId,

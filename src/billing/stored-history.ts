@@ -2,8 +2,7 @@ import { setImmediate as yieldTurn } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
 import type { Session } from "../db/database.ts";
 import { closingBytesOn } from "../db/queries/growth.ts";
-import { dayOf, HOUR_MS } from "../ledger/time.ts";
-import { formatDay } from "./usage.ts";
+import { dayOf, formatDay, HOUR_MS } from "../ledger/time.ts";
 
 /** What everyone stored, day by day. A day takes a row for each bucket to sum, so those that have ended are kept. */
 export class StoredHistory {

@@ -38,7 +38,7 @@ export const compareKeys = (a: string, b: string): number => Buffer.compare(Buff
 /** AWS writes a space as a plus. */
 export const decodeKey = (key: string): string => (/[%+]/.test(key) ? unescapeUrl(key.replaceAll("+", " ")) : key);
 
-const decoderOf = (page: ListElement) => (page.text("EncodingType") === "url" ? decodeKey : String);
+export const decoderOf = (page: ListElement) => (page.text("EncodingType") === "url" ? decodeKey : String);
 
 /** The fields that have a value. */
 export const queryOf = (fields: Record<string, string | undefined>): Pairs =>
@@ -57,13 +57,12 @@ export async function listPage(
   range: KeyRange,
 ): Promise<{ objects: ListedObject[]; rest: KeyRange | undefined }> {
   const { after, through, marker } = range;
-  const common = { "encoding-type": "url", prefix };
   const page = await (versions
     ? getListing(client, "ListVersionsResult", [
         ["versions", ""],
-        ...queryOf({ ...common, "key-marker": after, "version-id-marker": marker }),
+        ...queryOf({ "encoding-type": "url", prefix, "key-marker": after, "version-id-marker": marker }),
       ])
-    : listObjects(client, { ...common, ...(marker ? { "continuation-token": marker } : { "start-after": after }) }));
+    : listObjects(client, { prefix, ...(marker ? { "continuation-token": marker } : { "start-after": after }) }));
 
   const decode = decoderOf(page);
   const entries = versions ? page.all("Version", "DeleteMarker") : page.all("Contents");
@@ -95,7 +94,7 @@ export async function listPage(
 
 /** Up to a page of the folders directly under `prefix`. */
 export async function listFolders(client: S3Client, prefix: string, after: string): Promise<string[]> {
-  const page = await listObjects(client, { "encoding-type": "url", prefix, delimiter: "/", "start-after": after });
+  const page = await listObjects(client, { prefix, delimiter: "/", "start-after": after });
   const decode = decoderOf(page);
   return page
     .all("CommonPrefixes")
@@ -103,8 +102,8 @@ export async function listFolders(client: S3Client, prefix: string, after: strin
     .sort(compareKeys);
 }
 
-const listObjects = (client: S3Client, fields: Record<string, string>) =>
-  getListing(client, "ListBucketResult", queryOf({ "list-type": "2", ...fields }));
+export const listObjects = (client: S3Client, fields: Record<string, string | undefined>) =>
+  getListing(client, "ListBucketResult", queryOf({ "list-type": "2", "encoding-type": "url", ...fields }));
 
 function objectOf(entry: ListElement, decode: (key: string) => string): ListedObject {
   const [isVersion, isDeleteMarker] = [entry.name !== "Contents", entry.name === "DeleteMarker"];

@@ -53,7 +53,7 @@ export class S3Fault extends Error {
 }
 
 /** The code for an answer that no S3 store would give. */
-export const UNEXPECTED = "UnexpectedReply";
+const UNEXPECTED = "UnexpectedReply";
 
 export const unexpectedReply = (status: number, detail: string) => storeError(new S3Fault(status, UNEXPECTED, detail));
 

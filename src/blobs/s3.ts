@@ -1,9 +1,9 @@
 import { hash } from "node:crypto";
-import { unescape as unescapeUrl } from "node:querystring";
 import type { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { encodePath, type Presigning } from "../base/sigv4.ts";
 import { renderElements, type XmlNode } from "../base/xml.ts";
+import { decoderOf, listObjects, sizeOf } from "./list-page.ts";
 import { faultOf, type S3Access, S3Client, type S3Fault, unexpectedReply } from "./s3-client.ts";
 import { type BlobStore, type ByteRange, blobMissing, MARK_KEY, type StoredBlob, storeError } from "./store.ts";
 
@@ -88,21 +88,15 @@ export class S3Store implements BlobStore {
     return refused;
   }
 
+  /** Unlike `listPage`, it does not count on the order of keys. */
   async *list(folder = ""): AsyncIterable<StoredBlob[]> {
     const tokens = new Set<string>();
     for (let token: string | undefined; ; ) {
-      const query = Object.entries({
-        "list-type": "2",
-        "encoding-type": "url",
-        prefix: this.prefix + folder,
-        ...(token && { "continuation-token": token }),
-      });
-      const page = await this.client.sendForXml({ method: "GET", query }, "ListBucketResult");
-      const decode =
-        page.text("EncodingType") === "url" ? (key: string) => unescapeUrl(key.replaceAll("+", " ")) : String;
+      const page = await listObjects(this.client, { prefix: this.prefix + folder, "continuation-token": token });
+      const decode = decoderOf(page);
       yield page.all("Contents").map((entry) => ({
-        key: this.#withoutPrefix(decode(fieldOf(entry, "Key"))),
-        sizeBytes: Number(fieldOf(entry, "Size")),
+        key: this.#withoutPrefix(decode(entry.required("Key"))),
+        sizeBytes: sizeOf(entry),
       }));
 
       // A page can be short, or empty, and still not be the last.

@@ -13,8 +13,6 @@ import { readFact, replaceFact, settleFact } from "../db/queries/deployment.ts";
 import { findVault, SECRET_FILE, secretPath } from "../identity/secret.ts";
 import type { Vault } from "../identity/vault.ts";
 
-export { findVault, secretPath };
-
 export class Mismatch extends Error {
   constructor(
     readonly reason: string,

@@ -1,7 +1,7 @@
 // The flags that set a plan's prices, and those prices in words.
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { flagOf, wholeNumber } from "../base/settings.ts";
-import { formatExactSize } from "../base/sizes.ts";
+import { flagOf } from "../base/settings.ts";
+import { formatExactSize, wholeNumber } from "../base/sizes.ts";
 import type { Prices } from "../client/index.ts";
 import type { Rate } from "../ledger/rows/statements.ts";
 import { countLimit, isNoLimit, type Limit, NO_LIMIT, sizeLimit } from "./options.ts";

@@ -2,7 +2,7 @@ import { fileURLToPath } from "node:url";
 import { randomId } from "../base/ids.ts";
 import type { Settings } from "../base/settings.ts";
 import { Signer } from "../base/sigv4.ts";
-import { secretPath } from "./ownership.ts";
+import { secretPath } from "../identity/secret.ts";
 import type { Server } from "./server.ts";
 
 const TENANT = "demo";

@@ -1,6 +1,6 @@
 // Slots and grants, as both the admin API and a grant's holder see them.
 import { z } from "@hono/zod-openapi";
-import { MAX_KEY_BYTES, MAX_UPLOAD_BYTES } from "../objects/limits.ts";
+import { MAX_KEY_BYTES, MAX_UPLOAD_BYTES } from "../ledger/limits.ts";
 import { matching } from "./input.ts";
 
 /** Well inside the day after which a staging blob is deleted for the last time. */

@@ -7,8 +7,6 @@ import { type LimitName, Refusal } from "./refusal.ts";
 import type { Folder } from "./rows/folders.ts";
 import type { Bucket, Counters, Kind, Tenant } from "./rows.ts";
 
-export { availableBytes, chargedBytes, countersOf, emptyAccount } from "./counters.ts";
-
 export const findBucket = (txn: Txn, bucketId: string): Bucket | undefined =>
   txn.books.buckets.get(txn.tenant.tenantId, bucketId);
 

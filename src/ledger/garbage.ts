@@ -1,11 +1,12 @@
 // Releasing content, and the bound on how much released content a tenant may leave in the store.
-import { chargedBytes, checkRoom, postToOwners } from "./accounts.ts";
+import { checkRoom, postToOwners } from "./accounts.ts";
 import type { Txn } from "./command.ts";
+import { chargedBytes } from "./counters.ts";
+import { MAX_UPLOAD_BYTES } from "./limits.ts";
 import type { Bucket, Content, Garbage, Part, Tenant } from "./rows.ts";
 import { schedule } from "./tasks.ts";
 
 const BACKLOG_FLOOR_BYTES = 2 ** 30;
-const LARGEST_UPLOAD_BYTES = 5 * 2 ** 30;
 
 type Backlog = Pick<Tenant, "garbageBytes" | "creditBytes" | "peakBytes">;
 
@@ -44,7 +45,7 @@ export function noteSlotsPeak(txn: Txn, bucket: Bucket): void {
  * new bytes once that object is deleted, so uploads in flight count only up to the size of one.
  */
 export const heldBytes = ({ usedBytes, partBytes, reservedBytes, creditBytes }: Tenant): number =>
-  usedBytes + partBytes + Math.min(LARGEST_UPLOAD_BYTES, Math.max(0, reservedBytes - creditBytes));
+  usedBytes + partBytes + Math.min(MAX_UPLOAD_BYTES, Math.max(0, reservedBytes - creditBytes));
 
 /** Who may still be using released content. */
 export type LastUser = "readers" | "a writer" | "nobody";

@@ -1,6 +1,5 @@
 // The ledger's front door: every change to a tenant's rows is one of these commands.
 
-import { emptyAccount } from "./accounts.ts";
 import type { Books } from "./books.ts";
 import type { Command, Needs, Policy, Txn } from "./command.ts";
 import * as adoptions from "./commands/adoptions.ts";
@@ -27,6 +26,7 @@ import * as tenants from "./commands/tenants.ts";
 import * as tokens from "./commands/tokens.ts";
 import * as usage from "./commands/usage.ts";
 import * as watches from "./commands/watches.ts";
+import { emptyAccount } from "./counters.ts";
 import { planNamesOf } from "./plans.ts";
 import { Refusal } from "./refusal.ts";
 import type { Tenant } from "./rows.ts";

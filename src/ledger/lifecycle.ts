@@ -51,13 +51,13 @@ export const currentExpiry = (rules: LifecycleRule[], object: Subject): Expiry |
   earliest(rules, object, ({ current }) => current?.dateMs ?? afterDays(object.modifiedAtMs, current?.days));
 
 /** `sinceMs` is when the next version was made, and `newerVersions` counts the noncurrent ones above it. */
-export const noncurrentExpiry = (rules: LifecycleRule[], version: Subject, sinceMs: number, newerVersions: number) =>
+const noncurrentExpiry = (rules: LifecycleRule[], version: Subject, sinceMs: number, newerVersions: number) =>
   earliest(rules, version, ({ noncurrent }) =>
     newerVersions >= (noncurrent?.keptVersions ?? 0) ? afterDays(sinceMs, noncurrent?.days) : undefined,
   );
 
 /** Of a delete marker with no version under it. A rule that expires objects by age clears these too. */
-export const loneMarkerExpiry = (rules: LifecycleRule[], marker: Subject): Expiry | undefined =>
+const loneMarkerExpiry = (rules: LifecycleRule[], marker: Subject): Expiry | undefined =>
   earliest(rules, marker, ({ current }) => (current?.loneMarkers ? 0 : afterDays(marker.modifiedAtMs, current?.days)));
 
 export const uploadExpiry = (rules: LifecycleRule[], { key, createdAtMs }: { key: string; createdAtMs: number }) =>

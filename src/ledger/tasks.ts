@@ -3,7 +3,7 @@ import type { Txn } from "./command.ts";
 import type { JobName, Task } from "./rows.ts";
 import { HOUR_MS, MINUTE_MS } from "./time.ts";
 
-export const FAILURES_BEFORE_PAUSE = 8;
+const FAILURES_BEFORE_PAUSE = 8;
 
 export const findTask = (txn: Txn, job: JobName): Task | undefined => txn.books.tasks.get(txn.tenant.tenantId, job);
 

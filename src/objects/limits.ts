@@ -1,3 +1,1 @@
-// S3's own limits, which hold however an object comes in.
-export const MAX_KEY_BYTES = 1024;
-export const MAX_UPLOAD_BYTES = 5 * 2 ** 30;
+export * from "../ledger/limits.ts";

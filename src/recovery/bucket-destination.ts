@@ -6,7 +6,7 @@ import { encodeQuery } from "../base/sigv4.ts";
 import { renderElements } from "../base/xml.ts";
 import { faultOf, type S3Access, type S3Call, S3Client, unexpectedReply } from "../blobs/s3-client.ts";
 import type { ByteRange } from "../blobs/store.ts";
-import { MAX_KEY_BYTES, MAX_UPLOAD_BYTES } from "../objects/limits.ts";
+import { MAX_KEY_BYTES, MAX_UPLOAD_BYTES } from "../ledger/limits.ts";
 import { type Destination, type Parcel, Unfit } from "./destination.ts";
 
 /** S3's largest object, 5 TiB, then has fewer than its 10,000 parts. */

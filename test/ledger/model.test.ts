@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { parseDay, readUsage, usageRow } from "../../src/billing/usage.ts";
 import { type Session, select } from "../../src/db/database.ts";
 import * as tables from "../../src/db/tables.ts";
-import { countersOf } from "../../src/ledger/accounts.ts";
+import { countersOf } from "../../src/ledger/counters.ts";
 import type { Written } from "../../src/ledger/versions.ts";
 import { expectCountersToMatchRows } from "../support/books.ts";
 import { describeEachDatabase } from "../support/deployment.ts";

@@ -5,7 +5,7 @@ import { MARK_KEY } from "../../src/blobs/mark.ts";
 import type { BlobStore } from "../../src/blobs/store.ts";
 import { type Session, select } from "../../src/db/database.ts";
 import * as tables from "../../src/db/tables.ts";
-import { countersOf } from "../../src/ledger/accounts.ts";
+import { countersOf } from "../../src/ledger/counters.ts";
 import { folderOf, isCounted, prefixesCovering } from "../../src/ledger/folders.ts";
 import type { Bucket, KeyRef } from "../../src/ledger/rows.ts";
 

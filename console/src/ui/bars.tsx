@@ -4,7 +4,7 @@ import { percent, size } from "../format.ts";
 import { formatIn, type Unit } from "./fields.tsx";
 import type { Tone } from "./layout.tsx";
 
-export const toneOf = (used: number, limit: number): Tone =>
+const toneOf = (used: number, limit: number): Tone =>
   used >= limit * 0.95 ? "bad" : used >= limit * 0.8 ? "warn" : "plain";
 
 const widthOf = (part: number, whole: number) => ({ width: `${whole > 0 ? Math.min(100, (100 * part) / whole) : 0}%` });

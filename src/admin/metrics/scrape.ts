@@ -6,7 +6,7 @@ import { largestBuckets, largestTenants, sumTenants } from "../../db/queries/mon
 import { plansInForce } from "../../db/queries/plans.ts";
 import { lastDrifts, lastReconciliation } from "../../db/queries/reports.ts";
 import { feedStatuses } from "../../delivery/feed.ts";
-import { chargedBytes } from "../../ledger/accounts.ts";
+import { chargedBytes } from "../../ledger/counters.ts";
 import { bucketLimits, tenantLimits } from "../../ledger/plans.ts";
 import type { Account } from "../../ledger/rows.ts";
 import type { AdminServices } from "../api.ts";

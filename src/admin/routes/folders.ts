@@ -18,7 +18,7 @@ import { Folder, FolderRule } from "../schemas/folders.ts";
 import { PageQuery, pageOf } from "../schemas.ts";
 import { renderBoost } from "./boosts.ts";
 
-export function renderFolder(folder: rows.Folder, bucket: Bucket, nowMs: number): Folder {
+function renderFolder(folder: rows.Folder, bucket: Bucket, nowMs: number): Folder {
   const limits = folderLimits(folder, bucket, nowMs);
   return {
     prefix: folder.name,

@@ -1,6 +1,6 @@
 import { listTenants, tenantNamed } from "../../db/queries/accounts.ts";
 import { plansInForce } from "../../db/queries/plans.ts";
-import { availableBytes, countersOf } from "../../ledger/accounts.ts";
+import { availableBytes, countersOf } from "../../ledger/counters.ts";
 import { bucketLimits, tenantLimits } from "../../ledger/plans.ts";
 import type { Account, Tenant } from "../../ledger/rows.ts";
 import { type Api, EVERY_ROLE } from "../api.ts";

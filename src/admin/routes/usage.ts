@@ -1,9 +1,9 @@
 import { z } from "@hono/zod-openapi";
 import { PlimsollError } from "../../base/errors.ts";
-import { formatDay, parseDay, placeOf, readUsage, usageRow } from "../../billing/usage.ts";
+import { parseDay, placeOf, readUsage, usageRow } from "../../billing/usage.ts";
 import { bucketNamed, lastTenantNamed } from "../../db/queries/accounts.ts";
 import { hasUsage, type UsageScope } from "../../db/queries/usage.ts";
-import { dayOf } from "../../ledger/time.ts";
+import { dayOf, formatDay } from "../../ledger/time.ts";
 import { type Api, EVERY_ROLE } from "../api.ts";
 import { readPage, text } from "../paging.ts";
 import { pageOf, UsageQuery, UsageRow } from "../schemas.ts";

@@ -4,7 +4,8 @@ import { type Database, openDatabase, type Session } from "../../db/database.ts"
 import { SCHEMA_VERSION } from "../../db/migrate.ts";
 import { readFact } from "../../db/queries/deployment.ts";
 import { postgresSetting, schemaVersion } from "../../db/queries/inspection.ts";
-import { findVault, wrongSecret } from "../ownership.ts";
+import { findVault } from "../../identity/secret.ts";
+import { wrongSecret } from "../ownership.ts";
 import { exists, requireWritable } from "./disk.ts";
 import { attempt, type Finding, failure, ok, type Verdict, warning } from "./finding.ts";
 

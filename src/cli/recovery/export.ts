@@ -11,6 +11,7 @@ import { bucketNamed, listBuckets, tenantNamed } from "../../db/queries/accounts
 import { Catalog } from "../../db/queries/catalog.ts";
 import { readFact } from "../../db/queries/deployment.ts";
 import { schemaVersion } from "../../db/queries/inspection.ts";
+import { findVault } from "../../identity/secret.ts";
 import type { Bucket } from "../../ledger/rows.ts";
 import { Originals, type Unsealer } from "../../objects/originals.ts";
 import { Outflow } from "../../objects/outflow.ts";
@@ -21,7 +22,7 @@ import { FolderDestination } from "../../recovery/folder-destination.ts";
 import { refuseBucketOverlap, refuseFolderOverlap } from "../../recovery/overlap.ts";
 import { type ForeignOptions, foreignAccess } from "../foreign.ts";
 import { printOne } from "../output.ts";
-import { findVault, isStoreClaimed, wrongSecret } from "../ownership.ts";
+import { isStoreClaimed, wrongSecret } from "../ownership.ts";
 import { withProgress } from "../progress.ts";
 import { plural } from "../reports.ts";
 import { type LocalOptions, reading } from "./local.ts";

@@ -1,7 +1,8 @@
-import { emptyAccount, inBucket, overQuota } from "../accounts.ts";
+import { inBucket, overQuota } from "../accounts.ts";
 import { audit } from "../audit.ts";
 import { command, type Txn } from "../command.ts";
 import { configure, type NewConfiguration, unconfigure } from "../configurations.ts";
+import { emptyAccount } from "../counters.ts";
 import { creditedKeys, refreshCredit } from "../credit.ts";
 import { tenantLimits } from "../plans.ts";
 import { applyQuota, type BucketQuota, bucketQuotaOf, type QuotaChange } from "../quotas.ts";

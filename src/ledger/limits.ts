@@ -1,0 +1,3 @@
+// S3's own limits, which hold however an object comes in.
+export const MAX_KEY_BYTES = 1024;
+export const MAX_UPLOAD_BYTES = 5 * 2 ** 30;
