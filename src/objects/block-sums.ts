@@ -1,5 +1,5 @@
-// A CRC32C of each block of stored bytes. Reads check these, since MD5 would take most of their speed.
-import { crc32c } from "@node-rs/crc32";
+// A CRC32 of each block of stored bytes. Reads check these: MD5 would take most of their speed, and CRC32C twice the time.
+import { crc32 } from "@node-rs/crc32";
 import { PlimsollError } from "../base/errors.ts";
 import type { ByteRange } from "../blobs/store.ts";
 
@@ -21,7 +21,7 @@ export class BlockSummer {
       if (isNewBlock) this.#roomBytes = SUMMED_BYTES;
       const piece =
         bytes.length <= this.#roomBytes && done === 0 ? bytes : bytes.subarray(done, done + this.#roomBytes);
-      this.#sums.push(crc32c(piece, isNewBlock ? 0 : this.#sums.pop()));
+      this.#sums.push(crc32(piece, isNewBlock ? 0 : this.#sums.pop()));
       this.#roomBytes -= piece.length;
       done += piece.length;
     }
@@ -36,7 +36,7 @@ export class BlockSummer {
 
 /** For bytes that fit in one block. */
 export const matchesSum = (bytes: Uint8Array, blockSums: string): boolean =>
-  crc32c(bytes) === Buffer.from(blockSums, "base64").readUInt32BE();
+  crc32(bytes) === Buffer.from(blockSums, "base64").readUInt32BE();
 
 /**
  * What to read so that a range can be checked. A short range is not worth whole blocks, unless it has the last byte of
@@ -65,7 +65,7 @@ export async function* checkedBySums(
       const index = Math.floor(atByte / SUMMED_BYTES);
       const endByte = Math.min(sizeBytes, (index + 1) * SUMMED_BYTES);
       const piece = chunk.subarray(done, done + endByte - atByte);
-      sum = crc32c(piece, sum);
+      sum = crc32(piece, sum);
       done += piece.length;
       atByte += piece.length;
       if (atByte < endByte) break;

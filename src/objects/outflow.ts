@@ -183,12 +183,13 @@ export class Outflow {
     wanted: ByteRange,
   ): AsyncGenerator<Uint8Array> {
     let from = wanted.startByte - fetched.startByte;
+    const fetchesMore = fetched.sizeBytes > from + wanted.sizeBytes;
     let last: Uint8Array | undefined;
     for await (const chunk of chunks) {
       const piece = chunk.subarray(Math.max(0, from), Math.max(0, from + wanted.sizeBytes));
       from -= chunk.length;
       if (piece.length === 0) continue;
-      if (from + wanted.sizeBytes <= 0) last = piece;
+      if (fetchesMore && from + wanted.sizeBytes <= 0) last = piece;
       else yield* this.store.isLocal ? lend(piece) : [piece];
     }
     if (last) yield* this.store.isLocal ? lend(last) : [last];
