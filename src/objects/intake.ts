@@ -57,7 +57,12 @@ export class Intake {
     const isInline = what === "object" && sizeBytes <= (this.store.isLocal ? SMALL_BYTES : 0);
     const deliver = isInline
       ? () =>
-          readWhole(payload).then(({ bytes, digests }) => ({ etag: digests.etag, checksum: digests.checksum, bytes }))
+          readWhole(payload).then(({ bytes, digests: { etag, checksum, blockSums } }) => ({
+            etag,
+            checksum,
+            blockSums,
+            bytes,
+          }))
       : () => this.#writeBlob(blobKey(tenantId, contentId), payload);
     return {
       cause,
@@ -75,7 +80,7 @@ export class Intake {
     const { cause, layout, contentId, sizeBytes, parts } = source;
     const commit = async (
       command: "putObject" | "commitObject",
-      { etag, checksum, bytes }: Awaited<ReturnType<Source["deliver"]>>,
+      { etag, checksum, blockSums, bytes }: Awaited<ReturnType<Source["deliver"]>>,
     ) => {
       const arrival = {
         bucketId,
@@ -88,6 +93,7 @@ export class Intake {
         tags,
         etag,
         checksum,
+        blockSums,
         bytes,
       };
       return Object.assign(await this.committer.submit(command, tenantId, arrival), { etag, checksum });

@@ -35,7 +35,7 @@ export function checkUploadSize(sizeBytes: number): void {
 }
 
 export function hashesOf({ checksumAlgorithm, claims }: Payload): HashName[] {
-  const names: HashName[] = claims.sha256 ? ["MD5", "SHA256"] : ["MD5"];
+  const names: HashName[] = claims.sha256 ? ["MD5", "BLOCKS", "SHA256"] : ["MD5", "BLOCKS"];
   if (checksumAlgorithm && !names.includes(checksumAlgorithm)) names.push(checksumAlgorithm);
   return names;
 }
@@ -48,7 +48,7 @@ export function verify({ checksumAlgorithm: algorithm, claims }: Payload, sums: 
   if (claims.checksum !== undefined && claims.checksum !== checksum?.value) {
     throw new PlimsollError("BadDigest", `The body does not match its ${algorithm} checksum.`);
   }
-  return { etag: Buffer.from(sums.MD5 ?? "", "base64").toString("hex"), checksum };
+  return { etag: Buffer.from(sums.MD5 ?? "", "base64").toString("hex"), checksum, blockSums: sums.BLOCKS || null };
 }
 
 const wrongLength = ({ sizeBytes }: Payload, how: string) =>

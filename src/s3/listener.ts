@@ -97,6 +97,8 @@ export function s3Listener(
       operation: nameOf(operation),
       method: message.method,
       path: message.url?.split("?")[0],
+      hostedBucket,
+      copySource: message.headers["x-amz-copy-source"],
       status: response.statusCode,
       durationMs: Math.round(elapsedMs),
     };
