@@ -3,11 +3,13 @@ import { hasCode, PlimsollError } from "../base/errors.ts";
 import { randomId } from "../base/ids.ts";
 import type { Watcher } from "../base/progress.ts";
 import type { StoreLocation } from "../base/settings.ts";
+import { parseS3Address } from "../blobs/address.ts";
 import type { ForeignBucket } from "../blobs/foreign.ts";
 import type { Origin } from "../db/committer.ts";
 import type { Db } from "../db/connect.ts";
 import { bucketNamed, tenantById, tenantNamed } from "../db/queries/accounts.ts";
-import { adoptionOf } from "../db/queries/adoptions.ts";
+import { adoptionOf, adoptionsFrom, undeletedOriginals } from "../db/queries/adoptions.ts";
+import { Configurations } from "../db/queries/configurations.ts";
 import type { Vault } from "../identity/vault.ts";
 import { addressOf, bareName, type Difference } from "../ledger/adoption.ts";
 import type { Adoption } from "../ledger/rows/adoptions.ts";
@@ -17,6 +19,7 @@ import { isSameBucket, type Place, refuseOtherAdoptions, refuseStore } from "./o
 import { listKeys, settingsLeftBehind, versioningOf } from "./source.ts";
 import { onlyLooking, survey } from "./survey.ts";
 import type { Tally } from "./tally.ts";
+import { resampleWatches } from "./watched.ts";
 
 export interface AdoptionRequest {
   bucket: string;
@@ -99,6 +102,8 @@ export class Adopter {
         throw new PlimsollError("QuotaExceeded", error.message.replace(/[^.]*\.$/, ` ${advice}`));
       });
       await committer.submit("finishAdoption", tenantId, run);
+      const { endpoint = null, bucket: sourceBucket, prefix } = request.source;
+      if (!cleared.earlier?.caughtUpAtMs) await resampleWatches(this.db, { endpoint, sourceBucket, prefix });
       return tally;
     });
   }
@@ -121,7 +126,24 @@ export class Adopter {
       all(keys.map(({ key }) => committer.submit("releaseKey", tenantId, { ...run, key })));
     const tally = await survey({ ...walk, settle, step: "objects released" }, watcher);
     await committer.submit("finishRelease", tenantId, run);
+    await resampleWatches(this.db, adoption);
     return resultOf(tally);
+  }
+
+  /** A deleted bucket has no name to release it by, and its source may refuse its deletions for ever. */
+  async abandon(address: string, dryRun: boolean, origin: Origin) {
+    const { reader, committer } = this.db;
+    const { bucket: sourceBucket, prefix } = parseS3Address(address);
+    const source = addressOf({ sourceBucket, prefix });
+    const found = (await adoptionsFrom(reader, sourceBucket)).filter((adoption) => addressOf(adoption) === source);
+    const adoption = found.find(({ bucketName }) => bucketName === null);
+    if (!adoption) {
+      const advice = found[0] ? `Name the bucket "${found[0].bucketName}".` : "See `plimsoll adoption list`.";
+      throw new PlimsollError("NoSuchAdoption", `No deleted bucket has originals left in ${source}. ${advice}`);
+    }
+    const released = await undeletedOriginals(reader, adoption);
+    if (!dryRun) await committer.submit("abandonAdoption", adoption.tenantId, { bucketId: adoption.bucketId }, origin);
+    return { source, released };
   }
 
   async #whenCleared<Result>(request: AdoptionRequest, work: (cleared: Cleared) => Promise<Result>): Promise<Result> {
@@ -134,6 +156,7 @@ export class Adopter {
       const versioning = await versioningOf(source);
       const earlier = target.bucket && (await adoptionOf(reader, target.bucket));
       if (earlier) await this.#refuseAnotherSource(request, earlier, place);
+      else if (target.bucket) await this.#refuseExpiry(target.bucket);
       await refuseStore(place, this.store);
       await refuseOtherAdoptions(reader, this.vault, place, target.bucket?.bucketId);
       return await work({
@@ -161,6 +184,20 @@ export class Adopter {
         `The bucket "${name}" belongs to "${owner.name}". Choose another name.`,
       );
     return { tenantName, bucket, tenant: owner ?? (await ifThere(tenantNamed(reader, tenantName))) };
+  }
+
+  /** Rules that were written for other objects would find these old already, and delete their originals that night. */
+  async #refuseExpiry(bucket: Bucket): Promise<void> {
+    const rules = (await new Configurations(this.db.reader).get(bucket, "lifecycle")) ?? [];
+    const rule = rules.find(
+      ({ isEnabled, current, noncurrent }) =>
+        isEnabled && (current?.days ?? current?.dateMs ?? noncurrent) !== undefined,
+    );
+    if (!rule) return;
+    throw new PlimsollError(
+      "InvalidRequest",
+      `The bucket "${bucket.name}" has the lifecycle rule "${rule.id}", which would expire adopted objects by their age in the source, and delete the originals. Choose another bucket, or disable its rules until the objects are adopted.`,
+    );
   }
 
   /** A later run may bring a new key, or a new address of the same store. */

@@ -21,6 +21,8 @@ export interface AdoptionAudit {
   changed: Total;
   /** In the source, and not adopted. */
   stray: Total;
+  /** What the source's keys have before the bucket's. */
+  droppedPrefix: string;
   samples: { key: string; kind: "missing" | "changed" | "stray" }[];
   /** The source could not be listed, so the figures say nothing. */
   error?: string;
@@ -31,7 +33,7 @@ const totalOf = (...amounts: Amount[]): Total => ({
   bytes: amounts.reduce((sum, { bytes }) => sum + bytes, 0),
 });
 
-const figuresOf = (tally: Tally): Omit<AdoptionAudit, "bucket" | "source"> => ({
+const figuresOf = (tally: Tally): Omit<AdoptionAudit, "bucket" | "source" | "droppedPrefix"> => ({
   inSource: totalOf(tally.inSource),
   missing: totalOf(tally.missing),
   changed: totalOf(tally.changed),
@@ -51,7 +53,8 @@ export async function auditAdoptions(
   const audits: AdoptionAudit[] = [];
   for (const adoption of await adoptionsOfTenant(reader, tenantId)) {
     if (adoption.bucketName === null) continue;
-    const names = { bucket: adoption.bucketName, source: addressOf(adoption) };
+    const droppedPrefix = adoption.keepsPrefix ? "" : adoption.prefix;
+    const names = { bucket: adoption.bucketName, source: addressOf(adoption), droppedPrefix };
     const source = await openSource(reader, accessOf(adoption, vault));
     try {
       const pages = listKeys(source, adoption, watcher.signal);

@@ -68,7 +68,7 @@ export async function refuseOtherAdoptions(
     if (!(await overlap(place, { ...accessOf(other, vault), prefix: other.prefix }))) continue;
     const adopter = other.bucketName
       ? `which the bucket "${other.bucketName}" has adopted`
-      : "whose objects are still being deleted";
+      : "whose objects are still being deleted (`plimsoll adoption release` on its address ends that)";
     throw refusal(place, `${addressOf(other)}, ${adopter}`);
   }
 }

@@ -19,7 +19,7 @@ export const adoptionCalls = (transport: Transport) => ({
   adopt: (adoption: api.NewAdoption, options?: WorkOptions) =>
     transport.work<api.AdoptionTally>("/adoptions", adoption, options),
   list: () => transport.list<api.Adoption>("/adoptions"),
-  /** Takes the adopted objects out of a bucket, and leaves their originals. */
+  /** Takes the adopted objects out of a bucket, and leaves their originals. A deleted one is named by its source's address. */
   release: (bucket: string, { dryRun, ...options }: WorkOptions & { dryRun?: boolean } = {}) =>
     transport.work<api.ReleasedAdoption>("/adoptions/release", { bucket, dryRun }, options),
 });

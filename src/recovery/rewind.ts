@@ -10,7 +10,7 @@ import { someAttempts, someReservations, someUploads } from "../db/queries/recov
 import { dropLeases } from "../db/queries/tasks.ts";
 import { SERVICE_ID } from "../ledger/plans.ts";
 import type { JobName } from "../ledger/rows.ts";
-import { takeDownSigns } from "./stand-in.ts";
+import { restoringSign, takeDownSigns } from "./stand-in.ts";
 
 const BATCH = 1000;
 
@@ -29,7 +29,7 @@ export interface Rewound {
   pausedJobs: string[];
 }
 
-/** The jobs are paused first, so that it is safe to stop at any moment. Running it again does no harm. */
+/** No server starts on the database until this has run to its end. Running it again does no harm. */
 export async function rewind(location: DatabaseLocation, { settings, clock, jobs, report }: RewindOrder) {
   const db = await connect(location, clock, settings);
   const { reader, committer } = db;
@@ -50,6 +50,7 @@ export async function rewind(location: DatabaseLocation, { settings, clock, jobs
   try {
     // Random, and not one more than the last: the same backup may be restored twice.
     const epoch = randomId().slice(0, 8);
+    await committer.execute(restoringSign(epoch));
     await committer.submit("beginRestore", SERVICE_ID, { jobs, epoch }, { actor: "restore" });
     await Promise.all([replaceFact(db, "epoch", epoch), dropLeases(committer)]);
     const forgottenReservations = await forgetAll("reservations", someReservations, (row) =>

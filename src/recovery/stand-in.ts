@@ -1,10 +1,11 @@
-// A backup, and a database that has moved, still match the store's mark. A server on either would take blobs that
-// are newer objects by now for abandoned uploads, and delete them. So each says what it is, and is refused.
+// A backup, a database that has moved and one that is half restored all match the store's mark. A server on any would
+// take blobs that are newer objects by now for abandoned uploads, and delete them. So each says what it is, and is refused.
 import type { Session } from "../db/database.ts";
 import { clearFact, readFact, writeFact } from "../db/queries/deployment.ts";
 
 const SIGNS = {
   backupOf: (at: string) => `This database is a backup, taken at ${at}. Bring it back with \`plimsoll restore FILE\`.`,
+  restoring: () => "This database's restore was stopped before its end. Run `plimsoll restore --in-place` again.",
   movedTo: (place: string) =>
     `This database has moved to ${place}. Set PLIMSOLL_DATABASE_URL to that or, to go back to this one as it was, run \`plimsoll restore\` on its file.`,
 };
@@ -21,6 +22,8 @@ export async function refuseStandIn(reader: Session): Promise<void> {
 }
 
 export const backupSign = (takenAt: string) => writeFact("backupOf", takenAt);
+
+export const restoringSign = (epoch: string) => writeFact("restoring", epoch);
 
 export const movedSign = (place: string) => writeFact("movedTo", place);
 

@@ -16,6 +16,7 @@ export const PROGRAMS = {
   nginx: "TLS behind nginx",
   chromium: "the console, the drop page and the example",
   strace: "faults of the disk",
+  script: "the terminal's prompt",
   openssl: "TLS",
   curl: "the first start's pasted lines",
 };

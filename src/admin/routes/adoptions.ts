@@ -79,6 +79,9 @@ export function adoptionRoutes(api: Api): void {
   api.work(
     "POST /adoptions/release",
     { summary: "Undo an adoption, and leave the originals", body: AdoptionRelease, reply: ReleasedAdoption },
-    async ({ body, origin, ...watcher }) => (await adopter()).release(body.bucket, body.dryRun, origin, watcher),
+    async ({ body: { bucket, dryRun }, origin, ...watcher }) =>
+      bucket.startsWith("s3://")
+        ? (await adopter()).abandon(bucket, dryRun, origin)
+        : (await adopter()).release(bucket, dryRun, origin, watcher),
   );
 }

@@ -4,6 +4,7 @@ import { PlimsollError } from "../../base/errors.ts";
 import { randomId } from "../../base/ids.ts";
 import { storeLocation } from "../../base/settings.ts";
 import { parseS3Address } from "../../blobs/address.ts";
+import { overlap, type Place } from "../../blobs/places.ts";
 import { tenantNamed, withOwners } from "../../db/queries/accounts.ts";
 import { planNamed, plansInForce } from "../../db/queries/plans.ts";
 import * as queries from "../../db/queries/watches.ts";
@@ -67,14 +68,6 @@ function render(watch: rows.Watch & { task: Task | undefined }, nowMs: number): 
     },
   };
 }
-
-type Place = Pick<rows.Watch, "endpoint" | "bucket" | "prefix">;
-
-const hostOf = ({ endpoint }: Place) =>
-  endpoint && !/\.amazonaws\.com$/.test(new URL(endpoint).host) ? new URL(endpoint).href : "AWS";
-
-const overlap = (a: Place, b: Place) =>
-  hostOf(a) === hostOf(b) && a.bucket === b.bucket && (a.prefix.startsWith(b.prefix) || b.prefix.startsWith(a.prefix));
 
 export function watchRoutes(api: Api): void {
   const { db, vault, settings, stopping } = api.services;

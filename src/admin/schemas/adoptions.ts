@@ -35,7 +35,12 @@ export const NewAdoption = z.strictObject({
   ...request,
   overLimits: z.boolean().default(false).describe("Adopts all, though that takes an account past a limit."),
 });
-export const AdoptionRelease = z.strictObject({ bucket: bucketName, dryRun: z.boolean().default(false) });
+export const AdoptionRelease = z.strictObject({
+  bucket: z
+    .union([bucketName, matching(/^s3:\/\/[\w.:-]{1,255}(\/.{0,1024})?$/s, "This is not s3://bucket/prefix")])
+    .describe("Its name or, once it is deleted, the address of its source."),
+  dryRun: z.boolean().default(false),
+});
 
 const Amount = z.object({ objects: count, bytes: count, deleteMarkers: count }).openapi("AdoptionAmount");
 

@@ -39,6 +39,7 @@ export function addAdopt(program: Command): void {
   );
   remoteCommand(adoption, "release <bucket>", "undo an adoption, and leave the originals as they are")
     .addOption(yesOption())
+    .addHelpText("after", "\nName a bucket that has been deleted by its source, as s3://bucket/prefix.")
     .action(release);
 }
 
@@ -58,7 +59,8 @@ async function adopt(address: string, options: AdoptOptions): Promise<void> {
     plan.createsTenant && `Create the tenant "${plan.tenant}".`,
     plan.createsBucket && `Create the bucket "${bucket}".`,
     `${from}KEY becomes ${bucket}/${keepPrefix ? source.prefix : ""}KEY, billed to "${plan.tenant}" from its adoption.`,
-    plan.versioning !== "Unversioned" && `Versioning is ${plan.versioning.toLowerCase()}, and old versions come too.`,
+    plan.versioning !== "Unversioned" &&
+      `The source's versioning is ${plan.versioning.toLowerCase()}, and old versions come too.`,
     source.credentials
       ? `The server keeps the key ${source.credentials.accessKeyId}, encrypted, to read and delete there.`
       : "The server reads and deletes there with its own AWS credentials.",
@@ -94,7 +96,9 @@ async function checkRoom(admin: PlimsollClient, bucket: string, plan: AdoptionPl
 async function release(bucket: string, options: RemoteOptions & ConfirmOptions): Promise<void> {
   const { adoptions } = clientOf(options);
   const plan = await withProgress((onProgress) => adoptions.release(bucket, { dryRun: true, onProgress }));
-  console.error(`Take ${describeAmount(plan.released)} out of "${bucket}". The originals stay in ${plan.source}.`);
+  const amount = describeAmount(plan.released);
+  const act = bucket.startsWith("s3://") ? `Give up deleting ${amount}` : `Take ${amount} out of "${bucket}"`;
+  console.error(`${act}. The originals stay in ${plan.source}.`);
   if (!(await confirm(options, "Release them?"))) return;
   const { source, released } = await withProgress((onProgress) => adoptions.release(bucket, { onProgress }));
   await printOne(options.format, { bucket, source, ...released });

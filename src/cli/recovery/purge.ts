@@ -24,7 +24,11 @@ export async function purge(name: string, options: RemoteOptions & PlanOptions):
   const purged = await withProgress((onProgress) => purges.run(plan, { onProgress }));
   await printOne(options.format, purged);
   if (purged.confirmed) return;
+  const wayOut =
+    plan.adopted.length > 0
+      ? " To leave originals that cannot be deleted, run `plimsoll adoption release` on their s3:// address."
+      : "";
   throw new Error(
-    `The store has not confirmed every deletion (${purged.code}), so the tenant stays, empty and suspended. Mend the cause, run \`plimsoll maintenance resume --all\`, and run this again.`,
+    `The store has not confirmed every deletion (${purged.code}), so the tenant stays, empty and suspended. Mend the cause, run \`plimsoll maintenance resume --all\`, and run this again.${wayOut}`,
   );
 }

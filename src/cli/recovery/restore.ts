@@ -94,6 +94,7 @@ async function run({ summary, takenAt, opening, carryOut }: Form, settings: Sett
       "Nothing in the store is deleted. Unfinished uploads and open slots are forgotten, and event ids and cursors start a new epoch.",
       `These jobs are paused until you resume them: ${jobs.join(", ")}.`,
       `Warning: all that changed after ${takenAt} is undone. Keys, tokens and grants revoked since then work again, and tenants suspended or purged since then are back.`,
+      "Warning: lifecycle rules, adoptions and webhooks that were removed since then are back too. Remove them again before you resume deletions.",
       isStoreLost &&
         `Warning: ${store.location} is gone too, and starts empty. Objects over 64 KiB cannot be read until its files are copied back.`,
     );

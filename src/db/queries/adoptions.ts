@@ -65,9 +65,26 @@ export const forgetOriginal = ({ tenantId, contentId }: Pick<Original, "tenantId
   params: [tenantId, contentId],
 });
 
+/** The originals that a bucket has let go of, and that its source has yet to delete. */
+export async function undeletedOriginals(session: Session, { tenantId, bucketId }: BucketId) {
+  const [row = []] = await session.query(
+    `select count(case when not is_marker then 1 end), sum(garbage.size_bytes), count(case when is_marker then 1 end)
+     from garbage join originals using (tenant_id, bucket_id, content_id)
+     where tenant_id = ? and bucket_id = ? and state <> 'deleted'`,
+    [tenantId, bucketId],
+  );
+  const [objects = 0, bytes = 0, deleteMarkers = 0] = row.map(Number);
+  return { objects, bytes, deleteMarkers };
+}
+
+const ENDED = `from adoptions where tenant_id = ?
+  and not exists (select 1 ${ofAdoption("buckets")}) and not exists (select 1 ${ofAdoption("originals")})`;
+
+export const hasEndedAdoptions = async (session: Session, tenantId: string): Promise<boolean> =>
+  (await session.query(`select 1 ${ENDED}`, [tenantId])).length > 0;
+
 /** Credentials are not kept past their last use. */
 export const forgetEndedAdoptions = (tenantId: string): Statement => ({
-  sql: `delete from adoptions where tenant_id = ?
-    and not exists (select 1 ${ofAdoption("buckets")}) and not exists (select 1 ${ofAdoption("originals")})`,
+  sql: `delete ${ENDED}`,
   params: [tenantId],
 });

@@ -3,12 +3,21 @@ import type { Db } from "../connect.ts";
 import { type Session, type Statement, scalar } from "../database.ts";
 
 type Fact =
-  "id" | "backupOf" | "backedUpAtMs" | "movedTo" | "demo" | "store" | "secretFingerprint" | "adminTokenHash" | "epoch";
+  | "id"
+  | "backupOf"
+  | "restoring"
+  | "backedUpAtMs"
+  | "movedTo"
+  | "demo"
+  | "store"
+  | "secretFingerprint"
+  | "adminTokenHash"
+  | "epoch";
 
 export const readFact = (session: Session, name: Fact): Promise<string | null> =>
   scalar<string>(session, "select value from deployment where name = ?", [name]);
 
-/** Event ids and cursors begin with this. A restore changes it, since numbers are then given out again. */
+/** The usage feed's cursors begin with this. A restore changes it, since numbers are then given out again. */
 export const readEpoch = async (session: Session): Promise<string> => (await readFact(session, "epoch")) ?? "0";
 
 const INSERT = "insert into deployment (name, value) values (?, ?) on conflict (name) do update set value =";

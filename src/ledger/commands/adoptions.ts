@@ -1,4 +1,4 @@
-import { checkRoom, inBucket } from "../accounts.ts";
+import { checkRoom, findBucket, inBucket } from "../accounts.ts";
 import { addressOf, compareKey, type Difference } from "../adoption.ts";
 import { audit } from "../audit.ts";
 import { atKey } from "../books.ts";
@@ -8,6 +8,7 @@ import { notePeak } from "../garbage.ts";
 import { Refusal } from "../refusal.ts";
 import type { Adoption, Original, Sighting } from "../rows/adoptions.ts";
 import type { Bucket, KeyRef, Version } from "../rows.ts";
+import { findTask } from "../tasks.ts";
 import { addPastVersion, NULL_VERSION, removeVersion, stackOf } from "../versions.ts";
 
 export type Run = Pick<Adoption, "bucketId" | "runId">;
@@ -15,7 +16,7 @@ export type Run = Pick<Adoption, "bucketId" | "runId">;
 /** `contentId` is the id that it gets if it is adopted. */
 export type Offered = Sighting & Pick<Version, "contentId" | "storageClass">;
 
-const adoptionRow = ({ bucketId }: Run) => ({ bucketId, adoption: true as const });
+const adoptionRow = ({ bucketId }: Pick<Run, "bucketId">) => ({ bucketId, adoption: true as const });
 const keyRows = ({ bucketId, key }: KeyRef) => ({ bucketId, key, adoption: true as const });
 
 const findAdoption = (txn: Txn, bucket: Bucket) => txn.books.adoptions.get(bucket.tenantId, bucket.bucketId);
@@ -32,7 +33,7 @@ const shown = (adoption: Adoption) => ({
   accessKeyId: adoption.accessKeyId,
 });
 
-/** Begins a first run or a later one. The bucket follows each change of its source's versioning. */
+/** Begins a first run or a later one. The bucket follows each change of its source's versioning, unless it was enabled here. */
 export const beginAdoption = command(
   (run: Run) => ({ ...adoptionRow(run), allUnfinished: true, creditedKeys: true }),
   inBucket((txn, bucket, input: Omit<Adoption, "tenantId" | "createdAtMs" | "caughtUpAtMs">) => {
@@ -43,7 +44,8 @@ export const beginAdoption = command(
     const { tenantId, clockMs } = txn.tenant;
     const adoption = { tenantId, createdAtMs: clockMs, caughtUpAtMs: null, ...before, ...input };
     txn.books.adoptions.put(adoption);
-    if (input.versioning !== "Unversioned" && input.versioning !== before?.versioning) {
+    const isOwnChoice = bucket.versioning === "Enabled" && before?.versioning !== "Enabled";
+    if (input.versioning !== "Unversioned" && input.versioning !== before?.versioning && !isOwnChoice) {
       txn.books.buckets.put(Object.assign(bucket, { versioning: input.versioning }));
       for (const key of creditedKeys(txn.books, bucket.bucketId)) refreshCredit(txn, bucket, key);
     }
@@ -110,10 +112,26 @@ export const releaseKey = command(
 export const finishRelease = command(
   adoptionRow,
   inRun((txn, _, adoption, __: Run) => {
-    txn.books.adoptions.delete(adoption);
+    endAdoption(txn, adoption);
     return null;
   }),
 );
+
+/** Gives up deleting the originals of a bucket that has been deleted. */
+export const abandonAdoption = command(adoptionRow, (txn: Txn, { bucketId }: Pick<Run, "bucketId">) => {
+  const adoption = txn.books.adoptions.get(txn.tenant.tenantId, bucketId);
+  if (!adoption || findBucket(txn, bucketId)) return new Refusal("NoSuchAdoption");
+  endAdoption(txn, adoption);
+  audit(txn, "ReleaseAdoption", `tenant/${txn.tenant.name}`, shown(adoption), null);
+  return null;
+});
+
+/** Its garbage that was set aside now has nothing to delete, and need not wait out a backoff. */
+function endAdoption(txn: Txn, adoption: Adoption): void {
+  txn.books.adoptions.delete(adoption);
+  const task = findTask(txn, "stuck-garbage");
+  if (task) txn.books.tasks.put({ ...task, dueAtMs: txn.nowMs, failures: 0, code: null });
+}
 
 const sumOf = (sightings: Sighting[]) => ({
   bytes: sightings.reduce((sum, { sizeBytes }) => sum + sizeBytes, 0),

@@ -10,6 +10,8 @@ import { type Share, Tally } from "./tally.ts";
 export interface ScanTerms extends Ownership {
   versions: boolean;
   uploads: boolean;
+  /** The ledger counts such an object already. */
+  isAdopted?: (key: string) => boolean;
 }
 
 /** Plain JSON. */
@@ -51,14 +53,14 @@ export class Scan {
 
   /** Lists the bucket, a page to a step. */
   async *list(client: S3Client): AsyncIterable<void> {
-    const { prefix, versions, uploads } = this.terms;
+    const { prefix, versions, uploads, isAdopted } = this.terms;
     if (this.next.stage === "objects") {
       for await (const { objects, cursor, requests } of listBucket(client, {
         prefix,
         versions,
         cursor: this.next.cursor,
       })) {
-        for (const object of objects) this.tally.addObject(object);
+        for (const object of objects) if (!isAdopted?.(object.key)) this.tally.addObject(object);
         const after = { stage: uploads ? "uploads" : "done" } as const;
         yield this.#step(cursor.length > 0 ? { stage: "objects", cursor } : after, requests, objects.length);
       }
@@ -73,7 +75,7 @@ export class Scan {
 
   /** Reads a report, a file to a step: until its end, a file's checksum is not known. `onRows` sees the count grow. */
   async *read(inventory: Inventory, bucket: string, onRows?: (entries: number) => void): AsyncIterable<void> {
-    const { prefix, versions } = this.terms;
+    const { prefix, versions, isAdopted } = this.terms;
     if (inventory.sourceBucket !== bucket)
       throw new PlimsollError(
         "InvalidArgument",
@@ -84,7 +86,8 @@ export class Scan {
       let rows = 0;
       for await (const page of inventory.pagesOfFile(file)) {
         for (const object of page)
-          if (object.key.startsWith(prefix) && (versions || object.isLatest)) tally.addObject(object);
+          if (object.key.startsWith(prefix) && (versions || object.isLatest) && !isAdopted?.(object.key))
+            tally.addObject(object);
         rows += page.length;
         onRows?.(this.entries + rows);
       }

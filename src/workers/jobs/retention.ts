@@ -1,3 +1,4 @@
+import { forgetEndedAdoptions, hasEndedAdoptions } from "../../db/queries/adoptions.ts";
 import { type AgeingTable, deleteOldest, oldestDate } from "../../db/queries/retention.ts";
 import { safeCutoff } from "../../delivery/hold.ts";
 import { DAY_MS, dayOf } from "../../ledger/time.ts";
@@ -10,6 +11,8 @@ export const retention: Job = {
   deletes: true,
   concurrency: 16,
   async run({ reader, tenantId, nowMs, settings, execute }) {
+    // A bucket that is deleted long after its last object leaves the garbage job no reason to do this.
+    if (await hasEndedAdoptions(reader, tenantId)) await execute(forgetEndedAdoptions(tenantId));
     const now = new Date(nowMs);
     // A month goes all at once, so that no monthly sum is ever of part of one.
     const firstUsageDay = dayOf(Date.UTC(now.getUTCFullYear(), now.getUTCMonth() - settings.usageRetentionMonths));

@@ -1,5 +1,6 @@
 // A turn of one watch: some of a scan, which is saved; and once the scan is whole, a sample for each tenant.
 import pMap from "p-map";
+import { adoptedKeysAt } from "../../adoption/watched.ts";
 import { explain, hasCode, PlimsollError } from "../../base/errors.ts";
 import { randomId } from "../../base/ids.ts";
 import { tenantNamed } from "../../db/queries/accounts.ts";
@@ -46,7 +47,8 @@ async function scanSome(turn: Turn, watch: Watch, earlier: SavedScan | undefined
       ? { accessKeyId, secretAccessKey: turn.vault.open(sealedSecret, accessKeyId) }
       : undefined;
   let takenAtMs = earlier?.takenAtMs ?? turn.nowMs;
-  let scan = new Scan(watch, earlier?.scan);
+  const terms = { ...watch, isAdopted: await adoptedKeysAt(turn.reader, watch) };
+  let scan = new Scan(terms, earlier?.scan);
   const saved = (): SavedScan => ({ revision, takenAtMs, savedAtMs: turn.nowMs, scan: scan.state });
 
   try {
@@ -55,7 +57,7 @@ async function scanSome(turn: Turn, watch: Watch, earlier: SavedScan | undefined
         if (inventory.atMs < turn.nowMs - STALE_REPORT_MS)
           throw new PlimsollError("BucketUnreadable", `${watch.inventory} has no report from the last 9 days.`);
         if (inventory.atMs === last?.takenAtMs && revision === last.revision) return false;
-        if (inventory.atMs !== takenAtMs) scan = new Scan(watch);
+        if (inventory.atMs !== takenAtMs) scan = new Scan(terms);
         takenAtMs = inventory.atMs;
       }
       const endsAtMs = performance.now() + TURN_MS;

@@ -1,0 +1,78 @@
+// Where an adoption meets other features.
+import { describe, expect, test } from "vitest";
+import { DAY_MS } from "../../src/ledger/time.ts";
+import { describeEachDatabase } from "../support/deployment.ts";
+import { lacks } from "../support/programs.ts";
+import { amount, setUp } from "./support.ts";
+
+describe.skipIf(lacks("radosgw"))("an adoption", () => {
+  test("is refused while a lifecycle rule would delete the originals, and leaves versioning on", async () => {
+    const { old, files, adopt, admin, pass } = await setUp();
+    await old.put("a", "1");
+    await old.versioning("Suspended");
+    await files.versioning("Enabled");
+    const setRule = (Status: "Enabled" | "Disabled") => {
+      const Rules = [{ ID: "logs", Status, Filter: {}, Expiration: { Days: 30 } }];
+      return files.s3.putBucketLifecycleConfiguration({ Bucket: "files", LifecycleConfiguration: { Rules } });
+    };
+    await setRule("Enabled");
+    await pass(0);
+
+    await expect(adopt()).rejects.toThrow('has the lifecycle rule "logs"');
+    expect(await files.keys()).toEqual([]);
+
+    await setRule("Disabled");
+    await adopt();
+    expect((await admin.buckets.get("files")).versioning).toBe("Enabled");
+    await setRule("Enabled");
+    await old.put("b", "1");
+    expect((await adopt()).new).toEqual(amount(1, 1));
+  });
+
+  test("takes its keys from a watch until it is released, so that none is billed twice", async () => {
+    const { old, adopt, admin, pass } = await setUp();
+    await old.put("acme/a", "123");
+    await old.put("acme2/a", "12345");
+    const { endpoint, credentials } = old.address;
+    const { name } = await admin.watches.create({ address: `s3://${old.name}`, endpoint, credentials });
+    const sampled = async () => {
+      await pass(1000);
+      return (await admin.watches.get(name)).lastSample;
+    };
+    expect(await sampled()).toMatchObject({ bytes: 8, tenants: 2 });
+
+    await adopt({ prefix: "acme/" });
+    expect(await sampled()).toMatchObject({ bytes: 5, tenants: 1 });
+
+    await admin.adoptions.release("files");
+    expect(await sampled()).toMatchObject({ bytes: 8, tenants: 2 });
+  });
+
+  describeEachDatabase("whose bucket is deleted", (dialect) => {
+    test("can be released by its address, so that a changed original does not hold up a purge for ever", async () => {
+      const { old, adopt, admin, acme } = await setUp(dialect);
+      for (const key of ["changed", "intact"]) await old.put(key, "old");
+      await adopt();
+      await old.put("changed", "newer");
+      const [address, purge] = [`s3://${old.name}`, () => admin.purges.run({ tenant: "acme", id: acme.id })];
+      await expect(admin.adoptions.release(address)).rejects.toThrow('Name the bucket "files"');
+      expect(await purge()).toMatchObject({ confirmed: false, code: "OriginalChanged" });
+
+      expect((await admin.adoptions.release(address, { dryRun: true })).released).toEqual(amount(1, 3));
+      await admin.adoptions.release(address);
+
+      expect(await purge()).toMatchObject({ confirmed: true, unconfirmedBytes: 0 });
+      expect([await old.keys(), await old.read("changed")]).toEqual([["changed"], "newer"]);
+    });
+  });
+
+  test("forgets its key though its bucket is deleted long after the last original", async () => {
+    const { adopt, admin, pass, server } = await setUp();
+    await adopt();
+    await admin.buckets.delete("files");
+
+    await pass(DAY_MS);
+
+    expect(await server.db.reader.query("select 1 from adoptions")).toEqual([]);
+  });
+});
