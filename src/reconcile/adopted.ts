@@ -11,13 +11,18 @@ export async function checkSources(desk: Desk, tally: Tally): Promise<Omit<Findi
   const vault = await findVault(desk.settings);
   if (!vault) throw new Error("The deployment's secret, which opens the keys of adopted buckets, has gone.");
   const audits = await auditAdoptions({ reader: desk.db, vault }, tally.tenantId, desk);
-  return audits.flatMap(({ bucket, source, missing, changed, stray, samples, error }) => {
+  return audits.flatMap(({ bucket, source, droppedPrefix, missing, changed, stray, samples, error }) => {
     if (error) throw new PlimsollError("SourceUnreadable", `The source of the bucket ${bucket}: ${error}`);
     tally.inStore = Math.max(0, tally.inStore - missing.bytes) + stray.bytes;
     tally.missingCount += missing.objects + changed.objects;
     tally.strayCount += stray.objects;
     if (stray.objects > 0) tally.hasStored = tally.hasSurplus = true;
-    const unsized = { tenant: tally.tenant, place: source, holder: null, meteredBytes: null, foundBytes: null };
-    return samples.map(({ key, kind }) => ({ ...unsized, kind, storeKey: key }));
+    const unsized = { tenant: tally.tenant, place: source, meteredBytes: null, foundBytes: null };
+    return samples.map(({ key, kind }) => ({
+      ...unsized,
+      kind,
+      storeKey: droppedPrefix + key,
+      holder: { bucket, key },
+    }));
   });
 }

@@ -3,7 +3,7 @@ import pMap from "p-map";
 import type { StoredBlob } from "../blobs/store.ts";
 import { isStillHeld, rangeOf } from "../db/queries/holdings.ts";
 import { findingsOf } from "../db/queries/reports.ts";
-import type { Finding, Holder, Line } from "../db/tables/reconciliation.ts";
+import { blobHolderOf, type Finding, type Holder, type Line } from "../db/tables/reconciliation.ts";
 import { tickOffClaims } from "./claims.ts";
 import type { Desk } from "./desk.ts";
 import { checkMark, DATABASE, PARALLEL_HEADS, STORE, sizeAt } from "./places.ts";
@@ -28,7 +28,9 @@ async function* findingsIn({ db }: Desk, reportId: string, { tenant }: Line): As
 export async function* lostBlobs(desk: Desk, { reportId, line }: { reportId: string; line: Line }) {
   const { db, store } = desk;
   const progress = { step: "findings checked again", done: 0, total: line.missingCount + line.strayCount };
-  const ifLost = async ({ place, storeKey, holder, meteredBytes }: Finding): Promise<Holder[]> => {
+  const ifLost = async (finding: Finding): Promise<Holder[]> => {
+    const { place, storeKey, meteredBytes } = finding;
+    const holder = blobHolderOf(finding);
     if (!holder || ((await sizeAt(desk, place, storeKey)) ?? -1) >= (meteredBytes ?? 0)) return [];
     return (await isStillHeld(db, line.tenantId, holder)) ? [holder] : [];
   };

@@ -1,13 +1,13 @@
 // Works each usage row out again from the events, with none of the meters' own arithmetic.
 import { PlimsollError } from "../base/errors.ts";
-import { formatDay, placeOf, readUsage } from "../billing/usage.ts";
+import { placeOf, readUsage } from "../billing/usage.ts";
 import type { Session } from "../db/database.ts";
 import { allIn, countTenants, pagesIn, rangeOf, tenantRanges, tenantsIn } from "../db/queries/holdings.ts";
 import type { UsagePlace } from "../db/queries/usage.ts";
 import * as tables from "../db/tables.ts";
 import type { LevelEvent, Tenant, UsageDay } from "../ledger/rows.ts";
 import { isSampled } from "../ledger/samples.ts";
-import { DAY_MS, dayOf } from "../ledger/time.ts";
+import { DAY_MS, dayOf, formatDay } from "../ledger/time.ts";
 import type { Desk } from "./desk.ts";
 
 const ROWS_PER_PAGE = 1000;

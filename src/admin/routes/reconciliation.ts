@@ -3,7 +3,7 @@ import { rfc3339 } from "../../base/clock.ts";
 import { parseDay } from "../../billing/usage.ts";
 import { lastTenantNamed, tenantNamed } from "../../db/queries/accounts.ts";
 import { findingsOf, linesOf, listReports, reportById } from "../../db/queries/reports.ts";
-import type { Finding, Line, Report } from "../../db/tables/reconciliation.ts";
+import { blobHolderOf, type Finding, type Line, type Report } from "../../db/tables/reconciliation.ts";
 import { recountAccounts } from "../../reconcile/drift.ts";
 import { deleteStrays, rebase } from "../../reconcile/repair.ts";
 import { reconcile } from "../../reconcile/reports.ts";
@@ -38,27 +38,23 @@ function renderLine(line: Line): schemas.TenantVerdict {
   return { tenant, verdict, metered, inStore, reserved, unexplained, leftOut, missingCount, strayCount };
 }
 
-const renderFinding = ({
-  kind,
-  tenant,
-  place,
-  storeKey,
-  holder,
-  meteredBytes,
-  foundBytes,
-}: Finding): schemas.Finding => ({
-  kind,
-  tenant: tenant || null,
-  place,
-  storeKey,
-  bucket: holder?.bucket ?? null,
-  key: holder?.key ?? null,
-  versionId: holder?.versionId ?? null,
-  uploadId: holder?.versionId === null ? holder.contentId : null,
-  partNumber: holder?.partNumber ?? null,
-  meteredBytes,
-  foundBytes,
-});
+function renderFinding(finding: Finding): schemas.Finding {
+  const { kind, tenant, place, storeKey, holder, meteredBytes, foundBytes } = finding;
+  const ofBlob = blobHolderOf(finding);
+  return {
+    kind,
+    tenant: tenant || null,
+    place,
+    storeKey,
+    bucket: holder?.bucket ?? null,
+    key: holder?.key ?? null,
+    versionId: ofBlob?.versionId ?? null,
+    uploadId: ofBlob?.versionId === null ? ofBlob.contentId : null,
+    partNumber: ofBlob?.partNumber ?? null,
+    meteredBytes,
+    foundBytes,
+  };
+}
 
 export function reconciliationRoutes(api: Api): void {
   reportRoutes(api);

@@ -59,7 +59,7 @@ export const Finding = z
     kind: z.enum(FINDING_KINDS),
     tenant: z.string().nullable(),
     place: z.string().describe("`store`, `database` for a small object, or the address of an adopted bucket."),
-    storeKey: z.string().describe("The key in that place or, if adopted, in Plimsoll's bucket."),
+    storeKey: z.string().describe("The key in that place."),
     bucket: z.string().nullable(),
     key: z.string().nullable(),
     versionId: z.string().nullable(),

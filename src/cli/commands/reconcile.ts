@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { type Command, InvalidArgumentError } from "commander";
-import { wholeNumber } from "../../base/settings.ts";
+import { wholeNumber } from "../../base/sizes.ts";
 import type { NewReconciliation, Reconciliation } from "../../client/index.ts";
 import { clientOf, type RemoteOptions, remoteCommand } from "../options.ts";
 import { printList, printOne } from "../output.ts";

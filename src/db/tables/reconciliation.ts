@@ -67,6 +67,8 @@ export interface Holder {
   sizeBytes: number;
 }
 
+export const blobHolderOf = ({ holder }: Finding): Holder | null => (holder && "blobId" in holder ? holder : null);
+
 export interface Finding {
   /** Empty for a key of no tenant. */
   tenant: string;
@@ -74,7 +76,8 @@ export interface Finding {
   kind: (typeof FINDING_KINDS)[number];
   place: string;
   storeKey: string;
-  holder: Holder | null;
+  /** An adopted key has only its names. */
+  holder: Holder | Pick<Holder, "bucket" | "key"> | null;
   meteredBytes: number | null;
   foundBytes: number | null;
 }
