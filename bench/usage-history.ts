@@ -11,8 +11,6 @@ import { SERVICE_ID } from "../src/ledger/plans.ts";
 import { DAY_MS, dayOf } from "../src/ledger/time.ts";
 
 const BUCKET_BYTES = 40e9;
-/** As many as `usage-rollup` closes together. */
-const ROWS_PER_SUM = 128;
 
 const PLAN = {
   name: "metered",
@@ -97,7 +95,7 @@ export async function fillUsage(dataDir: string, tenants: Map<string, number>, d
         from (select distinct tenant_id from meters) cross join days cross join placed using (tenant_id);
       insert into usage_sums (${tables.usageSums.list})
         select ${listOf(tables.usageSums, { ...sum, ...traffic })}
-        from (select *, min(${ROWS_PER_SUM}, size - place + 1) as share from placed where place % ${ROWS_PER_SUM} = 1) cross join days;
+        from (select *, size as share from placed where place = 1) cross join days;
       ${indexes.map(([, sql]) => `${sql};`).join("")}
       update meters set day = ${yesterday}, as_of_ms = ${yesterday * DAY_MS};
       update tenants set last_feed_number = buckets * ${days};

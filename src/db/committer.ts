@@ -10,10 +10,17 @@ import type { Value } from "./table.ts";
 export type { Origin };
 
 const MAX_WAITING = 100_000;
+/** A batch with this many takes a few milliseconds, which is all that a request then waits. */
+const YIELDING_PER_BATCH = 32;
 
 /** The one way to write to the database. Each call resolves once its batch is durable. */
 export class Committer {
   readonly #batcher: Batcher<Entry, Outcome>;
+  /** Work that comes by the thousand and that nobody awaits queues here first, and joins a few entries at a time. */
+  readonly #yielding = new Batcher<Entry, Outcome>(
+    (entries) => Promise.all(entries.map((entry) => this.#batcher.add(entry))),
+    YIELDING_PER_BATCH,
+  );
   readonly metrics = new CommitMetrics();
   /** Told the time of the earliest work that a batch scheduled. */
   onScheduled: (dueAtMs: number) => void = () => {};
@@ -37,23 +44,24 @@ export class Committer {
     name: Name,
     tenantId: string,
     input: InputOf<Name>,
-    origin?: Origin & { fence?: Fence },
+    origin?: Origin & { fence?: Fence; yields?: boolean | undefined },
   ) {
-    return this.#commit({ name, tenantId, input, ...origin }) as Promise<ResultOf<Name>>;
+    return this.#commit({ name, tenantId, input, ...origin }, origin?.yields) as Promise<ResultOf<Name>>;
   }
 
   execute(statement: Statement, fence?: Fence): Promise<Value[][]> {
     return this.#commit({ ...statement, fence }) as Promise<Value[][]>;
   }
 
-  idle(): Promise<void> {
-    return this.#batcher.idle();
+  async idle(): Promise<void> {
+    await this.#yielding.idle();
+    await this.#batcher.idle();
   }
 
-  async #commit(entry: Entry): Promise<unknown> {
+  async #commit(entry: Entry, yields = false): Promise<unknown> {
     if (this.#batcher.waiting >= MAX_WAITING)
       throw new PlimsollError("SlowDown", "Too many writes are waiting for the database. Try again.");
-    const outcome = await this.#batcher.add(entry);
+    const outcome = await (yields ? this.#yielding : this.#batcher).add(entry);
     if ("result" in outcome) return outcome.result;
     if ("refusal" in outcome) throw refusalError(outcome.refusal);
     throw new PlimsollError(outcome.failure.code, undefined, { cause: outcome.failure.cause });

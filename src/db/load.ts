@@ -34,6 +34,7 @@ export const find = {
   watchByName: tables.watches.by(["name"], "and removed_at_ms is null"),
   recount: tables.recounts.by([...BUCKET]),
   openDays: tables.usageDays.by([...BUCKET], "and feed_number is null"),
+  usageSums: tables.usageSums.by(["tenantId", "day"]),
   object: tables.objects.by([...KEY]),
   version: tables.history.by([...KEY, "position"]),
   nullVersion: tables.history.by([...KEY], "and version_id = 'null'"),
@@ -97,6 +98,7 @@ export async function loadBooks(session: Session, books: Books, orders: Order[],
   for (const need of needs) wantUnfinished(second, books, need);
   for (const need of needs) if (need.key !== undefined) wantFolders(second, books, need, [need.key]);
   for (const need of needs) if (need.adoption) wantAdopted(second, books, need);
+  for (const need of needs) if (need.openDays) wantSums(second, books, need);
   wantHistory(second, books, needs);
   for (const { plan } of books.tenants.all()) {
     for (const name of plan === null ? [] : [plan, fallbackPlan]) second.want(books.plans, find.plan, { name }, name);
@@ -190,6 +192,12 @@ function wantUnfinished(round: Round, books: Books, { tenantId, bucketId = "", k
     if (allUnfinished) round.want(books.uploads, find.uploadsInBucket, bucket);
     else if (key !== undefined) round.want(books.uploads, find.uploadsAtKey, { tenantId, bucketId, key });
   }
+}
+
+/** Those that a bucket's ended days will join. A day whose sum is not loaded gets a second, which adds up the same. */
+function wantSums(round: Round, books: Books, { tenantId, bucketId = "" }: Need): void {
+  for (const { day } of [...books.meters.in(bucketId), ...books.usageDays.in(bucketId)])
+    round.want(books.usageSums, find.usageSums, { tenantId, day });
 }
 
 function wantAdopted(round: Round, books: Books, { tenantId, bucketId = "", key }: Need): void {

@@ -1,4 +1,5 @@
-// What retention must leave: all that a configured sink has not had.
+// What retention must leave: all that a configured sink has not had, and all that an open month is billed from.
+import { Calendar, firstDayOf } from "../billing/calendar.ts";
 import type { Session } from "../db/database.ts";
 import { alertsAfter, oldestUndelivered } from "../db/queries/alerts.ts";
 import { ALERTS, eventsAfter, firstDayPast, listWebhooks, readMark } from "../db/queries/feeds.ts";
@@ -26,6 +27,11 @@ const HOLDS: Partial<Record<AgeingTable, Hold>> = {
     return day === null ? undefined : dayOf(startOfMonthMs(monthOf(day * DAY_MS)));
   },
 
+  async usage_sums(session) {
+    const [month] = (await Calendar.read(session)).unclosedMonths();
+    return month === undefined ? undefined : firstDayOf(month);
+  },
+
   async alerts(session, tenantId) {
     if ((await listWebhooks(session)).length === 0) return undefined;
     // The mark first: an alert that is addressed in between is then found among the deliveries.
@@ -35,7 +41,7 @@ const HOLDS: Partial<Record<AgeingTable, Hold>> = {
   },
 };
 
-/** The date before which a tenant's rows may go: `cutoff`, or an earlier one if a sink is behind. */
+/** The date before which a tenant's rows may go: `cutoff`, or an earlier one if some are still needed. */
 export async function safeCutoff(session: Session, table: AgeingTable, tenantId: string, cutoff: number) {
   return Math.min(cutoff, (await HOLDS[table]?.(session, tenantId, cutoff)) ?? cutoff);
 }

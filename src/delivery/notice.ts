@@ -46,7 +46,7 @@ function messageOf(news: News, tenant: string | null): string {
       const where = news.bucket ? `bucket "${news.bucket}"` : tenant ? `tenant "${tenant}"` : "the service";
       const what =
         news.check === "counters" ? "The counters differed from the rows" : "The store differs from the ledger";
-      return `${what} for ${where}, by ${formatSize(Math.abs(news.driftBytes))} and ${Math.abs(news.driftObjects)} objects.`;
+      return `${what} for ${where}, by ${formatSize(Math.abs(news.driftBytes))} and ${countOf(Math.abs(news.driftObjects), "object")}.`;
     }
     case "maintenance.paused":
       return `The job ${news.job} is paused after failing with ${news.code}. Mend the cause, then run \`plimsoll maintenance resume --all\`.`;
@@ -62,6 +62,7 @@ export function subjectOf({ bucket, prefix }: Gauge, tenant: string | null): str
 
 function amountOf({ limit }: Gauge, amount: number): string {
   if (limit.includes("Bytes")) return formatSize(amount);
-  const unit = limit.endsWith("Objects") ? "object" : limit === "maxBuckets" ? "bucket" : "work unit";
-  return `${amount.toLocaleString("en")} ${unit}${amount === 1 ? "" : "s"}`;
+  return countOf(amount, limit.endsWith("Objects") ? "object" : limit === "maxBuckets" ? "bucket" : "work unit");
 }
+
+const countOf = (count: number, unit: string) => `${count.toLocaleString("en")} ${unit}${count === 1 ? "" : "s"}`;

@@ -17,7 +17,7 @@ const BATCH = 1000;
 export interface RewindOrder {
   settings: Settings;
   clock: Clock;
-  /** Every job that deletes. */
+  /** Every job whose work cannot be undone. */
   jobs: JobName[];
   report(progress: Progress): void;
 }

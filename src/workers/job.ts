@@ -39,8 +39,10 @@ export type Progress = { cursor: string } | { nextAtMs: number | null } | { fail
 export interface Job {
   name: JobName;
   role: Role;
-  /** It deletes blobs or rows, or releases what may be an object. A restore pauses it until an operator resumes it. */
-  deletes?: true;
+  /** It deletes, releases what may be an object, or closes a month. A restore pauses it until an operator resumes it. */
+  irreversible?: true;
+  /** It is due for every tenant at once, so only a few of its commands may share a batch with uploads. */
+  yields?: true;
   /** For a job of the whole service: a start makes it due within this time, and each run says when it is due again. */
   everyMs?(settings: Settings): number;
   /** How many tenants take a turn together. */

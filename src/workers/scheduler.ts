@@ -103,7 +103,7 @@ export class Scheduler {
       else if (holder) {
         const dueAtMs = (await earliestDueMs(reader, job.name)) ?? Infinity;
         if (dueAtMs > nowMs) this.#wakeIn(dueAtMs - nowMs);
-        else if (!this.#isStopped && !(job.deletes && (await pausedByRestore(reader)).includes(job.name))) {
+        else if (!this.#isStopped && !(job.irreversible && (await pausedByRestore(reader)).includes(job.name))) {
           isBusy = true;
           const run = this.#run(job, holder).finally(() => this.#running.delete(job));
           this.#running.set(job, run);

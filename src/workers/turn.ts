@@ -24,7 +24,7 @@ export async function takeTurn(
   const submitFor =
     (tenantId: string, actor?: string) =>
     <Name extends CommandName>(name: Name, input: InputOf<Name>) =>
-      committer.submit(name, tenantId, input, { fence, actor });
+      committer.submit(name, tenantId, input, { fence, actor, yields: job.yields });
   const submit = submitFor(tenantId);
   const task = { job: job.name };
   const claim = await submit("claimTask", task);

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { DAY_MS, formatMonth, monthOf, startOfMonthMs } from "../../src/ledger/time.ts";
 import { describeEachDatabase } from "../support/deployment.ts";
 import { collect, s3Client } from "../support/gateway.ts";
 import { expectProblem, filled, readDocument, startAdmin } from "./support.ts";
@@ -236,7 +237,12 @@ describeEachDatabase("the admin API", (dialect) => {
   });
 
   test("an Idempotency-Key creates once, however many repeats race, and is refused for another request", async () => {
-    const { call, admin, adminUrl } = await startAdmin(dialect);
+    const { call, admin, adminUrl, clock } = await startAdmin(dialect);
+    // Only a day that has ended can be repriced.
+    clock.pin(startOfMonthMs(monthOf(Date.now()) + 1) + DAY_MS);
+    const month = formatMonth(monthOf(clock.nowMs()));
+    const keyPair = { accessKeyId: "a", secretAccessKey: "b" };
+    const repricing = { plan: "pro", prices: { currency: "EUR" }, reason: "Agreed" };
     const creations = [
       ["POST /tenants", { name: "acme" }],
       ["POST /tenants/acme/buckets", { name: "photos" }],
@@ -244,9 +250,14 @@ describeEachDatabase("the admin API", (dialect) => {
       ["POST /buckets/photos/slots", { key: "a", declaredBytes: 1 }],
       ["POST /buckets/photos/grants", {}],
       ["POST /tokens", { name: "shop", role: "app" }],
+      [`POST /tenants/acme/statements/${month}/credits`, { amount: "1", currency: "EUR", reason: "Agreed" }],
+      [`POST /tenants/acme/statements/${month}/repricings`, repricing],
+      [`POST /statements/${month}/repricings`, repricing],
+      ["POST /webhooks", { url: `${adminUrl}/nothing`, types: ["slot.settled"] }],
+      ["POST /watches", { address: "s3://outside", endpoint: adminUrl, credentials: keyPair }],
     ] as const;
     const creating = (await readDocument(adminUrl)).operations.filter(({ responses }) => responses[201]);
-    expect(creating.map(({ route }) => filled(route, { tenant: "acme", bucket: "photos" })).sort()).toEqual(
+    expect(creating.map(({ route }) => filled(route, { tenant: "acme", bucket: "photos", month })).sort()).toEqual(
       creations.map(([route]) => route).sort(),
     );
 

@@ -1,8 +1,12 @@
 import { once } from "node:events";
+import { readFile } from "node:fs/promises";
 import { text } from "node:stream/consumers";
 import { SMTPServer } from "smtp-server";
 import { expect, onTestFinished, test } from "vitest";
+import { parseSettings } from "../../src/base/settings.ts";
+import { sendMail } from "../../src/delivery/mail.ts";
 import { DAY_MS, HOUR_MS } from "../../src/ledger/time.ts";
+import { newCertificate } from "../support/certificate.ts";
 import { collect } from "../support/gateway.ts";
 import { outcomeOf } from "../support/shop.ts";
 import { openWatched } from "./support.ts";
@@ -73,4 +77,44 @@ test("a flood of folders is cut at 20 mails an hour, and a folder's name cannot 
   await pass(0);
   expect(inbox.mails[21].to).toEqual(["ops@acme.example"]);
   expect(inbox.mails[21].text.split("\r\n\r\n")[0]).not.toMatch(/^Bcc/m);
+});
+
+test("mail goes over TLS or STARTTLS, and a password neither to an untrusted server nor in the clear", async () => {
+  const { tlsCert, tlsKey } = await newCertificate();
+  const [cert, key] = [await readFile(tlsCert, "utf8"), await readFile(tlsKey, "utf8")];
+  const trusting = `?tls.ca=${encodeURIComponent(cert)}`;
+  /** What became of a letter, and whether each login that the server saw was encrypted. */
+  async function send(scheme: string, host: string, query: string, options: object) {
+    const logins: boolean[] = [];
+    const smtp = new SMTPServer({
+      ...{ cert, key, allowInsecureAuth: true, disableReverseLookup: true, ...options },
+      onAuth: (_auth, { secure }, done) => done(null, { user: logins.push(secure) }),
+      onData: (stream, _session, done) => text(stream).then(() => done()),
+    }).on("error", () => {});
+    await once(smtp.listen(0, host), "listening");
+    onTestFinished(() => new Promise((resolve) => smtp.close(resolve)));
+    const smtpUrl = `${scheme}://plimsoll:secret@${host}:${smtp.server.address().port}${query}`;
+    const settings = parseSettings({ smtpUrl, mailFrom: "storage@example.com" });
+    const sending = sendMail(settings, "me@example.com", { id: "1", subject: "Test", text: "Test" });
+    return [await sending.then(() => "sent", String), logins];
+  }
+
+  expect(
+    await Promise.all([
+      send("smtps", "127.0.0.1", trusting, { secure: true }),
+      send("smtp", "127.0.0.1", trusting, {}),
+      send("smtps", "127.0.0.1", "", { secure: true }),
+      send("smtp", "127.0.0.1", "", {}),
+      send("smtp", "127.0.0.1", "?ignoreTLS=true", {}),
+      // Loopback too, but not by a name that is excused from TLS.
+      send("smtp", "127.0.0.2", "", { disabledCommands: ["STARTTLS"] }),
+    ]),
+  ).toEqual([
+    ["sent", [true]],
+    ["sent", [true]],
+    [expect.stringContaining("self-signed certificate"), []],
+    [expect.stringContaining("self-signed certificate"), []],
+    ["sent", [false]],
+    [expect.stringContaining("STARTTLS"), []],
+  ]);
 });

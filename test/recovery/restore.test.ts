@@ -71,9 +71,9 @@ describeEachDatabase("a database that was restored by other means", (dialect) =>
     await restored.pass(9 * DAY_MS);
     expect(await blobsIn(restored.server.store)).toHaveLength(precious.length + 2);
     const paused = await collect(restored.admin.maintenance.list());
-    const deleting = JOBS.filter((job) => job.deletes).map((job) => job.name);
+    const irreversible = JOBS.filter((job) => job.irreversible).map((job) => job.name);
     expect(paused.filter((task) => task.paused && task.code === "Restored").map(({ job }) => job)).toEqual(
-      deleting.sort(),
+      irreversible.sort(),
     );
     await expect(restored.admin.purges.run({ tenant: "acme", id: tenantId })).rejects.toThrow("has paused deletions");
 

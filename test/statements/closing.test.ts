@@ -150,6 +150,45 @@ test("a month closes by itself after 5 days, and after downtime", async () => {
   expect((await closings(shop)).slice(-2)).toEqual(["2027-05", "2027-06"]);
 });
 
+test("retention leaves the usage of a month that has yet to close", async () => {
+  const shop = await openPriced("sqlite", "2027-04-01T00:00Z", BASIC, { usageRetentionMonths: "1" });
+  await shop.store.put("a", 2 * TB);
+  await shop.goTo("2027-05-01T00:00Z");
+  await shop.server.db.committer.submit("beginRestore", "service", { jobs: ["statements"], epoch: "next" });
+  await shop.goTo("2027-06-10T00:00Z");
+
+  expect(await shop.usage({ start: "2027-04-01", end: "2027-04-30" })).toEqual([]);
+  expect(await shop.statement("2027-04")).toMatchObject({ state: "draft", total: "11.00" });
+  for (const { id } of await collect(shop.admin.maintenance.list())) await shop.admin.maintenance.resume(id);
+  await shop.pass(0);
+  expect(await shop.statement("2027-04")).toMatchObject({ state: "closed", total: "11.00" });
+});
+
+test("a deleted tenant whose name was used again is reached by its id, and never taken for its namesake", async () => {
+  const { admin, statements, goTo, adminUrl } = await openPriced("sqlite", "2027-04-01T00:00Z");
+  const { id } = await admin.tenants.create({ name: "twice", plan: "basic" });
+  await goTo("2027-04-10T12:00Z");
+  await admin.tenants.delete("twice");
+  await goTo("2027-05-02T00:00Z");
+  for (const name of ["twice", "late"]) await admin.tenants.create({ name, plan: "basic" });
+  const credit = { amount: "0.50", currency: "EUR", reason };
+
+  await expect(statements.get("twice", "2027-04")).rejects.toThrow(id);
+  await expect(statements.credit("twice", "2027-04", credit)).rejects.toThrow(id);
+  await expect(statements.credit("late", "2027-04", credit)).rejects.toThrow("was created after 2027-04");
+  await statements.credit(id, "2027-04", credit);
+  expect(await statements.get(id, "2027-04")).toMatchObject({ tenant: "twice", total: "1.50" });
+  expect(await statements.get("twice", "2027-05")).toMatchObject({ total: "0.19" });
+
+  const { token } = await admin.tokens.create({ name: "own", role: "billing", tenant: "twice" });
+  const asNewcomer = (tenant: string) =>
+    fetch(`${adminUrl}/admin/v1/tenants/${tenant}/statements/2027-04`, {
+      headers: { authorization: `Bearer ${token}` },
+    });
+  expect((await asNewcomer(id)).status).toBe(403);
+  expect(await (await asNewcomer("twice")).json()).toMatchObject({ lines: [] });
+});
+
 test("what a month cannot take is refused with the reason", async () => {
   const { admin, statements, statement, goTo } = await openPriced("sqlite", "2027-04-01T00:00Z");
   await admin.tenants.create({ name: "planless" });

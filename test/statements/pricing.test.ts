@@ -202,6 +202,33 @@ describe("prices", () => {
   });
 });
 
+test("sampled bytes are billed with served ones, across the expiry of a plan and a late rollup", async () => {
+  const shop = await openPriced("sqlite", "2027-04-01T00:00Z");
+  const { admin, goTo, clock } = shop;
+  await shop.price("free", { currency: "EUR", storage: { default: { price: "10", per: "TB" } }, writes: BASIC.writes });
+  const { id } = await admin.tenants.update("acme", { planExpiresAt: "2027-04-21T12:00:00Z" });
+  await shop.store.put("a", 2 * TB);
+  let previousAtMs = null;
+  for (const [time, bytes] of [
+    ["2027-04-11T06:00Z", 3 * TB],
+    ["2027-04-11T18:00Z", TB],
+  ] as const) {
+    await goTo(time);
+    await shop.server.db.committer.submit("recordSample", id, {
+      bucket: { bucketId: `watch-1-${id}`, name: "s3://outside" },
+      classes: [{ storageClass: "STANDARD", bytes, objects: 1, noncurrentBytes: 0, partBytes: 0 }],
+      ...{ atMs: clock.nowMs(), previousAtMs, sinceMs: 0 },
+    });
+    previousAtMs = clock.nowMs();
+  }
+  await goTo("2027-05-07T00:00Z");
+
+  // In TB-days, basic has 40 served and 2 + 9 sampled, less 20 included; the fallback has 20 and 10.
+  const statement = await shop.statement("2027-04");
+  expect(chargesOf(statement)).toEqual(["fee basic 20 4.00", "storage basic 20 5.17", "storage free 10 10.00"]);
+  expect(statement).toMatchObject({ state: "closed", total: "19.17" });
+});
+
 test("an amount is the exact product, rounded half up once", () => {
   expect(amountOf("1.005", 1n, 1n, "EUR")).toBe("1.01");
   expect(amountOf("0.005", 10n ** 30n - 1n, 10n ** 30n, "EUR")).toBe("0.00");

@@ -66,20 +66,26 @@ describeEachDatabase("closing days", (dialect) => {
     expect(await usage({ end: "2027-02-03" })).toEqual(all.filter((row) => row.day >= "2027-01-04"));
   });
 
-  test("reaches every bucket of a tenant that has more than one run takes", async () => {
-    const { admin, put, goTo, usage } = await openBilling(dialect);
+  test("reaches every bucket of a tenant that has more than one run takes, a few to a batch", async () => {
+    const { admin, put, goTo, usage, server } = await openBilling(dialect);
     const buckets = Array.from({ length: 130 }, (_, index) => `bucket-${index}`);
     await Promise.all(
       buckets.map((Bucket) => admin.buckets.create("acme", Bucket).then(() => put("a", 1, { Bucket }))),
     );
+    const { bounds, counts } = server.db.committer.metrics.batchSizes;
+    const largeBatches = () => counts.slice(bounds.indexOf(128));
 
     for (const [day, nextDay] of [
       ["2027-01-02", "2027-01-03"],
       ["2027-01-03", "2027-01-04"],
     ]) {
+      const before = largeBatches();
       await goTo(`${nextDay}T00:00Z`);
       expect((await usage({ start: day, end: day })).map((row) => row.final)).toEqual(buckets.map(() => true));
+      expect(largeBatches()).toEqual(before);
     }
+    const sums = await server.db.reader.query("select write_requests from usage_sums order by day");
+    expect(sums).toEqual([[130], [0]]);
   });
 
   test("late does not forget the morning's empty objects", async () => {

@@ -6,12 +6,13 @@ import { decimalsOf, plain, sumOf } from "../../billing/money.ts";
 import { readStatement, type Statement } from "../../billing/statements.ts";
 import { parseDay } from "../../billing/usage.ts";
 import type { Origin } from "../../db/committer.ts";
-import { lastTenantNamed } from "../../db/queries/accounts.ts";
 import { planNamed } from "../../db/queries/plans.ts";
+import type { Operator } from "../../identity/tokens.ts";
 import { SERVICE_ID } from "../../ledger/plans.ts";
-import { dayOf, formatDay, formatMonth } from "../../ledger/time.ts";
+import { dayOf, formatDay, formatMonth, monthOf } from "../../ledger/time.ts";
 import type { Api } from "../api.ts";
 import { Credit, NewCredit, NewRepricing, Repricing } from "../schemas/statements.ts";
+import { payerIn } from "../statements/payer.ts";
 
 type Month = { month: number; calendar: Calendar };
 
@@ -49,12 +50,19 @@ export function adjustmentRoutes(api: Api, monthNamed: (name: string) => Promise
     return found;
   }
 
+  /** No list of a tenant's statements has a month from before its creation. */
+  async function billedIn(month: number, name: string, operator: Operator) {
+    const tenant = await payerIn(reader, operator, name, month);
+    if (monthOf(tenant.createdAtMs) <= month) return tenant;
+    throw invalid(`month: Tenant "${tenant.name}" was created after ${formatMonth(month)}.`);
+  }
+
   api.route(
     "POST /tenants/{tenant}/statements/{month}/credits",
     { summary: "Add a credit line", body: NewCredit, reply: Credit, creates: true },
-    async ({ params, body, origin }) => {
+    async ({ params, body, operator, origin }) => {
       const { month, calendar } = await keptMonth(params.month);
-      const tenant = await lastTenantNamed(reader, params.tenant);
+      const tenant = await billedIn(month, params.tenant, operator);
       const money = moneyOf(body, await readStatement(reader, calendar, month, tenant));
       const credit = { tenantId: tenant.tenantId, tenantName: tenant.name, month, ...money, reason: body.reason };
       return committer.submit("addCredit", SERVICE_ID, credit, origin).finally(onChange);
@@ -64,9 +72,9 @@ export function adjustmentRoutes(api: Api, monthNamed: (name: string) => Promise
   api.route(
     "DELETE /tenants/{tenant}/statements/{month}/credits/{credit}",
     { summary: "Remove a credit line" },
-    async ({ params, origin }) => {
+    async ({ params, operator, origin }) => {
       const { month } = await keptMonth(params.month);
-      const { tenantId, name: tenantName } = await lastTenantNamed(reader, params.tenant);
+      const { tenantId, name: tenantName } = await billedIn(month, params.tenant, operator);
       const credit = { tenantId, tenantName, month, number: Number(params.credit) };
       await committer.submit("removeCredit", SERVICE_ID, credit, origin).finally(onChange);
     },
@@ -75,10 +83,11 @@ export function adjustmentRoutes(api: Api, monthNamed: (name: string) => Promise
   async function reprice(
     params: { month: string; tenant?: string },
     body: z.infer<typeof NewRepricing>,
+    operator: Operator,
     origin: Origin,
   ) {
     const found = await keptMonth(params.month);
-    const tenant = params.tenant === undefined ? undefined : await lastTenantNamed(reader, params.tenant);
+    const tenant = params.tenant === undefined ? undefined : await billedIn(found.month, params.tenant, operator);
     const { name: plan, prices: present } = await planNamed(reader, body.plan);
     const prices = body.prices ?? present;
     if (!prices) throw invalid(`plan: "${plan}" has no prices. Set them first, with \`plimsoll plan set\`.`);
@@ -91,11 +100,11 @@ export function adjustmentRoutes(api: Api, monthNamed: (name: string) => Promise
   api.route(
     "POST /statements/{month}/repricings",
     { summary: "Price ended days anew, for all who were on a plan", ...spec },
-    ({ params, body, origin }) => reprice(params, body, origin),
+    ({ params, body, operator, origin }) => reprice(params, body, operator, origin),
   );
   api.route(
     "POST /tenants/{tenant}/statements/{month}/repricings",
     { summary: "Price a tenant's ended days anew, as if it had been on a plan", ...spec },
-    ({ params, body, origin }) => reprice(params, body, origin),
+    ({ params, body, operator, origin }) => reprice(params, body, operator, origin),
   );
 }

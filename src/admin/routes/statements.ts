@@ -4,9 +4,9 @@ import { Calendar, parseMonth } from "../../billing/calendar.ts";
 import { closeSome } from "../../billing/closing.ts";
 import { Revenues } from "../../billing/revenue.ts";
 import { everyStatement, FIRST_PLACE, PAYERS_PER_READ, readStatement } from "../../billing/statements.ts";
-import { lastTenantNamed } from "../../db/queries/accounts.ts";
 import { planNamed } from "../../db/queries/plans.ts";
 import { countPayers, findBilling, type PayerPlace } from "../../db/queries/statements.ts";
+import type { Operator } from "../../identity/tokens.ts";
 import { validate } from "../../json/input.ts";
 import { SERVICE_ID } from "../../ledger/plans.ts";
 import { formatDay, monthOf } from "../../ledger/time.ts";
@@ -16,6 +16,7 @@ import * as schemas from "../schemas/statements.ts";
 import { PageQuery, pageOf } from "../schemas.ts";
 import { statementsCsv } from "../statements/csv.ts";
 import { statementsPage } from "../statements/page.ts";
+import { payerIn, payerNamed } from "../statements/payer.ts";
 import { adjustmentRoutes } from "./statement-adjustments.ts";
 
 const { Statement, Revenue } = schemas;
@@ -35,25 +36,22 @@ export function statementRoutes(api: Api): void {
     return { month, calendar, state: calendar.stateOf(month) };
   }
 
-  async function statementNamed(params: { tenant: string; month: string }) {
-    const [{ month, calendar }, tenant] = await Promise.all([
-      monthNamed(params.month),
-      lastTenantNamed(reader, params.tenant),
-    ]);
-    return readStatement(reader, calendar, month, tenant);
+  async function statementNamed(params: { tenant: string; month: string }, operator: Operator) {
+    const { month, calendar } = await monthNamed(params.month);
+    return readStatement(reader, calendar, month, await payerIn(reader, operator, params.tenant, month));
   }
 
   api.route(
     "GET /tenants/{tenant}/statements/{month}",
     { summary: "A tenant's statement, even after its deletion", reply: Statement, alsoFor: EVERY_ROLE },
-    ({ params }) => statementNamed(params),
+    ({ params, operator }) => statementNamed(params, operator),
   );
 
   api.route(
     "GET /tenants/{tenant}/statements",
     { summary: "A tenant's statements, newest first", query: PageQuery, reply: pageOf(Statement), alsoFor: EVERY_ROLE },
     async ({ params, query }) => {
-      const [calendar, tenant] = await Promise.all([Calendar.read(reader), lastTenantNamed(reader, params.tenant)]);
+      const [calendar, tenant] = await Promise.all([Calendar.read(reader), payerNamed(reader, params.tenant)]);
       const read = async (before: number | undefined, limit: number) => {
         const found: schemas.Statement[] = [];
         const newest = Math.min(calendar.thisMonth, (before ?? Infinity) - 1);
@@ -90,9 +88,9 @@ export function statementRoutes(api: Api): void {
     api.download(
       `GET /tenants/{tenant}/statements/{month}/${format}`,
       { summary: `A tenant's statement as ${about}`, type, alsoFor: EVERY_ROLE },
-      async ({ params }) => {
+      async ({ params, operator }) => {
         const name = `statement-${params.month}-${params.tenant}`;
-        return { filename: `${name}.${format}`, chunks: render([await statementNamed(params)], name) };
+        return { filename: `${name}.${format}`, chunks: render([await statementNamed(params, operator)], name) };
       },
     );
     api.download(
@@ -169,7 +167,7 @@ function historyRoutes(api: Api): void {
     "GET /tenants/{tenant}/plans",
     { summary: "A tenant's plan, from each day on which it changed", reply: pageOf(schemas.PlanChange), ...spec },
     async ({ params, query }) => {
-      const history = await reader.lookUp(findBilling.assignments, [await lastTenantNamed(reader, params.tenant)]);
+      const history = await reader.lookUp(findBilling.assignments, [await payerNamed(reader, params.tenant)]);
       return pageOfHistory(query, history.flat(), ({ plan, planExpiresAtMs }) => ({
         plan,
         planExpiresAt: planExpiresAtMs === null ? null : rfc3339(planExpiresAtMs),

@@ -87,7 +87,7 @@ async function run({ summary, takenAt, opening, carryOut }: Form, settings: Sett
   const store = await openStore(storeLocation(settings));
   try {
     const isStoreLost = await judgeStore(store, deploymentId, settings);
-    const jobs = JOBS.filter((job) => job.deletes).map((job) => job.name);
+    const jobs = JOBS.filter((job) => job.irreversible).map((job) => job.name);
     const isAgreed = await agree(
       options,
       ...opening,

@@ -55,15 +55,18 @@ export const listAccessKeys = (
 
 /** The live tenant of that name or, failing that, the last that had it. */
 export async function lastTenantNamed(session: Session, name: string): Promise<Tenant> {
-  return tenantNamed(session, name).catch(async (error) => {
-    const [deleted] = await select(
-      session,
-      tables.tenants,
-      "where not live and name = ? order by created_at_ms desc limit 1",
-      [name],
-    );
-    return deleted ?? Promise.reject(error);
-  });
+  return tenantNamed(session, name).catch(
+    async (error) => (await lastDeletedTenant(session, name)) ?? Promise.reject(error),
+  );
+}
+
+export async function lastDeletedTenant(
+  session: Session,
+  name: string,
+  createdBeforeMs = Number.MAX_SAFE_INTEGER,
+): Promise<Tenant | undefined> {
+  const clause = "where not live and name = ? and created_at_ms < ? order by created_at_ms desc limit 1";
+  return (await select(session, tables.tenants, clause, [name, createdBeforeMs]))[0];
 }
 
 export async function withOwners<Row extends { tenantId: string }>(

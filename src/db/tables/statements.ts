@@ -23,21 +23,16 @@ export const assignments = new Table<rows.Assignment>("assignments", ["tenantId"
   live: "boolean",
 });
 
-export const usageSums = new Table<rows.UsageSum>(
-  "usage_sums",
-  ["tenantId", "day", "feedNumber"],
-  {
-    tenantId: "text",
-    day: "integer",
-    feedNumber: "integer",
-    storageClass: "text",
-    byteMs: "decimal",
-    writeRequests: "integer",
-    readRequests: "integer",
-    bytesOut: "integer",
-  },
-  "appendOnly",
-);
+export const usageSums = new Table<rows.UsageSum>("usage_sums", ["tenantId", "day", "feedNumber"], {
+  tenantId: "text",
+  day: "integer",
+  feedNumber: "integer",
+  storageClass: "text",
+  byteMs: "decimal",
+  writeRequests: "integer",
+  readRequests: "integer",
+  bytesOut: "integer",
+});
 
 export const billingMonths = new Table<rows.BillingMonth>("billing_months", ["month"], {
   month: "integer",

@@ -38,7 +38,7 @@ export interface Assignment {
   live: boolean;
 }
 
-/** The usage rows of one tenant, day and class that became final together. A statement reads these in their place. */
+/** Final usage rows of one tenant, day and class: as a rule, all of them. A statement reads these in their place. */
 export interface UsageSum extends Pick<Traffic, "writeRequests" | "readRequests" | "bytesOut"> {
   tenantId: string;
   day: number;

@@ -14,7 +14,7 @@ const SPLITS_PER_TURN = 8;
 export const garbage: Job = {
   name: "garbage",
   role: "gateway",
-  deletes: true,
+  irreversible: true,
   concurrency: 8,
   async run(turn) {
     const { reader, tenantId, nowMs, outflow } = turn;
@@ -56,7 +56,7 @@ async function urgentGarbage({ reader, tenantId, store }: Turn): Promise<Garbage
 export const stuckGarbageRetry: Job = {
   name: "stuck-garbage",
   role: "gateway",
-  deletes: true,
+  irreversible: true,
   concurrency: 8,
   async run(turn) {
     const { reader, tenantId, store } = turn;

@@ -84,7 +84,7 @@ export const lifecycle: Job = {
   name: "lifecycle",
   role: "gateway",
   concurrency: 4,
-  deletes: true,
+  irreversible: true,
   async run(turn) {
     const cursor: { bucketId: string; place?: Place; day: number } = turn.cursor
       ? JSON.parse(turn.cursor)

@@ -8,7 +8,7 @@ import type { Job } from "../job.ts";
 export const retention: Job = {
   name: "retention",
   role: "usage-rollup",
-  deletes: true,
+  irreversible: true,
   concurrency: 16,
   async run({ reader, tenantId, nowMs, settings, execute }) {
     // A bucket that is deleted long after its last object leaves the garbage job no reason to do this.

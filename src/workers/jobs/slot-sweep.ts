@@ -12,7 +12,7 @@ const batchOf = ({ store }: Turn) => (store.isLocal ? 512 : 32);
 export const slotSweep: Job = {
   name: "slot-sweep",
   role: "gateway",
-  deletes: true,
+  irreversible: true,
   concurrency: 8,
   async run(turn) {
     const open = await slotsBySweep(turn.reader, turn.tenantId, batchOf(turn));
@@ -27,7 +27,7 @@ export const slotSweep: Job = {
 export const stuckSlotsRetry: Job = {
   name: "stuck-slots",
   role: "gateway",
-  deletes: true,
+  irreversible: true,
   concurrency: 8,
   async run(turn) {
     const { reader, tenantId } = turn;

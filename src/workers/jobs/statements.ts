@@ -10,6 +10,7 @@ type Cursor = [month: number, after: PayerPlace];
 export const statements: Job = {
   name: "statements",
   role: "usage-rollup",
+  irreversible: true,
   concurrency: 1,
   async run(turn) {
     const calendar = await Calendar.read(turn.reader);

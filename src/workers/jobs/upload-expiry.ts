@@ -8,7 +8,7 @@ const BATCH = 256;
 export const uploadExpiry: Job = {
   name: "upload-expiry",
   role: "gateway",
-  deletes: true,
+  irreversible: true,
   concurrency: 32,
   run: async (turn) =>
     expireDue(
