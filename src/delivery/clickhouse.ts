@@ -14,7 +14,8 @@ interface Table<Row> {
 }
 
 const TIME = "DateTime('UTC')";
-const seconds = (atMs: number) => Math.floor(atMs / 1000);
+/** The form that both of its parsers of time document. Version 26.5 changed which is the default. */
+const timeOf = (atMs: number) => new Date(atMs).toISOString().slice(0, 19).replace("T", " ");
 
 export const USAGE: Table<FeedRow> = {
   name: "plimsoll_usage",
@@ -41,7 +42,7 @@ export const USAGE: Table<FeedRow> = {
     bytes_in: ["Int64", (row) => row.bytesIn],
     bytes_out: ["Int64", (row) => row.bytesOut],
     method: ["String", (row) => row.method],
-    computed_at: [TIME, (row) => seconds(Date.parse(row.computedAt))],
+    computed_at: [TIME, (row) => timeOf(Date.parse(row.computedAt))],
   },
   engine:
     "ReplacingMergeTree(computed_at) partition by toYear(day) order by (tenant_id, day, bucket_id, storage_class)",
@@ -53,7 +54,7 @@ export const EVENTS: Table<EventRow> = {
     tenant_id: ["String", (row) => row.tenantId],
     tenant: ["String", (row) => row.tenant],
     number: ["Int64", (row) => row.number],
-    time: [TIME, (row) => seconds(row.atMs)],
+    time: [TIME, (row) => timeOf(row.atMs)],
     time_ms: ["Int64", (row) => row.atMs],
     bucket_id: ["String", (row) => row.bucketId],
     storage_class: ["String", (row) => row.storageClass],

@@ -63,6 +63,9 @@ describe.skipIf(lacks("clickhouse-server"))("ClickHouse", () => {
           "select min(day), sum(bytes_delta), sum(objects_delta) from plimsoll_daily_changes where tenant = 'acme'",
         ),
       ).toEqual([["2027-01-30", `${usedBytes}`, `${usedObjects}`]]);
+      expect(await query("select distinct toInt64(time) - intDiv(time_ms, 1000) from plimsoll_events")).toEqual([
+        ["0"],
+      ]);
       const keys = await query("select hex(key) from plimsoll_events final where bytes_delta = 7 order by number");
       expect(keys.map(([hex]) => Buffer.from(hex, "hex").toString())).toEqual(AWKWARD_KEYS);
     });
