@@ -4,6 +4,7 @@ import { describe, expect, test } from "vitest";
 import { MiB } from "../support/gateway.ts";
 import { lacks } from "../support/programs.ts";
 import { digestsOf, writeTree } from "../support/run.ts";
+import { weightless } from "../support/shop.ts";
 import { awsCli } from "./clients.ts";
 import { AWKWARD_NAMES, gatewayForClient } from "./support.ts";
 
@@ -14,22 +15,22 @@ describe.skipIf(lacks("aws"))("the AWS CLI", () => {
   }
 
   test("replaces a 100 MiB object in a full 100 MiB bucket, unless versioning would keep the old one", async () => {
-    const { aws, admin, s3, expectExactCounters } = await setUp("full");
-    await admin.bucketQuota.update("full", { maxBytes: 100 * MiB });
-    await writeTree(aws.home, { "up/big": randomBytes(100 * MiB), old: Buffer.alloc(100 * MiB) });
-    await aws("cp", "old", "s3://full/big");
+    const { aws, admin, s3, server, expectExactCounters } = await setUp("one");
+    await admin.bucketQuota.update("one", { maxBytes: 100 * MiB });
+    await writeTree(aws.home, { "up/big": randomBytes(100 * MiB) });
+    await (await weightless(server.db)).put("big", 100 * MiB);
 
-    await aws("cp", "up/big", "s3://full/big");
-    expect(await admin.stats.bucket("full")).toMatchObject({ usedBytes: 100 * MiB, availableBytes: 0 });
+    await aws("cp", "up/big", "s3://one/big");
+    expect(await admin.stats.bucket("one")).toMatchObject({ usedBytes: 100 * MiB, availableBytes: 0 });
 
-    await s3.putBucketVersioning({ Bucket: "full", VersioningConfiguration: { Status: "Enabled" } });
-    expect(await aws.fails("cp", "old", "s3://full/big")).toMatch(
-      /\(QuotaExceeded\).*bucket "full": maxBytes is 100 MiB.*current objects hold 100 MiB/,
+    await s3.putBucketVersioning({ Bucket: "one", VersioningConfiguration: { Status: "Enabled" } });
+    expect(await aws.fails("cp", "up/big", "s3://one/big")).toMatch(
+      /\(QuotaExceeded\).*bucket "one": maxBytes is 100 MiB.*current objects hold 100 MiB/,
     );
 
-    await aws("cp", "s3://full/big", "down/big");
+    await aws("cp", "s3://one/big", "down/big");
     expect(await digestsOf(join(aws.home, "down"))).toEqual(await digestsOf(join(aws.home, "up")));
-    expect(await expectExactCounters("full")).toBe(1);
+    expect(await expectExactCounters("one")).toBe(1);
   });
 
   test("copies between buckets only what fits", async () => {

@@ -13,7 +13,11 @@ const REASON = /Quota exceeded for bucket \S*files\S*: maxBytes is [\d.]+ MiB/;
 
 for (const client of CLIENTS) {
   describe.skipIf(lacks("openssl", ...client.needs))(client.name, () => {
-    test.for(["HTTP", "TLS"])("uploads, lists, downloads, meets a quota and deletes over %s", async (transport) => {
+    // Over TLS a client frames and signs its bodies otherwise. It lists and deletes the same.
+    test.for([
+      ["uploads, lists, downloads, deletes and meets a quota", "HTTP"],
+      ["uploads, downloads and meets a quota", "TLS"],
+    ])("%s over %s", async ([, transport]) => {
       const certificate = transport === "TLS" ? await newCertificate() : undefined;
       const gateway = await gatewayForClient(["files"], certificate);
       const { admin, s3, expectExactCounters } = gateway;
@@ -33,24 +37,27 @@ for (const client of CLIENTS) {
         expect((await s3.headObject({ Bucket: "files", Key: "large" })).ETag?.includes("-")).toBe(!client.isSentWhole);
       }
 
-      const listing = await run(...ls);
-      for (const name of Object.keys(files)) expect(listing).toContain(`${name}\n`);
-
       await run(...down);
       expect(await digestsOf(join(run.home, client.downloads ?? "down"))).toEqual(await digestsOf(folder));
 
-      await run(...remove);
-      const left = await expectExactCounters("files");
-      if (client.isRepository) expect(await usedBytes()).toBeLessThan(MiB);
-      else expect(left).toBe(0);
+      if (transport === "HTTP") {
+        const listing = await run(...ls);
+        for (const name of Object.keys(files)) expect(listing).toContain(`${name}\n`);
 
-      await admin.bucketQuota.update("files", { maxBytes: 3 * MiB });
+        await run(...remove);
+        const left = await expectExactCounters("files");
+        if (client.isRepository) expect(await usedBytes()).toBeLessThan(MiB);
+        else expect(left).toBe(0);
+      }
+
+      const heldBytes = await usedBytes();
+      await admin.bucketQuota.update("files", { maxBytes: heldBytes + 3 * MiB });
       await rm(folder, { recursive: true });
       await writeTree(folder, { tooLarge: randomBytes(4 * MiB) });
       if (client.isRepository) await run.complains(REASON, ...up);
       else expect(await run.fails(...up)).toMatch(REASON);
       await expectExactCounters("files");
-      expect(await usedBytes()).toBeLessThan(MiB);
+      expect(await usedBytes()).toBeLessThan(heldBytes + MiB);
     });
   });
 }

@@ -3,8 +3,10 @@ import { existsSync } from "node:fs";
 import { copyFile, readdir, readFile, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { parseSettings, storeLocation } from "../../src/base/settings.ts";
+import { backup as takeBackup } from "../../src/cli/recovery/backup.ts";
+import { restore } from "../../src/cli/recovery/restore.ts";
 import { scalar } from "../../src/db/database.ts";
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/ledger/time.ts";
 import { withDatabaseFile } from "../../src/recovery/files.ts";
@@ -74,17 +76,21 @@ test("what could lose data is refused", async () => {
   await writeFile(scrambled, Buffer.from(bytes).fill(7, (page! - 1) * 4096, page! * 4096));
   const stranger = await startGateway("sqlite");
 
-  const refusals: [string[], RegExp][] = [
-    [["backup", "new.db"], /Add --yes/],
-    [["backup", database, "--yes"], /exists, and is not a backup/],
-    [["backup", "new.db", "--yes", "--data-dir", "mistyped"], /There is no Plimsoll database at/],
-    [["restore", cut, "--yes"], /is not a whole backup/],
-    [["restore", scrambled, "--yes"], /is damaged/],
-    [["restore", backup, "--yes", "--secret", "other"], /encrypted with another secret/],
-    [["restore", backup, "--yes", "--store", stranger.server.store.location], /belongs to another deployment/],
-    [["restore", backup, "--yes", "--store", "unmounted"], /does not hold this deployment's mark/],
+  expect(await plimsoll.fails("backup", "new.db")).toContain("Add --yes");
+  // In this process, since each start of the CLI costs more than what it refuses.
+  const plans = vi.spyOn(console, "error").mockImplementation(() => {});
+  onTestFinished(() => plans.mockRestore());
+  const refusals: [typeof restore, string, GivenSettings, RegExp][] = [
+    [takeBackup, database, {}, /exists, and is not a backup/],
+    [takeBackup, cut, { dataDir: join(plimsoll.home, "mistyped") }, /There is no Plimsoll database at/],
+    [restore, cut, {}, /is not a whole backup/],
+    [restore, scrambled, {}, /is damaged/],
+    [restore, backup, { secret: "other" }, /encrypted with another secret/],
+    [restore, backup, { store: stranger.server.store.location }, /belongs to another deployment/],
+    [restore, backup, { store: join(plimsoll.home, "unmounted") }, /does not hold this deployment's mark/],
   ];
-  for (const [args, complaint] of refusals) expect(await plimsoll.fails(...args)).toMatch(complaint);
+  for (const [command, path, more, complaint] of refusals)
+    await expect(command(path, { ...given, ...more, yes: true, format: "json" })).rejects.toThrow(complaint);
 
   expect((await readFile(database)).equals(before)).toBe(true);
   const { keptAside } = await plimsoll.act("restore", backup, "--secret", "lost", "--without-secret");

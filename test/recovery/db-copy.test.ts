@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { join } from "node:path";
 import { describe, expect, inject, onTestFinished, test } from "vitest";
 import { Clock } from "../../src/base/clock.ts";
+import { exportObjects } from "../../src/cli/recovery/export.ts";
 import { prepare } from "../../src/db/connect.ts";
 import { type Database, openDatabase } from "../../src/db/database.ts";
 import { DAY_MS } from "../../src/ledger/time.ts";
@@ -110,6 +111,8 @@ describe.skipIf(!inject("postgresUrl"))("db copy", () => {
 
     expect(await plimsoll("db", "copy", url, "--yes")).toContain("already");
     await expect(startGateway(given)).rejects.toThrow("This database has moved to postgres://127.0.0.1");
+    const exported = { ...given, tenant: "acme", tags: true, format: "json" } as const;
+    await expect(exportObjects(join(plimsoll.home, "out"), exported)).rejects.toThrow("This database has moved");
     const moved = await startGateway({ ...given, databaseUrl: url }, new Clock().pin(START_MS + 2 * DAY_MS));
     expect(await books(moved.admin)).toEqual(before);
     await expectCountersToMatchRows(moved.server.db.reader);

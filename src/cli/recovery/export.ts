@@ -20,6 +20,7 @@ import type { Destination } from "../../recovery/destination.ts";
 import { type Entry, EXTRAS, Exporter, totalsOf } from "../../recovery/export.ts";
 import { FolderDestination } from "../../recovery/folder-destination.ts";
 import { refuseBucketOverlap, refuseFolderOverlap } from "../../recovery/overlap.ts";
+import { refuseStandIn } from "../../recovery/stand-in.ts";
 import { type ForeignOptions, foreignAccess } from "../foreign.ts";
 import { printOne } from "../output.ts";
 import { isStoreClaimed, wrongSecret } from "../ownership.ts";
@@ -44,6 +45,8 @@ export async function exportObjects(address: string, options: ExportOptions): Pr
         `The database has schema version ${version}, and this Plimsoll has ${SCHEMA_VERSION}. ${remedy}.`,
       );
     }
+    // One that has moved would give a customer, as its last export, what it held long ago.
+    await refuseStandIn(db);
     const buckets = await bucketsFor(db, options);
     const store = await openStore(storeLocation(settings));
     const vault = await unsealerFor(db, settings);
