@@ -2,6 +2,7 @@
 import { describe, expect, test } from "vitest";
 import { DAY_MS } from "../../src/ledger/time.ts";
 import { describeEachDatabase } from "../support/deployment.ts";
+import { collect as collectAll } from "../support/gateway.ts";
 import { lacks } from "../support/programs.ts";
 import { amount, setUp } from "./support.ts";
 
@@ -46,6 +47,29 @@ describe.skipIf(lacks("radosgw"))("an adoption", () => {
 
     await admin.adoptions.release("files");
     expect(await sampled()).toMatchObject({ bytes: 8, tenants: 2 });
+  });
+
+  test("has its differences named by reconciliation, and touched by neither repair", async () => {
+    const { old, files, adopt, admin } = await setUp();
+    for (const key of ["in/changed", "in/gone"]) await old.put(key, "old");
+    await adopt({ prefix: "in/" });
+    for (const key of ["in/changed", "in/stray"]) await old.put(key, "newer");
+    await old.remove("in/gone");
+
+    const { id } = await admin.reconciliations.run();
+
+    const at = (kind: string, key: string) => ({ kind, bucket: "files", key, storeKey: `in/${key}`, uploadId: null });
+    expect(await collectAll(admin.reconciliations.findings(id))).toMatchObject([
+      at("changed", "changed"),
+      at("missing", "gone"),
+      at("stray", "stray"),
+    ]);
+    await admin.reconciliations.rebase(id, { tenant: "acme", dryRun: false });
+    await admin.reconciliations.deleteStrays(id);
+    expect([await files.keys(), await old.keys()]).toEqual([
+      ["changed", "gone"],
+      ["in/changed", "in/stray"],
+    ]);
   });
 
   describeEachDatabase("whose bucket is deleted", (dialect) => {
