@@ -1,11 +1,13 @@
-import { expect, test } from "vitest";
+import { request } from "undici";
+import { expect, inject, test } from "vitest";
 import { Clock } from "../../src/base/clock.ts";
+import type { IssuedLogin } from "../../src/client/index.ts";
 import { CONSOLE_REQUESTS_PER_SECOND } from "../../src/identity/gate.ts";
 import { LOGIN_SECONDS, MAX_LOGINS_PER_CREDENTIAL } from "../../src/identity/logins.ts";
 import { QUERIES, ROUTES } from "../access/topics.ts";
 import { filled, furnish } from "../admin/support.ts";
 import { ADMIN_TOKEN, type Dialect, describeEachDatabase, newDeployment } from "../support/deployment.ts";
-import { collect, startGateway } from "../support/gateway.ts";
+import { collect, type Gateway, startGateway } from "../support/gateway.ts";
 
 type HeaderChanges = Record<string, string | undefined>;
 
@@ -88,6 +90,29 @@ describeEachDatabase("a login", (dialect) => {
     await admin.tenants.delete("other");
     expect(await live()).toEqual([false, false, false]);
   });
+});
+
+test.skipIf(!inject("postgresUrl"))("a login works on every replica behind one address, and ends on all", async () => {
+  const first = await startGateway("postgres");
+  const second = await startGateway(first.given);
+  const { credentials } = await first.tenant("acme");
+  const throughProxy = (replica: Gateway, method: string, path: string, proof = {}, body?: object) =>
+    request(`${replica.adminUrl}/admin/v1${path}`, {
+      method: method as "GET",
+      headers: { host: "console.example", origin: "https://console.example", ...proof },
+      body: JSON.stringify(body),
+    });
+  const { headers, body } = await throughProxy(first, "POST", "/login", {}, credentials);
+  const { csrfToken } = (await body.json()) as IssuedLogin;
+  const proof = { cookie: String(headers["set-cookie"]).split(";")[0], "x-csrf-token": csrfToken };
+  const statuses = () =>
+    Promise.all(
+      [first, second].map(async (one) => (await throughProxy(one, "GET", "/tenants/acme", proof)).statusCode),
+    );
+
+  expect(await statuses()).toEqual([200, 200]);
+  await throughProxy(second, "DELETE", "/login", proof);
+  expect(await statuses()).toEqual([401, 401]);
 });
 
 test("a login outlives a restart, but not a change of the first operator's token", async () => {

@@ -8,7 +8,7 @@ import { Fill } from "../ui/bars.tsx";
 import { DayChart } from "../ui/chart.tsx";
 import { Figures, ReadFigure } from "../ui/figures.tsx";
 import { BucketLink, Card, Notice, Page, TenantLink } from "../ui/layout.tsx";
-import { Loaded } from "../ui/states.tsx";
+import { Loaded, messageOf } from "../ui/states.tsx";
 import { Named, Table } from "../ui/table.tsx";
 import { RefusalsCard } from "./alerts.tsx";
 import { outcomeOf } from "./reconciliation.tsx";
@@ -44,7 +44,8 @@ export function OverviewPage() {
 const MAX_COUNTED = 1000;
 
 function Paused() {
-  const { data = [] } = useRead(["paused"], () => take(admin.maintenance.list(), MAX_COUNTED));
+  const { data = [], error } = useRead(["paused"], () => take(admin.maintenance.list(), MAX_COUNTED));
+  if (error) return <Notice tone="bad">Paused jobs could not be read. {messageOf(error)}</Notice>;
   const paused = data.filter((task) => task.paused);
   if (paused.length === 0) return null;
   return (

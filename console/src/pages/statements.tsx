@@ -30,7 +30,7 @@ export function StatementsPage() {
   const state = revenue.data?.state;
   const actions = (
     <>
-      {useLogin().mayChange && state === "draft" && (
+      {useLogin().mayChange && (state === "draft" || state === "closing") && (
         <Confirm verb="Close" subject={monthName(month)} act={(_, work) => admin.statements.close(month, work)}>
           Every statement of this month becomes final. None can then take a credit or a new price. This cannot be
           undone.

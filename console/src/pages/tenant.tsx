@@ -82,7 +82,7 @@ export function TenantUsageTab() {
   );
   return (
     <>
-      {!!watched.query.data?.items.length && <WatchedCard list={watched} by="watch" />}
+      {(watched.query.isError || !!watched.query.data?.items.length) && <WatchedCard list={watched} by="watch" />}
       <div className="split">
         <StorageCard scope="tenant" name={name} />
         <QuotaCard scope="tenant" name={name} />

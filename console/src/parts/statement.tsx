@@ -18,10 +18,13 @@ export const StateBadge = ({ state }: Pick<Standing, "state">) => (
   <Badge tone={state === "closed" ? "good" : "plain"}>{STATES[state]}</Badge>
 );
 
+const isOpen = ({ state }: Standing) => state === "running" || state === "draft";
+
 export function describeStanding({ state, closesAt, closedAt }: Standing): string {
   if (state === "running") return "The month is running, so these figures still grow.";
-  if (closedAt) return `Closed on ${longDay(closedAt)}. It will never change.`;
-  return closesAt ? `A draft, which closes by itself on ${longDay(closesAt)}.` : "A draft, until it is closed.";
+  if (closesAt) return `A draft, which closes by itself on ${longDay(closesAt)}.`;
+  if (state === "closing") return "The month is being closed, and its figures no longer change.";
+  return `Closed${closedAt ? ` on ${longDay(closedAt)}` : ""}. It will never change.`;
 }
 
 const amountIn = (currency: string | null, amount: string | null): string =>
@@ -51,7 +54,7 @@ export function StatementCard({ tenant, month }: { tenant: string; month: string
   const statement = query.data;
   const actions = statement && (
     <>
-      {mayChange && !statement.final && <NewCredit statement={statement} />}
+      {mayChange && isOpen(statement) && <NewCredit statement={statement} />}
       <Downloads month={month} tenant={tenant} />
     </>
   );
@@ -86,9 +89,10 @@ function inUnits(amount: string | null, line: StatementLine): string | null {
   return requests ? count(Math.round(Number(amount) * requests)) : `${quantity(amount)} ${line.unit}`;
 }
 
-function Lines({ statement: { tenant, month, final }, part }: { statement: Statement; part: Part }) {
+function Lines({ statement, part }: { statement: Statement; part: Part }) {
+  const { tenant, month } = statement;
   const { currency, lines, total, projectedTotal } = part;
-  const mayRemove = useLogin().mayChange && !final;
+  const mayRemove = useLogin().mayChange && isOpen(statement);
   return (
     <div>
       <Table
