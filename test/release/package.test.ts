@@ -1,10 +1,11 @@
 import { cp, mkdir, readFile, symlink } from "node:fs/promises";
+import { isBuiltin } from "node:module";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { ADMIN_TOKEN, temporaryFolder } from "../support/deployment.ts";
 import { startGateway } from "../support/gateway.ts";
-import { programAt, writeTree } from "../support/run.ts";
+import { filesIn, programAt, writeTree } from "../support/run.ts";
 
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 
@@ -44,4 +45,16 @@ test("a TypeScript program that imports the package type-checks and runs", async
   await node(join(ROOT, "node_modules/typescript/bin/tsc"), "--project", folder);
 
   expect(await node(join(folder, "main.mjs"), adminUrl, ADMIN_TOKEN)).toBe("pending InvalidArgument\n");
+});
+
+const IMPORT = /(?:^import |^(?:import|export) .* from |\bimport\(|createRequire\(.*?\)\()"((?:@[\w-]+\/)?\w[^"/]*)/gm;
+
+test("the server and the CLI import every declared dependency, some of them late, and nothing else", async () => {
+  const { dependencies } = JSON.parse(await readFile(join(ROOT, "package.json"), "utf8"));
+  const isForNode = (path: string) => path.endsWith(".js") && !path.startsWith(join(ROOT, "dist/console"));
+  const imported = new Set<string>();
+  for (const path of (await filesIn(join(ROOT, "dist"))).filter(isForNode)) {
+    for (const [, name] of (await readFile(path, "utf8")).matchAll(IMPORT)) if (!isBuiltin(name!)) imported.add(name!);
+  }
+  expect([...imported].sort()).toEqual(Object.keys(dependencies).sort());
 });

@@ -65,8 +65,13 @@ export const environmentOf = (given: GivenSettings) =>
   Object.fromEntries(Object.entries(given).map(([name, value]) => [variableOf(name), value]));
 
 /** `plimsoll serve` as a process of its own. It is killed when the test ends. Rejects with its error output if it exits instead. `wrapper` is a command that executes it. */
-export async function spawnGateway(given: GivenSettings, env: NodeJS.ProcessEnv = {}, wrapper: string[] = []) {
-  const [program, ...args] = [...wrapper, process.execPath, CLI, "serve"];
+export async function spawnGateway(
+  given: GivenSettings,
+  env: NodeJS.ProcessEnv = {},
+  wrapper: string[] = [],
+  cli = CLI,
+) {
+  const [program, ...args] = [...wrapper, process.execPath, cli, "serve"];
   const child = spawn(program!, args, { env: { ...process.env, ...environmentOf(given), ...env } });
   const exited = once(child, "close");
   const signal = async (name: NodeJS.Signals) => {
