@@ -3,6 +3,19 @@ import { Connection, type Request } from "./connection.ts";
 
 const PAUSE_MS = 2;
 
+export async function secondsOf(work: () => Promise<unknown>): Promise<number> {
+  const beganMs = performance.now();
+  await work();
+  return (performance.now() - beganMs) / 1000;
+}
+
+/** Does `work` some times in a row, and returns how long each took, sorted. */
+export async function roundsMs(count: number, work: () => Promise<unknown>): Promise<number[]> {
+  const timesMs: number[] = [];
+  while (timesMs.length < count) timesMs.push(1000 * (await secondsOf(work)));
+  return timesMs.sort((a, b) => a - b);
+}
+
 /** Sends one request again and again until `isOver`, and returns how long each took, sorted. */
 export async function latenciesMs(
   port: number,
@@ -29,9 +42,7 @@ export const percentile = (sorted: number[], share: number): number =>
 export async function timeBeside(port: number, request: Request, work: () => Promise<unknown>) {
   let isOver = false;
   const beside = latenciesMs(port, request, () => isOver);
-  const beganMs = performance.now();
-  await work();
-  const seconds = (performance.now() - beganMs) / 1000;
+  const seconds = await secondsOf(work);
   isOver = true;
   return { seconds, timesMs: await beside };
 }

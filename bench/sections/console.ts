@@ -6,7 +6,7 @@ import { Clock } from "../../src/base/clock.ts";
 import { openDatabase } from "../../src/db/database.ts";
 import { launchChromium } from "../../test/support/chromium.ts";
 import { figure, printTable } from "../compare.ts";
-import { percentile, timeBeside } from "../latency.ts";
+import { percentile, roundsMs, timeBeside } from "../latency.ts";
 import { ask, bodyOf, KiB, sign } from "../load.ts";
 import { scaled } from "../scale.ts";
 import { ADMIN_TOKEN, atEnd, type Plimsoll, startPlimsoll } from "../targets.ts";
@@ -52,20 +52,8 @@ async function firstPage(items: AsyncIterable<unknown>): Promise<void> {
 
 /** The first round's time, and the median of the others. */
 async function firstAndLaterMs(work: () => Promise<unknown>): Promise<string[]> {
-  const timesMs: number[] = [];
-  while (timesMs.length <= ROUNDS) {
-    const beganMs = performance.now();
-    await work();
-    timesMs.push(performance.now() - beganMs);
-  }
-  const [firstMs = Number.NaN, ...laterMs] = timesMs;
-  return [
-    firstMs,
-    percentile(
-      laterMs.sort((a, b) => a - b),
-      0.5,
-    ),
-  ].map(figure);
+  const [first, later] = [await roundsMs(1, work), await roundsMs(ROUNDS, work)];
+  return [first, later].map((timesMs) => figure(percentile(timesMs, 0.5)));
 }
 
 async function timeCalls(gateway: Plimsoll): Promise<void> {

@@ -13,6 +13,7 @@ import { startServer } from "../../src/cli/server.ts";
 import { DAY_MS } from "../../src/ledger/time.ts";
 import { startClickHouse } from "../../test/support/clickhouse.ts";
 import { figure, median, printTable } from "../compare.ts";
+import { roundsMs, secondsOf } from "../latency.ts";
 import { KiB, MiB, runWorkload } from "../load.ts";
 import { scaled } from "../scale.ts";
 import { ADMIN_TOKEN, atEnd, type Plimsoll, startPlimsoll } from "../targets.ts";
@@ -90,9 +91,7 @@ export async function feeds(): Promise<void> {
   const rows: string[][] = [];
   const timed = async (step: string, count: number, work: () => Promise<unknown>) => {
     console.error(`  ${step}`);
-    const beganMs = performance.now();
-    await work();
-    const seconds = (performance.now() - beganMs) / 1000;
+    const seconds = await secondsOf(work);
     rows.push([step, ...[count, seconds, count / seconds, (await plimsoll.peakMemoryBytes()) / MiB].map(figure)]);
   };
 
@@ -108,12 +107,7 @@ export async function feeds(): Promise<void> {
     }
   });
   expectEqual("Rows pulled", pulled.ids.size, ROWS);
-  const pollsMs: number[] = [];
-  while (pollsMs.length < 101) {
-    const beganMs = performance.now();
-    await admin.feeds.pull(pulled.cursor);
-    pollsMs.push(performance.now() - beganMs);
-  }
+  const pollsMs = await roundsMs(101, () => admin.feeds.pull(pulled.cursor));
 
   await timed("Push as CloudEvents", ROWS, () =>
     admin.feeds.setOpenMeter({ url: meter.url }).then(() => caughtUp(plimsoll)),

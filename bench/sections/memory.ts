@@ -4,6 +4,7 @@ import { type IncomingMessage, request } from "node:http";
 import { pipeline } from "node:stream/promises";
 import { Signer, UNSIGNED_PAYLOAD } from "../../src/base/sigv4.ts";
 import { figure, printTable } from "../compare.ts";
+import { secondsOf } from "../latency.ts";
 import { BUCKET, MiB } from "../load.ts";
 import { startPlimsoll } from "../targets.ts";
 
@@ -25,13 +26,8 @@ export async function memory(): Promise<void> {
   const rows = [["At rest", "", figure((await peakMemoryBytes()) / MiB)]];
   const timed = async (step: string, work: () => Promise<void>) => {
     console.error(`  ${step}`);
-    const beganMs = performance.now();
-    await work();
-    rows.push([
-      step,
-      figure((SIZE_MIB * 1000) / (performance.now() - beganMs)),
-      figure((await peakMemoryBytes()) / MiB),
-    ]);
+    const seconds = await secondsOf(work);
+    rows.push([step, figure(SIZE_MIB / seconds), figure((await peakMemoryBytes()) / MiB)]);
   };
 
   const [sent, received] = [createHash("sha1"), createHash("sha1")];

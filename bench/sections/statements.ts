@@ -1,5 +1,5 @@
 import { spawn } from "node:child_process";
-import { randomBytes, randomUUID } from "node:crypto";
+import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
@@ -11,7 +11,7 @@ import { firstDayOf, lastDayOf } from "../../src/billing/calendar.ts";
 import { openDatabase, scalar } from "../../src/db/database.ts";
 import { dayOf, formatDay, formatMonth, monthOf } from "../../src/ledger/time.ts";
 import { figure, printTable } from "../compare.ts";
-import { Connection } from "../connection.ts";
+import { percentile, roundsMs, timeBeside } from "../latency.ts";
 import { bodyOf, KiB, MiB, sign } from "../load.ts";
 import { scaled } from "../scale.ts";
 import { ADMIN_TOKEN, atEnd, CLI, type Plimsoll, startPlimsoll } from "../targets.ts";
@@ -23,9 +23,6 @@ const LARGE_BUCKETS = scaled(1000);
 const READS = 50;
 const PRINT_PEAK = `data:text/javascript,import { readFileSync } from "node:fs";
   process.on("exit", () => console.error(readFileSync("/proc/self/status", "utf8").match(/VmHWM:\\s*(\\d+)/)[1]))`;
-
-const percentile = (values: number[], share: number) =>
-  figure(values.toSorted((a, b) => a - b)[Math.ceil(share * values.length) - 1] ?? Number.NaN);
 
 /** Billing with 10,000 buckets and 25 months of rows: one tenant has 1,000 buckets, and the others have 3 each. */
 export async function statements(): Promise<void> {
@@ -58,13 +55,10 @@ export async function statements(): Promise<void> {
   const timeReads = async (name: string, of: string) => {
     const row = [name];
     for (const tenant of ["small-0", "large"]) {
-      const readsMs: number[] = [];
-      while (readsMs.length < READS) {
-        const beganMs = performance.now();
+      const readsMs = await roundsMs(READS, async () => {
         if ((await admin.statements.get(tenant, of)).lines.length < 2) throw new Error("A statement has no usage.");
-        readsMs.push(performance.now() - beganMs);
-      }
-      row.push(percentile(readsMs, 0.5), percentile(readsMs, 0.95));
+      });
+      row.push(...[0.5, 0.95].map((share) => figure(percentile(readsMs, share))));
     }
     return row;
   };
@@ -95,25 +89,9 @@ export async function statements(): Promise<void> {
 
 async function besideUploads(gateway: Plimsoll, name: string, work: () => Promise<unknown>): Promise<string[]> {
   console.error(`  ${name}`);
-  const connection = new Connection(gateway.port);
-  const body = bodyOf(randomBytes(4 * KiB));
-  const putsMs: number[] = [];
-  const beganMs = performance.now();
-  let endedMs = 0;
-  const upload = async () => {
-    while (!endedMs) {
-      const request = sign(gateway, { method: "PUT", key: randomUUID(), body });
-      const sentMs = performance.now();
-      if ((await connection.send(request)).status !== 200) throw new Error("An upload was refused.");
-      putsMs.push(performance.now() - sentMs);
-      await wait(5);
-    }
-  };
-  const timed = work().finally(() => {
-    endedMs = performance.now();
-  });
-  await Promise.all([timed, upload()]).finally(() => connection.close());
-  return [name, figure((endedMs - beganMs) / 1000), ...[0.5, 0.99, 1].map((share) => percentile(putsMs, share))];
+  const put = sign(gateway, { method: "PUT", key: "beside", body: bodyOf(randomBytes(4 * KiB)) });
+  const { seconds, timesMs } = await timeBeside(gateway.port, put, work);
+  return [name, figure(seconds), ...[0.5, 0.99, 1].map((share) => figure(percentile(timesMs, share)))];
 }
 
 async function runExport({ adminUrl, peakMemoryBytes }: Plimsoll, line: string): Promise<string[]> {

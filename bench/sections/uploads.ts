@@ -2,6 +2,7 @@ import { randomBytes, randomUUID } from "node:crypto";
 import { setTimeout as wait } from "node:timers/promises";
 import { figure, median, printTable } from "../compare.ts";
 import type { Request } from "../connection.ts";
+import { secondsOf } from "../latency.ts";
 import { BUCKET, drive, KiB } from "../load.ts";
 import { ADMIN_TOKEN, inFrontOf, type Plimsoll, startCeph, startPlimsoll } from "../targets.ts";
 
@@ -67,9 +68,9 @@ async function timeSweep(count: number): Promise<number> {
   await issue(issuer, count, 1);
   await wait(1000);
   const { admin } = await issuer.restart({ workers: "all" });
-  const beganMs = performance.now();
-  while ((await admin.stats.bucket(BUCKET)).reservedObjects > 0) await wait(50);
-  return (performance.now() - beganMs) / 1000;
+  return secondsOf(async () => {
+    while ((await admin.stats.bucket(BUCKET)).reservedObjects > 0) await wait(50);
+  });
 }
 
 /** Slots over the admin API. With the disk store the upload settles a slot; with an S3 store, `complete` does. */

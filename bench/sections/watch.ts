@@ -4,6 +4,7 @@ import { type AddressInfo, connect, createServer } from "node:net";
 import { promisify } from "node:util";
 import { startRgw } from "../../test/support/rgw.ts";
 import { figure, median, printTable } from "../compare.ts";
+import { secondsOf } from "../latency.ts";
 import { ask, BUCKET, bodyOf, drive, sign, type Target } from "../load.ts";
 import { scaled } from "../scale.ts";
 import { atEnd, CLI, startPlimsoll } from "../targets.ts";
@@ -11,12 +12,6 @@ import { atEnd, CLI, startPlimsoll } from "../targets.ts";
 const ROUNDS = 3;
 const TENANTS = 20;
 const DISTANCE_MS = 50;
-
-async function seconds(work: () => Promise<unknown>): Promise<number> {
-  const startMs = performance.now();
-  await work();
-  return (performance.now() - startMs) / 1000;
-}
 
 /** A port that passes requests on to another, each after a delay. */
 async function distant(port: number): Promise<number> {
@@ -60,7 +55,7 @@ async function compare({ port, credentials }: Target, count: number): Promise<st
   }
   const taken = commands.map((): number[] => []);
   for (let round = 0; round < ROUNDS; round++)
-    for (const [index, command] of commands.entries()) taken[index]?.push(await seconds(() => run(command)));
+    for (const [index, command] of commands.entries()) taken[index]?.push(await secondsOf(() => run(command)));
   const [rclone = 0, ...scans] = taken.map(median);
   return [figure(rclone), ...scans.map((time) => `${figure(time)} (${figure(rclone / time)}× as fast)`)];
 }
@@ -97,7 +92,7 @@ export async function watch(): Promise<void> {
     totalMaxBytes: 1e12,
   }));
   const apply = (changes: number) =>
-    seconds(async () => {
+    secondsOf(async () => {
       const outcome = await admin.sheet.apply(rows);
       if (outcome.changes.length !== changes)
         throw new Error(`apply made ${outcome.changes.length} changes of ${changes}.`);
