@@ -55,8 +55,6 @@ async function openDays(
   return rows;
 }
 
-export { formatDay };
-
 export const parseDay = (text: string): number => dayOf(Date.parse(text));
 
 /** A row as users see it. This is the one place where byte-time is rounded. */
