@@ -4,7 +4,8 @@ import { createServer, type IncomingMessage, type Server, type ServerResponse } 
 import { createServer as createTlsServer, type Server as TlsServer } from "node:https";
 import type { AddressInfo } from "node:net";
 import { explain, hasCode } from "../base/errors.ts";
-import { type Address, flagOf, type Settings } from "../base/settings.ts";
+import type { Address } from "../base/setting-values.ts";
+import { flagOf, type Settings } from "../base/settings.ts";
 
 const LIMITS = {
   // An upload may take as long as it likes, so long as it does not fall silent.

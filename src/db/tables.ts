@@ -1,5 +1,6 @@
 // How the ledger's rows map to tables. The tables themselves are made by the migrations.
 import type { Folder } from "../ledger/rows/folders.ts";
+import type { Grant, Slot } from "../ledger/rows/slots.ts";
 import type * as rows from "../ledger/rows.ts";
 import { type ColumnTypes, Table } from "./table.ts";
 
@@ -171,7 +172,7 @@ export const parts = new Table<rows.Part>("parts", ["tenantId", "contentId", "pa
   modifiedAtMs: "integer",
 });
 
-export const slots = new Table<rows.Slot>("slots", ["tenantId", "slotId"], {
+export const slots = new Table<Slot>("slots", ["tenantId", "slotId"], {
   ...atKey,
   slotId: "text",
   bucketName: "text",
@@ -189,7 +190,7 @@ export const slots = new Table<rows.Slot>("slots", ["tenantId", "slotId"], {
   isStuck: "boolean",
 });
 
-export const grants = new Table<rows.Grant>("grants", ["tenantId", "grantId"], {
+export const grants = new Table<Grant>("grants", ["tenantId", "grantId"], {
   ...inBucket,
   grantId: "text",
   bucketName: "text",

@@ -5,13 +5,14 @@ import { ownedId } from "../base/ids.ts";
 import type { Committer, Origin } from "../db/committer.ts";
 import type { Vault } from "../identity/vault.ts";
 import { remainderOf } from "../ledger/grants.ts";
-import type * as rows from "../ledger/rows.ts";
+import type * as rows from "../ledger/rows/slots.ts";
+import type { Bucket } from "../ledger/rows.ts";
 import type { Slots } from "../objects/slots.ts";
 import type { Grant, IssuedGrant, IssuedSlot, NewGrant, NewSlot, Slot } from "./upload-schemas.ts";
 
 export const UPLOADS_PREFIX = "/_plimsoll";
 
-type Place = Pick<rows.Bucket, "tenantId" | "bucketId">;
+type Place = Pick<Bucket, "tenantId" | "bucketId">;
 
 export const describeSlot = ({
   slotId,

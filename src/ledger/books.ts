@@ -3,6 +3,7 @@ import type { Configuration, ConfigurationRef } from "./rows/configurations.ts";
 import type * as delivery from "./rows/delivery.ts";
 import type { Folder } from "./rows/folders.ts";
 import type { Recount } from "./rows/recounts.ts";
+import type { Grant, Slot } from "./rows/slots.ts";
 import type * as billing from "./rows/statements.ts";
 import type { Sample, Watch, WatchScan } from "./rows/watches.ts";
 import type * as rows from "./rows.ts";
@@ -34,8 +35,8 @@ export class Books {
   readonly reservations = new Sheet<rows.Reservation>(atKey, byContent);
   readonly uploads = new Sheet<rows.Upload>(atKey, (row) => row.uploadId);
   readonly parts = new Sheet<rows.Part>(byContent, (row) => row.partNumber);
-  readonly slots = new Sheet<rows.Slot>(atKey, (row) => row.slotId);
-  readonly grants = new Sheet<rows.Grant>(ofTenant, (row) => row.grantId);
+  readonly slots = new Sheet<Slot>(atKey, (row) => row.slotId);
+  readonly grants = new Sheet<Grant>(ofTenant, (row) => row.grantId);
   readonly garbage = new Sheet<rows.Garbage>(ofTenant, byContent);
   readonly meters = new Sheet<rows.Meter>(ofBucket, (row) => row.storageClass);
   readonly recounts = new Sheet<Recount>(ofTenant, ofBucket);

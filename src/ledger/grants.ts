@@ -1,7 +1,8 @@
 // A grant is live only while all of its lineage is, and what it spends is spent from each of them.
 import type { Txn } from "./command.ts";
 import { Refusal } from "./refusal.ts";
-import type { Grant, Kind } from "./rows.ts";
+import type { Grant } from "./rows/slots.ts";
+import type { Kind } from "./rows.ts";
 
 export const KINDS: Kind[] = ["image", "audio", "video", "file"];
 

@@ -201,51 +201,6 @@ export interface Part extends Owned, Digests {
   modifiedAtMs: number;
 }
 
-export type SlotReason =
-  "wrong-size" | "cancelled" | "expired" | "superseded" | "quota-exceeded" | "grant-revoked" | "bucket-deleted";
-
-export interface Slot extends Owned, KeyRef {
-  slotId: string;
-  bucketName: string;
-  declaredBytes: number;
-  contentType: string;
-  /** Its URL is the store's, and writes a staging blob. */
-  isDirect: boolean;
-  /** The lineage of the grant that asked for it, if one did. */
-  grantIds: string[];
-  /** Where in its bucket's order of writes it was issued. */
-  position: number;
-  state: "pending" | "ready" | "rejected";
-  reason: SlotReason | null;
-  /** What it made, once it is ready. */
-  contentId: string | null;
-  createdAtMs: number;
-  expiresAtMs: number;
-  /** Null once it holds no reservation. */
-  sweepAtMs: number | null;
-  /** The store failed on it. */
-  isStuck: boolean;
-}
-
-export interface Grant extends Owned {
-  grantId: string;
-  bucketId: string;
-  bucketName: string;
-  /** The grants that it was minted from, the first of its family first. */
-  ancestorIds: string[];
-  prefix: string;
-  maxBytes: number | null;
-  maxUploads: number | null;
-  kinds: Kind[];
-  expiresAtMs: number;
-  /** These three include its descendants'. */
-  usedBytes: number;
-  usedUploads: number;
-  descendants: number;
-  revoked: boolean;
-  createdAtMs: number;
-}
-
 /**
  * Released content. `stuck`: the store refused to delete it. `deleted`: gone, and to be deleted once
  * more. `tentative`: being written for a slot, and garbage unless that is settled with it.

@@ -3,7 +3,8 @@ import { raise } from "./alerts.ts";
 import { atKey } from "./books.ts";
 import type { Txn } from "./command.ts";
 import { discard } from "./garbage.ts";
-import type { Bucket, Reservation, Slot, SlotReason } from "./rows.ts";
+import type { Slot, SlotReason } from "./rows/slots.ts";
+import type { Bucket, Reservation } from "./rows.ts";
 import { closeReservation, findReservation } from "./unfinished.ts";
 
 export const isOpen = (slot: Slot): boolean => slot.sweepAtMs !== null;

@@ -2,9 +2,9 @@
 
 import { BLOCK_BYTES, takeBlock } from "../base/blocks.ts";
 import { PlimsollError } from "../base/errors.ts";
+import { MAX_UPLOAD_BYTES } from "../ledger/limits.ts";
 import type { ChecksumAlgorithm, Digests } from "../ledger/rows.ts";
 import { Hasher, type HashName, type Sums } from "./hasher.ts";
-import { MAX_UPLOAD_BYTES } from "./limits.ts";
 
 /** A store gives up on an upload that falls silent, so a slow client's bytes do not wait for a full block. */
 const MAX_BLOCK_AGE_MS = 1000;

@@ -5,7 +5,7 @@ import { type BlobStore, blobKey, storeError } from "../blobs/store.ts";
 import type { Committer, Origin } from "../db/committer.ts";
 import type { NewSlot, SlotRef } from "../ledger/commands/slots.ts";
 import type { CommandName, InputOf, ResultOf } from "../ledger/ledger.ts";
-import type { Slot } from "../ledger/rows.ts";
+import type { Slot } from "../ledger/rows/slots.ts";
 import type { Intake, Source } from "./intake.ts";
 import type { Payload } from "./payload.ts";
 

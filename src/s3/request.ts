@@ -1,7 +1,7 @@
 import type { IncomingHttpHeaders, IncomingMessage } from "node:http";
 import { PlimsollError } from "../base/errors.ts";
 import type { Pairs } from "../base/sigv4.ts";
-import { MAX_KEY_BYTES } from "../objects/limits.ts";
+import { MAX_KEY_BYTES } from "../ledger/limits.ts";
 
 /** A request, or a form whose fields stand for headers. */
 export interface Headed {

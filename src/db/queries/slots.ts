@@ -1,6 +1,6 @@
 import { PlimsollError } from "../../base/errors.ts";
 import { ownerOfId } from "../../base/ids.ts";
-import type { Grant, Slot } from "../../ledger/rows.ts";
+import type { Grant, Slot } from "../../ledger/rows/slots.ts";
 import { type Session, select } from "../database.ts";
 import * as tables from "../tables.ts";
 

@@ -3,7 +3,7 @@ import { audit } from "../audit.ts";
 import { command, type Txn } from "../command.ts";
 import { KINDS, liveLineage } from "../grants.ts";
 import { Refusal } from "../refusal.ts";
-import type { Grant } from "../rows.ts";
+import type { Grant } from "../rows/slots.ts";
 import { schedule } from "../tasks.ts";
 import { DAY_MS } from "../time.ts";
 

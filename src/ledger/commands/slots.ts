@@ -9,7 +9,8 @@ import { chargeGrants, checkGrants, lineageOf, liveLineage } from "../grants.ts"
 import { landObject } from "../landing.ts";
 import { kindOf } from "../meter.ts";
 import { Refusal } from "../refusal.ts";
-import type { Bucket, Content, Digests, Garbage, KeyRef, Slot, SlotReason } from "../rows.ts";
+import type { Slot, SlotReason } from "../rows/slots.ts";
+import type { Bucket, Content, Digests, Garbage, KeyRef } from "../rows.ts";
 import { closeSlot, decideSlot, isOpen, rejectSlot, reservationOf } from "../slots.ts";
 import { noteSetAside, schedule } from "../tasks.ts";
 import { DAY_MS, HOUR_MS } from "../time.ts";

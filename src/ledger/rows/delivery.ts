@@ -1,6 +1,6 @@
 // Alerts, the places that they and the feeds go to, and how far each has got.
 import type { LimitName, Overspend } from "../refusal.ts";
-import type { SlotReason } from "../rows.ts";
+import type { SlotReason } from "./slots.ts";
 
 /** One limit of an account or a budget, and how much of it is in use. */
 export interface Gauge {

@@ -1,7 +1,7 @@
 import { codeOf, hasCode } from "../../base/errors.ts";
 import { readMark } from "../../blobs/mark.ts";
 import { slotsBySweep, stuckSlots } from "../../db/queries/slots.ts";
-import type { Slot } from "../../ledger/rows.ts";
+import type { Slot } from "../../ledger/rows/slots.ts";
 import { refOf } from "../../objects/slots.ts";
 import type { Job, Turn } from "../job.ts";
 
