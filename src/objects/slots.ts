@@ -117,7 +117,7 @@ export class Slots {
       return settled;
     } finally {
       // If the database is away, the blob is collected after a day instead.
-      if (settled?.contentId !== contentId) await submit("endAttempt", { ...attempt, mayStillLand }).catch(() => {});
+      if (settled?.contentId !== contentId) await submit("endAttempt", { contentId, mayStillLand }).catch(() => {});
     }
   }
 }

@@ -131,6 +131,29 @@ describeEachDatabase("settling", (dialect) => {
     expect(await withoutSweep.admin.slots.complete(slot.id)).toMatchObject({ state: "ready" });
   });
 
+  test("never keeps a copy that the collector has in hand, though the clock steps back", async () => {
+    const { issue, proxy, direct, server, id, clock, pass } = await openProxiedShop(dialect);
+    const { committer, reader } = server.db;
+    const slot = await findSlot(reader, (await issue("k", 10)).id);
+    const attempt = { ...refOf(slot), contentId: randomId() };
+    await committer.submit("beginAttempt", id, attempt);
+    await direct.put(`${id}/${attempt.contentId}`, Buffer.alloc(10), 10);
+    await send({ ...slot, url: await server.objects.slots.stagingUrl(slot), method: "PUT" });
+
+    let outcome: unknown;
+    const settleMeanwhile: Fault = async (_message, _response, forward) => {
+      clock.pin(slot.createdAtMs);
+      const arrival = { ...attempt, layout: "blob", sizeBytes: 10, etag: "x", checksum: null } as const;
+      outcome = await outcomeOf(committer.submit("settleSlot", id, arrival));
+      forward();
+    };
+    // The sweep's own try fails, so the slot stays pending.
+    const onDelete = when(({ method }) => method === "DELETE" || method === "POST", inTurn(settleMeanwhile));
+    proxy.fault = (message, ...rest) => (isCopy(message) ? denied : onDelete)(message, ...rest);
+    await pass(2 * DAY_MS);
+    expect(outcome).toBe("ReservationExpired");
+  });
+
   test("many large slots at once is not taken for a backlog, as settling one many times is", async () => {
     const { issue, limit, server, id, put } = await openSlotShop(dialect, "disk");
     await limit({ maxBytes: 41 * GiB });

@@ -13,7 +13,7 @@ import type { Slot, SlotReason } from "../rows/slots.ts";
 import type { Bucket, Content, Digests, Garbage, KeyRef } from "../rows.ts";
 import { closeSlot, decideSlot, isOpen, rejectSlot, reservationOf } from "../slots.ts";
 import { noteSetAside, schedule } from "../tasks.ts";
-import { DAY_MS, HOUR_MS } from "../time.ts";
+import { DAY_MS } from "../time.ts";
 import { openReservation } from "../unfinished.ts";
 
 /** Every write to a key reads its open slots. */
@@ -137,10 +137,10 @@ function tentativeBlob(txn: Txn, contentId: string): Garbage | undefined {
   return garbage?.state === "tentative" ? garbage : undefined;
 }
 
-/** Does nothing if the attempt became the object. */
+/** Does nothing if the attempt became the object. Otherwise it never can, and its blob may be deleted. */
 export const endAttempt = command(
-  attemptRows,
-  (txn: Txn, { contentId, mayStillLand }: Attempt & { mayStillLand: boolean }) => {
+  ({ contentId }: { contentId: string }) => ({ garbage: contentId }),
+  (txn: Txn, { contentId, mayStillLand }: { contentId: string; mayStillLand: boolean }) => {
     const garbage = tentativeBlob(txn, contentId);
     if (garbage) queueGarbage(txn, { ...garbage, state: "waiting", deleteTwice: mayStillLand, dueAtMs: txn.nowMs });
     return null;
@@ -152,9 +152,7 @@ export const settleSlot = command(
   ifOpen((txn, bucket, slot, arrival: Attempt & Content & Digests & { bytes?: Uint8Array | undefined }) => {
     if (slot.state !== "pending") return undefined;
     const blob = tentativeBlob(txn, arrival.contentId);
-    // The collector must not have it in hand.
-    if (arrival.layout === "blob" && (!blob || blob.dueAtMs < txn.nowMs + HOUR_MS))
-      return new Refusal("ReservationExpired");
+    if (arrival.layout === "blob" && !blob) return new Refusal("ReservationExpired");
     const reason = objectionTo(txn, bucket, slot, arrival.sizeBytes);
     if (reason) return rejectSlot(txn, bucket, slot, reason);
 

@@ -21,6 +21,12 @@ export const garbage: Job = {
     const queue = await garbageByDue(reader, tenantId, turn.store.deleteBatch);
     const urgent = await urgentGarbage(turn);
     const due = urgent.length > 0 ? [] : queue.filter((record) => record.dueAtMs <= nowMs);
+    // A slot can take over a tentative blob until the ledger has ended its attempt, whatever the clock says.
+    const attempts = due.filter((record) => record.state === "tentative");
+    if (attempts.length > 0) {
+      await Promise.all(attempts.map(({ contentId }) => turn.submit("endAttempt", { contentId, mayStillLand: true })));
+      return { cursor: "" };
+    }
     const stillRead = due.filter((record) => outflow.isHeld(record.contentId));
     const doomed = [...urgent, ...due.filter((record) => !outflow.isHeld(record.contentId))];
     if (doomed.length + stillRead.length === 0) return { nextAtMs: queue[0]?.dueAtMs ?? null };

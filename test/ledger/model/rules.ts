@@ -241,8 +241,7 @@ const garbageRules: Rules = {
     const pieces = whole.blobs.map(({ blobId, sizeBytes }) => ({ ...whole, ...blob(blobId, sizeBytes) }));
     books.garbage = [...without(books.garbage, whole), ...pieces];
   },
-  postponeGarbage: (books, input) =>
-    void Object.assign(asSeen(books, input)?.attempt ?? {}, { dueAtMs: books.nowMs + input.byMs }),
+  postponeGarbage: () => {},
   setGarbageAside: (books, input) => void Object.assign(asSeen(books, input) ?? {}, { state: "stuck" }),
   confirmDeletion(books, input) {
     const row = asSeen(books, input);

@@ -1,6 +1,5 @@
 // To the model, a slot is a write that lasts, whose blob is its staging blob.
-import { DAY_MS } from "./bill.ts";
-import { blob, MINUTE_MS, type NaiveBooks, without } from "./books.ts";
+import { blob, type NaiveBooks, without } from "./books.ts";
 import type { Rules } from "./rules.ts";
 
 const openSlot = (books: NaiveBooks, { slotId }: { slotId: string }) =>
@@ -36,7 +35,7 @@ export const slotRules: Rules = {
     const tenant = books.tenantOf(write);
     if (!books.passedLimit(write, { bytes, asideBytes: bytes })) tenant.peakBytes = Math.max(tenant.peakBytes, bytes);
     books.checkBacklog(write);
-    const attempt = { of: write, dueAtMs: books.nowMs + DAY_MS };
+    const attempt = { of: write };
     books.garbage.push({
       ...input,
       ...blob(input.contentId, write.sizeBytes),
@@ -51,8 +50,7 @@ export const slotRules: Rules = {
     const write = openSlot(books, input);
     if (!write || write.slot!.isCancelled) return;
     const copy = tentative(books, input);
-    if (input.layout === "blob")
-      books.need(copy && copy.attempt!.dueAtMs >= books.nowMs + 60 * MINUTE_MS, "ReservationExpired");
+    if (input.layout === "blob") books.need(copy, "ReservationExpired");
     const isTooMuch = books.passedLimit(write, books.finalDemand(write));
     const earlier = books.writes.slice(0, books.writes.indexOf(write));
     books.abandon(write, true);

@@ -44,7 +44,7 @@ export interface Garbage extends Omit<Place, "key">, Stuff {
   state: string;
   deleteTwice: boolean;
   /** Of a blob that is written to settle a slot. */
-  attempt?: { of: Write; dueAtMs: number };
+  attempt?: { of: Write };
 }
 export interface Account {
   tenantId: string;
