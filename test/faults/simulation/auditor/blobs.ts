@@ -1,0 +1,101 @@
+// Rules 2, 9 and 10: who owns each blob, and that what is stored stays whole.
+import assert from "node:assert/strict";
+import { createHash } from "node:crypto";
+import { blobKey } from "../../../../src/blobs/store.ts";
+import { DAY_MS } from "../../../../src/ledger/time.ts";
+import { bytesOf, partsOf, type Rows } from "./rows.ts";
+
+export const md5 = (bytes: Uint8Array) => createHash("md5").update(bytes).digest("hex");
+
+/** The contents of the store, which checks each change against the rows that it was last shown. */
+export class Blobs {
+  readonly stored = new Map<string, Buffer>();
+  /** The bytes of every version that there has been, by content id. */
+  readonly contents = new Map<string, Buffer>();
+  #owners = new Map<string, "kept" | "in flight" | "garbage">();
+  readonly #ownedSinceMs = new Map<string, number>();
+  /** Written over a day late, which is longer than the ledger promises to look. */
+  readonly #overdue = new Set<string>();
+
+  constructor(private readonly elapsedMs: () => number) {}
+
+  write(key: string, bytes: Buffer): void {
+    const sinceMs = this.#ownedSinceMs.get(key);
+    assert.ok(sinceMs !== undefined, `rule 2: ${key} was written before any row owned it`);
+    assert.notEqual(this.#owners.get(key), "kept", `rule 9: ${key} was written again after its commit`);
+    if (this.elapsedMs() - sinceMs >= DAY_MS) this.#overdue.add(key);
+    this.stored.set(key, bytes);
+    this.#expectOwner(key);
+  }
+
+  delete(key: string): void {
+    assert.ok(this.#ownedSinceMs.has(key), `rule 10: ${key} was deleted, and no row ever owned it`);
+    assert.equal(this.#owners.get(key) ?? "garbage", "garbage", `rule 10: ${key} was deleted, and is not garbage`);
+    this.stored.delete(key);
+  }
+
+  review(rows: Rows): void {
+    this.#noteOwners(rows);
+    for (const key of this.stored.keys()) this.#expectOwner(key);
+    const keptBlob = (
+      tenantId: string,
+      { blobId, etag, sizeBytes }: { blobId: string; etag: string; sizeBytes: number },
+    ) => whole(this.stored.get(blobKey(tenantId, blobId)), blobId, etag, sizeBytes);
+    const joined = (tenantId: string, contentId: string) =>
+      Buffer.concat(partsOf(rows, contentId).map((part) => keptBlob(tenantId, part)));
+
+    for (const { tenantId, uploadId, partBytes } of rows.uploads)
+      assert.equal(joined(tenantId, uploadId).length, partBytes, "rule 5: an upload is charged other than its parts");
+    const inline = rows.versions.filter(({ layout, sizeBytes }) => layout === "inline" && sizeBytes > 0);
+    assert.equal(rows.bodies.length, inline.length, "rule 10: a body in the database has no version");
+    for (const { tenantId, layout, contentId, etag, sizeBytes, isMarker } of rows.versions) {
+      if (isMarker) continue;
+      let bytes: Buffer;
+      if (layout === "parts") bytes = joined(tenantId, contentId);
+      else if (layout === "blob") bytes = keptBlob(tenantId, { blobId: contentId, etag, sizeBytes });
+      else {
+        const body = rows.bodies.find((one) => one.contentId === contentId);
+        bytes = whole(Buffer.from(body?.bytes ?? []), contentId, etag, sizeBytes);
+      }
+      assert.equal(bytes.length, sizeBytes, `rule 5: ${contentId} is charged other than its parts`);
+      this.contents.set(contentId, bytes);
+    }
+  }
+
+  #expectOwner(key: string): void {
+    assert.ok(this.#owners.has(key) || this.#overdue.has(key), `rule 10: ${key} is in the store, and no row owns it`);
+  }
+
+  #noteOwners(rows: Rows): void {
+    this.#owners = new Map();
+    const uploads = rows.uploads.map((upload) => ({ ...upload, layout: "parts", contentId: upload.uploadId }));
+    const owners = {
+      kept: [...rows.versions, ...uploads],
+      // Whatever a commit can still take over.
+      "in flight": [...rows.reservations, ...rows.garbage.filter(({ state }) => state === "tentative")],
+      garbage: rows.garbage.filter(({ state }) => state !== "tentative"),
+    };
+    for (const role of ["kept", "in flight", "garbage"] as const) {
+      for (const { tenantId, layout, contentId } of owners[role]) {
+        const blobIds = layout === "blob" ? [contentId] : partsOf(rows, contentId).map((part) => part.blobId);
+        for (const key of blobIds.map((blobId) => blobKey(tenantId, blobId))) {
+          assert.ok(!this.#owners.has(key), `rule 10: ${key} has two owners`);
+          this.#owners.set(key, role);
+          if (!this.#ownedSinceMs.has(key)) this.#ownedSinceMs.set(key, this.elapsedMs());
+        }
+      }
+    }
+    for (const { tenantId, blobId } of rows.parts)
+      assert.ok(this.#owners.has(blobKey(tenantId, blobId)), `rule 10: the part ${blobId} has no owner`);
+    for (const { layout, contentId, sizeBytes } of rows.garbage)
+      if (layout === "parts") assert.equal(bytesOf(partsOf(rows, contentId)), sizeBytes, "garbage is miscounted");
+  }
+}
+
+function whole(bytes: Buffer | undefined, id: string, etag: string, sizeBytes: number): Buffer {
+  assert.ok(
+    bytes?.length === sizeBytes && etag.startsWith(md5(bytes)),
+    `rule 9: ${id} is committed, and is not stored whole`,
+  );
+  return bytes;
+}

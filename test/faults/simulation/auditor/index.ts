@@ -1,0 +1,93 @@
+// Sees the rows before and after every batch, and holds them to the rules. Their numbers are those of docs/testing.md.
+import assert from "node:assert/strict";
+import type { Entry, Outcome } from "../../../../src/db/batch.ts";
+import type { Session } from "../../../../src/db/database.ts";
+import { expectCountersToMatchRows } from "../../../support/books.ts";
+import type { Tally } from "../../dice.ts";
+import type { Blobs } from "./blobs.ts";
+import { reviewLeases, reviewRowCounts, reviewSlots } from "./leases.ts";
+import { Quotas } from "./quotas.ts";
+import { type Decided, type Rows, readRows } from "./rows.ts";
+import { Usage } from "./usage.ts";
+import { Versions } from "./versions.ts";
+
+function decidedOf(entry: Entry, outcome: Outcome): Decided[] {
+  if ("failure" in outcome) {
+    assert.equal(outcome.failure.code, "DatabaseUnavailable", `a command failed: ${outcome.failure.cause}`);
+    return [];
+  }
+  const { name, input } = "name" in entry ? entry : { name: "statement" as const, input: {} };
+  const [verdict, result] = "refusal" in outcome ? [outcome.refusal.code] : ["ok", outcome.result];
+  return [{ name, input: input as Decided["input"], fence: entry.fence, verdict: verdict as string, result }];
+}
+
+const describe = ({ name, input, verdict }: Decided) =>
+  ["  ", name, input.key, input.contentId ?? input.uploadId ?? input.slotId, verdict].filter(Boolean).join(" ");
+
+export class Auditor {
+  rows!: Rows;
+  latestMs = 0;
+  readonly #quotas: Quotas;
+  readonly #versions: Versions;
+  readonly #usage = new Usage();
+
+  constructor(
+    private readonly db: Session,
+    private readonly blobs: Blobs,
+    private readonly tally: Tally,
+  ) {
+    this.#quotas = new Quotas(tally);
+    this.#versions = new Versions(tally);
+  }
+
+  async open(): Promise<void> {
+    this.rows = await readRows(this.db);
+  }
+
+  async review(entries: Entry[], outcomes: Outcome[], nowMs: number, note: (line: string) => void): Promise<void> {
+    const decided = entries.flatMap((entry, index) => decidedOf(entry, outcomes[index]));
+    for (const order of decided) {
+      note(describe(order));
+      this.tally.add(order.verdict === "ok" ? order.name : order.verdict);
+    }
+    const before = this.rows;
+    this.rows = await readRows(this.db);
+    this.latestMs = Math.max(this.latestMs, nowMs);
+    const batch = { before, after: this.rows, decided, nowMs, latestMs: this.latestMs };
+
+    reviewLeases(batch);
+    this.#quotas.review(batch);
+    this.#versions.review(batch);
+    this.blobs.review(this.rows);
+    reviewSlots(batch, this.tally);
+    reviewRowCounts(this.rows);
+    await this.#usage.review(this.db, batch);
+    await expectCountersToMatchRows(this.db);
+  }
+
+  expectCommitted(contentId: string): void {
+    assert.ok(this.#versions.committed.has(contentId), `rule 9: ${contentId} was acknowledged before its commit`);
+  }
+
+  expectNoWriteInFlight(): void {
+    const isClear = this.rows.reservations.every(({ isSlot }) => isSlot);
+    assert.ok(isClear, "rule 8: a lone process kept its predecessor's reservations");
+  }
+
+  /** For when the faults have ended, and the workers have had their time. */
+  expectAllInOrder(nowMs: number): void {
+    const { reservations, uploads, garbage, tasks, buckets, folders } = this.rows;
+    const counts = [...buckets.flatMap(({ folderIndex }) => folderIndex?.rules ?? []), ...folders];
+    const leftOver = [
+      ...reservations,
+      ...uploads,
+      ...garbage,
+      ...tasks.filter(({ failures }) => failures > 0),
+      ...counts.filter(({ countedThrough }) => countedThrough !== null),
+      ...folders.filter((folder) => !buckets.some(({ bucketId }) => bucketId === folder.bucketId)),
+    ];
+    assert.equal(leftOver.length, 0, `the workers left work undone: ${JSON.stringify(leftOver)}`);
+    this.#versions.expectNoneDue(this.rows, nowMs);
+    this.#usage.expectAllFinal(nowMs);
+  }
+}

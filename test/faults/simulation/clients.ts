@@ -1,0 +1,246 @@
+// What tenants and their operator ask of a replica, below the wire formats.
+import assert from "node:assert/strict";
+import { hasCode, PlimsollError } from "../../../src/base/errors.ts";
+import { randomId, timeOrderedId } from "../../../src/base/ids.ts";
+import { blobKey } from "../../../src/blobs/store.ts";
+import type { BucketRef } from "../../../src/db/queries/catalog.ts";
+import type { CommandName, InputOf } from "../../../src/ledger/ledger.ts";
+import type { Slot, Upload } from "../../../src/ledger/rows.ts";
+import { MINUTE_MS } from "../../../src/ledger/time.ts";
+import { combineEtags } from "../../../src/objects/combine.ts";
+import type { Payload } from "../../../src/objects/payload.ts";
+import { refOf } from "../../../src/objects/slots.ts";
+import { md5 } from "./auditor/blobs.ts";
+import { LIFECYCLE } from "./auditor/versions.ts";
+import type { Replica } from "./replica.ts";
+import type { World } from "./world.ts";
+
+export const TENANT_OF_BUCKET = { one: "a".repeat(16), two: "a".repeat(16), three: "b".repeat(16) };
+
+const KEYS = ["top", "users/ann/a", "users/ann/a", "users/ann/b", "users/bob/a", `${LIFECYCLE.prefix}a`];
+const FOLDERS = ["users/*/", "users/*/", "users/ann/", "users/"];
+const SIZES = [0, 2, 4, 4, 6, 8];
+const DESCRIPTION = { storageClass: "STANDARD", headers: {} };
+
+export const TENANT_WEIGHTS = {
+  put: 16,
+  read: 8,
+  copy: 5,
+  delete: 10,
+  createUpload: 3,
+  putPart: 10,
+  completeUpload: 4,
+  abortUpload: 1,
+  issueSlot: 5,
+  fillSlot: 6,
+  cancelSlot: 1,
+};
+export const OPERATOR_WEIGHTS = {
+  limitTenant: 1,
+  limitBucket: 2,
+  limitFolder: 5,
+  boost: 1,
+  setVersioning: 2,
+  setLifecycle: 3,
+  renewBucket: 1,
+};
+
+/** One request, in one bucket. */
+export class Request {
+  readonly #key: string;
+
+  constructor(
+    private readonly world: World,
+    private readonly replica: Replica,
+    private readonly bucket: BucketRef,
+  ) {
+    this.#key = world.dice.pick(KEYS);
+  }
+
+  async put() {
+    const { intake } = this.replica.objects;
+    const { payload, bytes } = this.#payload();
+    // A part gets a blob at any size. An object would have to be large enough for the hashing threads.
+    const source = intake.sourceOf(this.bucket.tenantId, payload, "put", this.world.dice.pick(["object", "part"]));
+    const { etag } = await intake.storeObject(this.#target(), source);
+    assert.equal(bytes.length, payload.sizeBytes, "rule 3: a body of the wrong length was accepted");
+    assert.equal(etag, md5(bytes), "rule 9: other bytes were stored than were sent");
+    this.world.auditor.expectCommitted(source.contentId);
+  }
+
+  async read() {
+    const { outflow, reads } = this.replica.objects;
+    await this.#withVersion((version) =>
+      outflow.holding(version, async () => {
+        const chunks: Buffer[] = [];
+        const whole = { startByte: 0, sizeBytes: version.sizeBytes };
+        for await (const chunk of outflow.read(this.bucket.tenantId, version, whole)) chunks.push(Buffer.from(chunk));
+        const expected = this.world.blobs.contents.get(version.contentId);
+        assert.deepEqual(Buffer.concat(chunks), expected, "rule 11: a read ended with other bytes than it began with");
+        reads.count(this.bucket, version.storageClass, 1, version.sizeBytes);
+      }),
+    );
+  }
+
+  async copy() {
+    const target = { ...this.#target(), key: this.world.dice.pick(KEYS) };
+    await this.#withVersion(async (version) => {
+      const { etag } = await this.replica.objects.copier.copyObject(version, target, null);
+      assert.equal(etag, version.etag, "rule 11: a copy ended with other bytes than it began with");
+    });
+  }
+
+  async delete() {
+    const { dice } = this.world;
+    const version = dice.oneIn(2) ? this.#oneOf(this.#rows.versions) : undefined;
+    const { key = this.#key, versionId } = version ?? {};
+    await this.#submit("deleteObject", { key, versionId, markerId: randomId() });
+  }
+
+  async createUpload() {
+    const checksums = { checksumAlgorithm: null, checksumType: null };
+    await this.#submit("createUpload", { key: this.#key, uploadId: timeOrderedId(), ...DESCRIPTION, ...checksums });
+  }
+
+  async putPart() {
+    const upload = this.#oneOf(this.#rows.uploads);
+    if (!upload) return this.createUpload();
+    const { intake } = this.replica.objects;
+    const { payload, bytes } = this.#payload();
+    const source = intake.sourceOf(upload.tenantId, payload, "put", "part");
+    const { etag } = await intake.storePart(
+      { ...upload, bucket: this.bucket, partNumber: 1 + this.world.dice.roll(2) },
+      source,
+    );
+    assert.equal(etag, md5(bytes), "rule 9: other bytes were stored than were sent");
+    this.world.auditor.expectCommitted(source.contentId);
+  }
+
+  /** Goes straight to the ledger, which does not mind that parts are small. */
+  async completeUpload() {
+    await this.#withUpload(async ({ tenantId, key, uploadId }) => {
+      const uploaded = await this.replica.objects.catalog.parts(tenantId, uploadId);
+      const parts = uploaded.filter(() => !this.world.dice.oneIn(5));
+      if (parts.length === 0) return;
+      await this.#submit("completeUpload", { key, uploadId, parts, etag: combineEtags(parts), checksum: null });
+      this.world.auditor.expectCommitted(uploadId);
+    });
+  }
+
+  abortUpload = () => this.#withUpload(({ key, uploadId }) => this.#submit("abortUpload", { key, uploadId }));
+
+  async issueSlot() {
+    const { tenantId, bucketId } = this.bucket;
+    const terms = { declaredBytes: this.world.dice.pick(SIZES), contentType: "text/plain", lifeMs: 10 * MINUTE_MS };
+    await this.replica.objects.slots.issue(tenantId, { bucketId, key: this.#key, grantIds: [], ...terms }, {});
+  }
+
+  async fillSlot() {
+    const slot = this.#openSlot();
+    if (!slot) return this.issueSlot();
+    const { slots } = this.replica.objects;
+    const { payload, bytes } = this.#payload(slot.declaredBytes);
+    if (!slot.isDirect) return this.world.auditor.expectCommitted((await slots.receive(slot, payload)).contentId!);
+
+    // Its URL writes the store behind the gateway's back, perhaps again, and perhaps with nobody to say so.
+    if (slot.expiresAtMs <= this.world.clock.nowMs()) return;
+    const stagingKey = blobKey(slot.tenantId, slot.slotId);
+    this.world.blobs.write(stagingKey, bytes);
+    const again = this.world.dice.bytes(bytes.length);
+    if (this.world.dice.oneIn(3))
+      this.world.board.later("a slot's URL used again", async () => this.world.landLate(stagingKey, again));
+    if (!this.world.dice.oneIn(3)) await slots.settle(slot, slots.submitter(slot));
+  }
+
+  async cancelSlot() {
+    const slot = this.#openSlot();
+    if (slot) await this.#submit("cancelSlot", refOf(slot));
+  }
+
+  limitTenant() {
+    const { pick } = this.world.dice;
+    const limits = { totalMaxBytes: pick([null, 30, 40, 60]), totalMaxObjects: pick([null, 6, 12]) };
+    return this.#submit("setTenantQuota", { verb: "Put", limits });
+  }
+
+  limitBucket() {
+    const { pick } = this.world.dice;
+    const limits = { maxBytes: pick([null, 16, 20, 30]), maxObjects: pick([null, 4, 8]) };
+    return this.#submit("setBucketQuota", { verb: "Put", limits });
+  }
+
+  /** Leaves the count to the workers, as a call that was cut off would. */
+  limitFolder() {
+    const { pick } = this.world.dice;
+    const limits = { maxBytes: pick([null, 0, 8, 8, 10, 14]), maxObjects: pick([null, null, 2]) };
+    return this.#submit("setFolderQuota", { prefix: pick(FOLDERS), verb: "Put", limits });
+  }
+
+  boost = () => this.#submit("setBoost", { boost: { bytes: 8, endsAtMs: this.world.clock.nowMs() + 5 * MINUTE_MS } });
+
+  setVersioning = () =>
+    this.#submit("setVersioning", { versioning: this.world.dice.pick(["Enabled", "Suspended", "Suspended"] as const) });
+
+  setLifecycle() {
+    if (this.world.dice.oneIn(5)) return this.#submit("deleteConfiguration", { kind: "lifecycle" });
+    return this.#submit("putLifecycle", { kind: "lifecycle", document: LIFECYCLE.rules, revision: randomId() });
+  }
+
+  /** The next request makes it again. */
+  async renewBucket() {
+    const deletions = this.#rows.versions.filter(({ bucketId }) => bucketId === this.bucket.bucketId);
+    await Promise.all(deletions.map(({ key, versionId }) => this.#submit("deleteObject", { key, versionId })));
+    await this.#submit("deleteBucket", {});
+  }
+
+  /** What the client has heard of. It may be out of date by the time that its request arrives. */
+  get #rows() {
+    return this.world.auditor.rows;
+  }
+
+  #oneOf<Row extends { bucketId: string }>(rows: Row[]): Row | undefined {
+    return this.world.dice.pick(rows.filter(({ bucketId }) => bucketId === this.bucket.bucketId));
+  }
+
+  #openSlot = (): Slot | undefined => this.#oneOf(this.#rows.slots.filter(({ sweepAtMs }) => sweepAtMs !== null));
+  #target = () => ({ bucket: this.bucket, key: this.#key, ...DESCRIPTION });
+
+  #submit<Name extends CommandName>(name: Name, input: Partial<InputOf<Name>>) {
+    const { tenantId, bucketId } = this.bucket;
+    return this.replica.objects.committer.submit(name, tenantId, { bucketId, ...input } as InputOf<Name>);
+  }
+
+  async #withUpload(work: (upload: Upload) => Promise<unknown>) {
+    const upload = this.#oneOf(this.#rows.uploads);
+    if (upload) await work(upload);
+  }
+
+  /** A reader may lose its blob only to another replica, and only after the grace. */
+  async #withVersion(work: (version: Parameters<Replica["objects"]["copier"]["copyObject"]>[0]) => Promise<void>) {
+    const key = this.#oneOf(this.#rows.versions)?.key ?? this.#key;
+    const beganMs = this.world.elapsedMs;
+    const version = await this.replica.objects.catalog.version(this.bucket, key, undefined, true);
+    if (!version || version.isMarker) return;
+    await work(version).catch((error) => {
+      const { replicas, readerGraceMs } = this.world.terms;
+      const isExcused = replicas > 1 && this.world.elapsedMs - beganMs >= readerGraceMs;
+      assert.ok(isExcused || !hasCode(error, "BlobMissing"), "rule 11: garbage did not wait for its reader");
+      throw error;
+    });
+  }
+
+  /** The body takes its time, and may be too long, too short or cut off. */
+  #payload(sizeBytes = this.world.dice.pick(SIZES)): { payload: Payload; bytes: Buffer } {
+    const { world, replica } = this;
+    const error = world.strikes("a body of the wrong length") ? world.dice.pick([1, -1]) : 0;
+    const bytes = world.dice.bytes(Math.max(0, sizeBytes + error));
+    async function* open() {
+      yield await world.board.call(replica, "read", "body", async () => {
+        if (world.strikes("a client that hangs up")) throw new PlimsollError("IncompleteBody");
+        return bytes;
+      });
+    }
+    const awaitsGoAhead = world.dice.oneIn(2);
+    return { bytes, payload: { sizeBytes, awaitsGoAhead, open, checksumAlgorithm: null, claims: {} } };
+  }
+}

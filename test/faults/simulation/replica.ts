@@ -1,0 +1,76 @@
+// A gateway without its listeners and threads, wired as `startServer` wires one.
+import { createLog } from "../../../src/base/log.ts";
+import { parseSettings } from "../../../src/base/settings.ts";
+import { Committer } from "../../../src/db/committer.ts";
+import type { Session } from "../../../src/db/database.ts";
+import { dropLeases } from "../../../src/db/queries/tasks.ts";
+import { type Objects, openObjects } from "../../../src/objects/objects.ts";
+import type { Services } from "../../../src/workers/job.ts";
+import { releaseAllReservations } from "../../../src/workers/jobs/reservation-expiry.ts";
+import { JOBS } from "../../../src/workers/jobs.ts";
+import { Scheduler } from "../../../src/workers/scheduler.ts";
+import { storeFor } from "./store.ts";
+import type { Caller } from "./switchboard.ts";
+import { unavailable, type World } from "./world.ts";
+
+/** Those that need nothing but the database and the store. */
+const SIMULATED_JOBS = JOBS.filter(({ name }) => /expiry|lifecycle|folder|slot|garbage|rollup|retention/.test(name));
+
+const log = createLog("silent", "json");
+const settings = parseSettings({});
+
+export class Replica implements Caller {
+  isDead = false;
+  stalledUntil = 0;
+  isReady = false;
+  readonly reader: Session;
+  readonly objects: Objects;
+  readonly scheduler: Scheduler;
+
+  constructor(private readonly world: World) {
+    const { board, db, terms } = world;
+    const read = <Result>(effect: () => Promise<Result>) =>
+      board.call(this, "read", "read", () =>
+        world.strikes("a failed read of the database", 10 * terms.faultOneIn)
+          ? Promise.reject(unavailable())
+          : effect(),
+      );
+    this.reader = {
+      query: (sql, params) => read(() => db.query(sql, params)),
+      lookUp: (lookup, keys) => read(() => db.lookUp(lookup, keys)),
+      nowMs: () => read(() => db.nowMs()),
+    };
+    const kind = terms.replicas === 1 ? "local write" : "remote write";
+    const committer = new Committer(
+      (entries) => board.call(this, kind, "commit", () => world.commit(entries)),
+      terms.maxBatch,
+    );
+    const store = storeFor(world, this);
+    this.objects = openObjects({ reader: this.reader, committer }, store, undefined as never, log);
+    const { outflow, slots } = this.objects;
+    const stopping = new AbortController().signal;
+    const services = { reader: this.reader, store, outflow, slots, settings, log, stopping } as Services;
+    this.scheduler = new Scheduler({ committer, services, log }, SIMULATED_JOBS);
+  }
+
+  async start(): Promise<void> {
+    const { committer } = this.objects;
+    const { replicas, store } = this.world.terms;
+    if (replicas === 1) {
+      await Promise.all([
+        releaseAllReservations({ reader: this.reader, committer }, store !== "local"),
+        dropLeases(committer),
+      ]);
+      this.world.auditor.expectNoWriteInFlight();
+    }
+    this.isReady = true;
+    await this.scheduler.start();
+  }
+
+  /** Nothing that it calls from now on is heard, so closing it only stops its timers. */
+  crash(): void {
+    this.world.board.crash(this);
+    void this.scheduler.close();
+    void this.objects.close();
+  }
+}

@@ -1,0 +1,80 @@
+// A store in memory, which fails in the ways that real ones do.
+import { Readable } from "node:stream";
+import { takeBlock } from "../../../src/base/blocks.ts";
+import { type BlobStore, blobMissing, storeError } from "../../../src/blobs/store.ts";
+import { md5 } from "./auditor/blobs.ts";
+import type { Caller } from "./switchboard.ts";
+import type { World } from "./world.ts";
+
+/** One process's way to the world's blobs. */
+export function storeFor(world: World, caller: Caller): BlobStore {
+  const { blobs, board, terms } = world;
+  const isLocal = terms.store === "local";
+  // Calls to the store are few beside those to the database.
+  const strikes = (fault: string) => world.strikes(fault, terms.faultOneIn / 2);
+
+  const read = <Result>(label: string, effect: () => Result) =>
+    board.call(caller, "read", `store ${label}`, async () => {
+      if (strikes("a failed read of the store")) throw storeError("simulated");
+      return effect();
+    });
+
+  const change = <Result>(label: string, effect: () => Promise<Result>) =>
+    board.call(caller, isLocal ? "local write" : "remote write", `store ${label}`, effect);
+
+  function write(key: string, source: () => Buffer) {
+    return change(`write ${key}`, async () => {
+      const bytes = source();
+      if (strikes("a failed write to the store")) {
+        if (isLocal) blobs.write(key, bytes.subarray(0, bytes.length >> 1));
+        else board.later(`late write ${key}`, async () => world.landLate(key, bytes));
+        throw storeError("simulated");
+      }
+      blobs.write(key, bytes);
+    });
+  }
+
+  function found(key: string): Buffer {
+    const bytes = blobs.stored.get(key);
+    if (!bytes) throw blobMissing(key);
+    return bytes;
+  }
+
+  const stat = (key: string) =>
+    read(`stat ${key}`, () => {
+      const bytes = blobs.stored.get(key);
+      // An ETag that is a bare MD5 would be checked on a hashing thread.
+      return bytes && { sizeBytes: bytes.length, etag: `${md5(bytes)}-store` };
+    });
+
+  const unused = () => {
+    throw new Error("Nothing in the simulation calls this.");
+  };
+
+  return {
+    location: "memory",
+    isLocal,
+    deleteBatch: 4,
+    put: (key, body) => write(key, () => Buffer.from(body as Uint8Array)),
+    copy: (fromKey, toKey) => write(toKey, () => found(fromKey)),
+    get: (key, range) =>
+      read(`get ${key}`, () => {
+        const bytes = found(key).subarray(range?.startByte, range && range.startByte + range.sizeBytes);
+        const block = isLocal && range ? takeBlock(bytes.length) : Buffer.alloc(bytes.length);
+        bytes.copy(block);
+        return Readable.from([block]);
+      }),
+    delete: (keys) =>
+      change(`delete ${keys}`, async () => {
+        const refused = keys.filter(() => world.strikes("a refused deletion", 8));
+        for (const key of keys) if (!refused.includes(key)) blobs.delete(key);
+        if (strikes("a deletion without a reply")) throw storeError("simulated");
+        return new Map(refused.map((key) => [key, "AccessDenied"]));
+      }),
+    sizeOf: async (key) => (await stat(key))?.sizeBytes,
+    ...(terms.store === "presigning" && { stat, presign: async (key) => `memory:${key}` }),
+    putIfAbsent: unused,
+    list: unused,
+    close: async () => {},
+  };
+}

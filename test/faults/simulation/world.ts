@@ -1,0 +1,108 @@
+// What outlives every process: the database, the blobs and the time.
+import { vi } from "vitest";
+import { Clock } from "../../../src/base/clock.ts";
+import { PlimsollError } from "../../../src/base/errors.ts";
+import { commitBatch, type Entry, type Report } from "../../../src/db/batch.ts";
+import type { Database } from "../../../src/db/database.ts";
+import { migrate } from "../../../src/db/migrate.ts";
+import { Sqlite } from "../../../src/db/sqlite.ts";
+import { MINUTE_MS } from "../../../src/ledger/time.ts";
+import type { Dice, Tally } from "../dice.ts";
+import { Blobs } from "./auditor/blobs.ts";
+import { Auditor } from "./auditor/index.ts";
+import { Switchboard } from "./switchboard.ts";
+
+const START_MS = Date.parse("2027-01-30T23:50:00Z");
+
+export const unavailable = () => new PlimsollError("DatabaseUnavailable", undefined, { cause: "simulated" });
+
+export class World {
+  readonly clock = new Clock().pin(START_MS);
+  readonly db = new Sqlite(":memory:", "migrate", this.clock);
+  readonly board: Switchboard;
+  readonly blobs = new Blobs(() => this.elapsedMs);
+  readonly auditor: Auditor;
+  readonly terms;
+  /** The sum of the clock's moves forward. */
+  elapsedMs = 0;
+  isStormy = false;
+
+  constructor(
+    readonly dice: Dice,
+    readonly tally: Tally,
+  ) {
+    const replicas = dice.pick([1, 2, 3]);
+    this.terms = {
+      replicas,
+      readerGraceMs: replicas === 1 ? 0 : 15 * MINUTE_MS,
+      store: dice.pick(["local", "remote", "presigning", "presigning"] as const),
+      maxBatch: dice.pick([1, 4, 64]),
+      faultOneIn: dice.pick([12, 30, 100]),
+    };
+    this.board = new Switchboard(dice);
+    this.auditor = new Auditor(this.db, this.blobs, tally);
+    vi.setSystemTime(START_MS);
+  }
+
+  async open(): Promise<void> {
+    await migrate(this.db);
+    await this.auditor.open();
+  }
+
+  /** Whether this fault happens now. */
+  strikes(fault: string, oneIn = this.terms.faultOneIn): boolean {
+    if (!this.isStormy || !this.dice.oneIn(oneIn)) return false;
+    this.board.note(`FAULT: ${fault}`);
+    this.tally.add(fault);
+    return true;
+  }
+
+  /** Timers do not notice a jump of the time of day. */
+  jump(ms: number): void {
+    this.clock.pin(this.clock.nowMs() + ms);
+    this.elapsedMs += Math.max(0, ms);
+    vi.setSystemTime(this.clock.nowMs());
+  }
+
+  pass(ms: number): void {
+    vi.advanceTimersByTime(ms);
+    this.jump(ms);
+  }
+
+  landLate(key: string, bytes: Buffer): void {
+    this.tally.add("a write that landed late");
+    this.blobs.write(key, bytes);
+  }
+
+  /** The real batch, on a database that may fail it. The auditor learns what happened, though the caller may not. */
+  async commit(entries: Entry[]): Promise<Report> {
+    const { db } = this;
+    const isAway = this.strikes("a database that is away");
+    let rollsBack = !isAway && this.strikes("a transaction rolled back");
+    const losesReply = !isAway && !rollsBack && this.strikes("a lost reply to a commit");
+    let unheard: Report | undefined;
+    const transaction: Database["transaction"] = async (work) => {
+      if (isAway) throw unavailable();
+      const result = await db.transaction(async (open) => {
+        const done = await work(open);
+        if (!rollsBack) return done;
+        rollsBack = false;
+        throw new Error("simulated deadlock");
+      });
+      if (!losesReply) return result;
+      unheard = result as Report;
+      throw unavailable();
+    };
+
+    const policy = {
+      readerGraceMs: this.terms.readerGraceMs,
+      fallbackPlan: "free",
+      serviceAllowance: undefined,
+      alertThresholds: [80, 100],
+    };
+    const report = await commitBatch({ dialect: db.dialect, transaction } as Database, policy, entries);
+    const { outcomes } = unheard ?? report;
+    await this.auditor.review(entries, outcomes, this.clock.nowMs(), this.board.note).catch(this.board.fail);
+    return report;
+  }
+}
