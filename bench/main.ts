@@ -16,6 +16,7 @@ import { protocol } from "./sections/protocol.ts";
 import { reconcile, reconcileUnderTraffic } from "./sections/reconcile.ts";
 import { recovery } from "./sections/recovery.ts";
 import { scale } from "./sections/scale.ts";
+import { stalls } from "./sections/stalls.ts";
 import { statements } from "./sections/statements.ts";
 import { store } from "./sections/store.ts";
 import { syncs } from "./sections/syncs.ts";
@@ -28,6 +29,7 @@ const SECTION_LIMIT_MS = 10 * 60_000;
 const SECTIONS: Record<string, { run(): Promise<void>; needs: Program[] }> = {
   embedded: { run: embedded, needs: ["radosgw"] },
   memory: { run: memory, needs: [] },
+  stalls: { run: stalls, needs: [] },
   reconcile: { run: reconcile, needs: [] },
   "reconcile-traffic": { run: reconcileUnderTraffic, needs: [] },
   watch: { run: watch, needs: ["radosgw", "rclone"] },

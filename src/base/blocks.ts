@@ -1,16 +1,27 @@
 // The memory that large bodies pass through. Fresh memory for each block would cost them a third of their speed.
-export const BLOCK_BYTES = 512 * 1024;
+import { type Seat, seats } from "./seats.ts";
+
+export const LARGE_BLOCK_BYTES = 512 * 1024;
+export const SMALL_BLOCK_BYTES = 32 * 1024;
 const MAX_SPARE_BLOCKS = 32;
 
-const spare: ArrayBuffer[] = [];
+/** A transfer that stalls keeps its blocks, so only this many at once have large ones. */
+export const blockSeat = seats(64);
 
-/** Starts at the beginning of memory that nothing else uses, so it can be moved to another thread. */
-export function takeBlock(sizeBytes: number): Buffer {
-  return Buffer.from(spare.pop() ?? Buffer.allocUnsafeSlow(BLOCK_BYTES).buffer, 0, sizeBytes);
+const spareLarge: ArrayBuffer[] = [];
+const spareSmall: ArrayBuffer[] = [];
+
+/** Of at most `maxBytes`. It starts at the beginning of memory that nothing else uses, so it can be moved to another thread. */
+export function takeBlock(seat: Seat, maxBytes: number): Buffer {
+  const isLarge = maxBytes > SMALL_BLOCK_BYTES && seat.tryToSit();
+  const sizeBytes = isLarge ? LARGE_BLOCK_BYTES : SMALL_BLOCK_BYTES;
+  const memory = (isLarge ? spareLarge : spareSmall).pop() ?? Buffer.allocUnsafeSlow(sizeBytes).buffer;
+  return Buffer.from(memory, 0, Math.min(sizeBytes, maxBytes));
 }
 
 /** Lends a block to the consumer of a generator, and reuses it once that asks for more. */
 export function* lend<Block extends Uint8Array>(block: Block): Generator<Block> {
   yield block;
+  const spare = block.buffer.byteLength === LARGE_BLOCK_BYTES ? spareLarge : spareSmall;
   if (spare.length < MAX_SPARE_BLOCKS) spare.push(block.buffer as ArrayBuffer);
 }

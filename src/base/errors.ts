@@ -27,6 +27,12 @@ const CATALOGUE = {
   MaxMessageLengthExceeded: [400, "The request body is too long."],
   MaxPostPreDataLengthExceededError: [400, "The fields before a form's file may have at most 20 KiB."],
   MetadataTooLarge: [400, "User metadata has at most 2,048 bytes, names included."],
+  RequestTimeout: [400, "The body is arriving too slowly: under 8 KiB in two minutes. Send it again."],
+  TooManyDeleteMarkers: [
+    400,
+    "This key has no object to delete, and the bucket has 1,000,000 more delete markers than versions. Remove some, by their version ids or with a lifecycle rule.",
+  ],
+  TooManyEmptyParts: [400, "An upload may have at most 10 empty parts, and can use only one, as its last."],
   TooManyFolderLevels: [
     400,
     "A bucket has at most 64 folder rules and depths of folder. Use prefixes that end in a slash, or one rule for many folders.",
@@ -128,6 +134,12 @@ interface Extras {
   limit?: string | undefined;
 }
 
+/** A message may quote what was sent, and that may be megabytes. */
+const MAX_MESSAGE_CHARACTERS = 4000;
+
+const shortened = (message: string) =>
+  message.length > MAX_MESSAGE_CHARACTERS ? `${message.slice(0, MAX_MESSAGE_CHARACTERS)}…` : message;
+
 /** An error whose code and message are meant for the caller. Its `cause` is only for the log. */
 export class PlimsollError extends Error {
   readonly status: number;
@@ -139,7 +151,7 @@ export class PlimsollError extends Error {
     message: string = CATALOGUE[code][1],
     extras?: Extras,
   ) {
-    super(message, extras);
+    super(shortened(message), extras);
     this.status = CATALOGUE[code][0];
     this.headers = extras?.headers;
     this.limit = extras?.limit;

@@ -1,5 +1,5 @@
-import { parseXml, XmlElement } from "@rgrove/parse-xml";
-import { explain, PlimsollError } from "./errors.ts";
+import { PlimsollError } from "./errors.ts";
+import { parseTree, type XmlTree } from "./xml-tree.ts";
 
 const ENTITIES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;" };
 // A parser would turn a bare CR into LF, so control characters go as references, as they do from S3.
@@ -35,18 +35,15 @@ function renderElement(name: string, value: XmlValue): string {
   return name ? `<${name}>${content}</${name}>` : String(content);
 }
 
+const textOf = (node: XmlTree | string): string =>
+  typeof node === "string" ? node : node.children.map(textOf).join("");
+
 /** An element of a parsed document. Text is never trimmed or turned into numbers: keys are bytes. */
 export class XmlNode {
-  private constructor(private readonly element: XmlElement) {}
+  constructor(private readonly element: XmlTree) {}
 
   static parse(bytes: Uint8Array): XmlNode {
-    try {
-      const { root } = parseXml(new TextDecoder("utf-8", { fatal: true }).decode(bytes));
-      if (!root) throw new Error("there is no root element");
-      return new XmlNode(root);
-    } catch (error) {
-      throw new PlimsollError("MalformedXML", `The body is not well-formed XML: ${explain(error).split("\n")[0]}`);
-    }
+    return new XmlNode(parseTree(bytes));
   }
 
   get name(): string {
@@ -55,12 +52,12 @@ export class XmlNode {
 
   /** The text inside it. */
   get content(): string {
-    return this.element.text;
+    return textOf(this.element);
   }
 
   /** The names of the elements directly inside it. */
   get childNames(): string[] {
-    return this.element.children.flatMap((child) => (child instanceof XmlElement ? child.name : []));
+    return this.element.children.flatMap((child) => (typeof child === "string" ? [] : child.name));
   }
 
   /** In the document's order. */
@@ -69,7 +66,8 @@ export class XmlNode {
   }
 
   text(name: string): string | undefined {
-    return this.#children(name)[0]?.text;
+    const [child] = this.#children(name);
+    return child && textOf(child);
   }
 
   requiredText(name: string): string {
@@ -78,9 +76,9 @@ export class XmlNode {
     return text;
   }
 
-  #children(...names: string[]): XmlElement[] {
+  #children(...names: string[]): XmlTree[] {
     return this.element.children.filter(
-      (child): child is XmlElement => child instanceof XmlElement && names.includes(child.name),
+      (child): child is XmlTree => typeof child !== "string" && names.includes(child.name),
     );
   }
 }

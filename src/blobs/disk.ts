@@ -3,7 +3,7 @@ import { copyFile, type FileHandle, link, mkdir, open, opendir, rm, stat, unlink
 import { dirname, join, relative } from "node:path";
 import { Readable } from "node:stream";
 import { Batcher } from "../base/batcher.ts";
-import { BLOCK_BYTES, takeBlock } from "../base/blocks.ts";
+import { blockSeat, takeBlock } from "../base/blocks.ts";
 import { codeOf, hasCode, isOutOfSpace, PlimsollError } from "../base/errors.ts";
 import { randomId } from "../base/ids.ts";
 import { type BlobStore, type ByteRange, blobMissing, type StoredBlob, storeError } from "./store.ts";
@@ -208,12 +208,13 @@ function readBlocks(
   file: FileHandle,
   { startByte, sizeBytes }: ByteRange = { startByte: 0, sizeBytes: Infinity },
 ): Readable {
+  const seat = blockSeat();
   let doneBytes = 0;
   return new Readable({
     objectMode: true,
     highWaterMark: 1,
     read() {
-      const block = takeBlock(Math.min(BLOCK_BYTES, sizeBytes - doneBytes));
+      const block = takeBlock(seat, sizeBytes - doneBytes);
       file.read(block, 0, block.length, startByte + doneBytes).then(
         ({ bytesRead }) => {
           doneBytes += bytesRead;
@@ -223,7 +224,10 @@ function readBlocks(
         (error) => this.destroy(error),
       );
     },
-    destroy: (error, done) => void file.close().then(() => done(error), done),
+    destroy(error, done) {
+      seat.leave();
+      file.close().then(() => done(error), done);
+    },
   });
 }
 

@@ -6,11 +6,15 @@ import type { AddressInfo } from "node:net";
 import { explain, hasCode } from "../base/errors.ts";
 import type { Address } from "../base/setting-values.ts";
 import { flagOf, type Settings } from "../base/settings.ts";
+import { awaitTurn, watchConnections } from "./connections.ts";
 
 const LIMITS = {
-  // An upload may take as long as it likes, so long as it does not fall silent.
+  maxHeaderSize: 16 * 1024,
+  handshakeTimeout: 60_000,
+  // An upload may take as long as it likes, so long as it keeps the pace that `chunksOf` sets.
   requestTimeout: 0,
   headersTimeout: 60_000,
+  connectionsCheckingInterval: 5000,
   // Longer than clients and proxies keep an idle connection, so that it is they who close it.
   keepAliveTimeout: 125_000,
 };
@@ -48,12 +52,14 @@ export async function listen(
   let underWay = 0;
   let onIdle: (() => void) | undefined;
   const accept = (awaitsGoAhead: boolean) => async (message: IncomingMessage, response: ServerResponse) => {
+    if (!response.socket && !(await awaitTurn(message, response))) return;
     underWay += 1;
     if (onIdle) response.shouldKeepAlive = false;
     await handle(message, response, awaitsGoAhead);
     if (--underWay === 0) onIdle?.();
   };
   server.timeout = SILENCE_MS;
+  watchConnections(server);
   server.on("request", accept(false));
   // Without this, Node tells the client to send before anything has been checked.
   if (setting === "listen") server.on("checkContinue", accept(true));

@@ -3,9 +3,11 @@ import type { IncomingMessage } from "node:http";
 import { z } from "@hono/zod-openapi";
 import type { HonoRequest } from "hono";
 import { explain, PlimsollError } from "../base/errors.ts";
+import { parseJson } from "../base/json.ts";
 import { chunksOf } from "../objects/request-body.ts";
 
 const MAX_BODY_BYTES = 64 * 1024;
+const MAX_ISSUES_SHOWN = 20;
 
 export function readParams(request: HonoRequest): Record<string, string> {
   const params = Object.entries<string>(request.param());
@@ -15,7 +17,8 @@ export function readParams(request: HonoRequest): Record<string, string> {
 
 export function readQuery<Query>(request: HonoRequest, schema: z.ZodType<Query>): Query {
   const { searchParams } = new URL(request.url);
-  const repeated = [...searchParams.keys()].find((name) => searchParams.getAll(name).length > 1);
+  const seen = new Set<string>();
+  const repeated = [...searchParams.keys()].find((name) => seen.size === seen.add(name).size);
   if (repeated !== undefined) throw new PlimsollError("InvalidArgument", `${repeated}: Give it only once.`);
   return validate(schema, Object.fromEntries(searchParams));
 }
@@ -26,35 +29,41 @@ export async function readBody<Body>(
   schema: z.ZodType<Body>,
   maxBytes = MAX_BODY_BYTES,
 ): Promise<Body> {
+  const checkSize = (sizeBytes: number) => {
+    if (sizeBytes > maxBytes)
+      throw new PlimsollError("MaxMessageLengthExceeded", `A body may have at most ${maxBytes} bytes.`);
+  };
+  checkSize(Number(request.headers["content-length"]));
   const chunks: Uint8Array[] = [];
   let sizeBytes = 0;
-  // To its end even when it is too long, or the caller would see a broken connection and not the reason.
   for await (const chunk of chunksOf(request)) {
     sizeBytes += chunk.length;
-    if (sizeBytes <= maxBytes) chunks.push(chunk);
+    checkSize(sizeBytes);
+    chunks.push(chunk);
   }
-  if (sizeBytes > maxBytes)
-    throw new PlimsollError("MaxMessageLengthExceeded", `A body may have at most ${maxBytes} bytes.`);
   // A PUT that has lost its body must not remove every limit.
   const mayBeEmpty = request.method !== "PUT" && request.method !== "PATCH";
-  return validate(schema, sizeBytes === 0 && mayBeEmpty ? {} : parseJson(Buffer.concat(chunks)));
+  return validate(schema, sizeBytes === 0 && mayBeEmpty ? {} : jsonIn(Buffer.concat(chunks)));
 }
 
 /** The pattern is given to the document, which would otherwise take the flag for a part of it. */
 export const matching = (pattern: RegExp, rule: string) =>
   z.string().regex(pattern, rule).openapi({ pattern: pattern.source });
 
-function parseJson(bytes: Uint8Array): unknown {
+function jsonIn(bytes: Uint8Array): unknown {
   try {
-    return JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(bytes));
+    return parseJson(bytes);
   } catch (error) {
-    throw new PlimsollError("InvalidArgument", `The body is not JSON: ${explain(error)}.`);
+    throw new PlimsollError("InvalidArgument", `The body ${explain(error)}.`);
   }
 }
 
 export function validate<Value>(schema: z.ZodType<Value>, input: unknown): Value {
   const { success, data, error } = schema.safeParse(input);
   if (success) return data;
-  const issues = error.issues.map(({ path, message }) => [...path, message.replace(/\.$/, "")].join(": "));
+  const issues = error.issues
+    .slice(0, MAX_ISSUES_SHOWN)
+    .map(({ path, message }) => [...path, message.replace(/\.$/, "")].join(": "));
+  if (error.issues.length > issues.length) issues.push(`and ${error.issues.length - issues.length} more`);
   throw new PlimsollError("InvalidArgument", `${issues.join("; ")}.`);
 }

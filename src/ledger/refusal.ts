@@ -43,6 +43,8 @@ export type RefusalCode =
   | "TenantAlreadyExists"
   | "TenantNotEmpty"
   | "TenantSuspended"
+  | "TooManyDeleteMarkers"
+  | "TooManyEmptyParts"
   | "TooManyFolderLevels"
   | "TooManyGrants"
   | "TooManySlots"

@@ -95,6 +95,14 @@ export function addObject(txn: Txn, bucket: Bucket, key: string, object: NewObje
   return version;
 }
 
+/** No quota counts delete markers. One that would hide nothing is refused when a bucket has this many more than versions. */
+const MAX_SURPLUS_MARKERS = 1_000_000;
+
+export const isMarkerTooMany = (txn: Txn, bucket: Bucket, key: string): boolean =>
+  bucket.deleteMarkers - bucket.usedObjects >= MAX_SURPLUS_MARKERS &&
+  !currentVersion(txn, bucket, key) &&
+  !displaced(txn, bucket, key);
+
 export function addMarker(txn: Txn, bucket: Bucket, key: string, contentId: string): Version {
   const empty: NewObject = {
     layout: "inline",

@@ -1,7 +1,8 @@
 // A body on its way in: held to its declared length, hashed, and checked against what its sender claims.
 
-import { BLOCK_BYTES, takeBlock } from "../base/blocks.ts";
+import { blockSeat, takeBlock } from "../base/blocks.ts";
 import { PlimsollError } from "../base/errors.ts";
+import type { Seat } from "../base/seats.ts";
 import { MAX_UPLOAD_BYTES } from "../ledger/limits.ts";
 import type { ChecksumAlgorithm, Digests } from "../ledger/rows.ts";
 import { Hasher, type HashName, type Sums } from "./hasher.ts";
@@ -69,6 +70,15 @@ export async function readWhole(payload: Payload): Promise<{ bytes: Buffer; dige
 
 /** Regroups a large body into blocks that own their memory. The first byte past the declared length ends it. */
 export async function* readBlocks(payload: Payload): AsyncGenerator<Buffer> {
+  const seat = blockSeat();
+  try {
+    yield* fillBlocks(payload, seat);
+  } finally {
+    seat.leave();
+  }
+}
+
+async function* fillBlocks(payload: Payload, seat: Seat): AsyncGenerator<Buffer> {
   let remaining = payload.sizeBytes;
   let block: Buffer | undefined;
   let filled = 0;
@@ -77,7 +87,7 @@ export async function* readBlocks(payload: Payload): AsyncGenerator<Buffer> {
     if (chunk.length > remaining) throw wrongLength(payload, "longer");
     for (let taken = 0; taken < chunk.length; ) {
       if (!block) {
-        block = takeBlock(Math.min(BLOCK_BYTES, remaining));
+        block = takeBlock(seat, remaining);
         filled = 0;
         begunAtMs = performance.now();
       }
@@ -87,6 +97,8 @@ export async function* readBlocks(payload: Payload): AsyncGenerator<Buffer> {
       taken += piece.length;
       remaining -= piece.length;
       if (filled < block.length && performance.now() - begunAtMs < MAX_BLOCK_AGE_MS) continue;
+      // A slow client has no use for large blocks, and another may.
+      if (filled < block.length) seat.leave();
       yield block.subarray(0, filled);
       block = undefined;
     }

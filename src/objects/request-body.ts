@@ -2,6 +2,10 @@ import type { IncomingMessage } from "node:http";
 import { PlimsollError } from "../base/errors.ts";
 import type { Chunks } from "./payload.ts";
 
+/** A body may take as long as it likes, so long as it brings this much in every such time. */
+const PACE_BYTES = 8 * 1024;
+const PACE_MS = 120_000;
+
 export function chunksOf(message: IncomingMessage): Chunks {
   // A small body has usually arrived with its headers, and needs none of a stream's machinery.
   if (message.complete && !message.destroyed) return message.readableLength > 0 ? [message.read()] : [];
@@ -9,10 +13,20 @@ export function chunksOf(message: IncomingMessage): Chunks {
 }
 
 async function* arriving(message: IncomingMessage): AsyncGenerator<Uint8Array> {
+  let owedBytes = PACE_BYTES;
+  let dueAtMs = performance.now() + PACE_MS;
   try {
     // A refusal in mid-body must leave the connection whole, or the client would never see it.
-    yield* message.iterator({ destroyOnReturn: false });
+    for await (const chunk of message.iterator({ destroyOnReturn: false })) {
+      owedBytes -= chunk.length;
+      if (owedBytes > 0 && !message.complete && performance.now() > dueAtMs) throw new PlimsollError("RequestTimeout");
+      yield chunk;
+      if (owedBytes > 0) continue;
+      owedBytes = PACE_BYTES;
+      dueAtMs = performance.now() + PACE_MS;
+    }
   } catch (cause) {
+    if (cause instanceof PlimsollError) throw cause;
     throw new PlimsollError("IncompleteBody", "The connection was lost before the body ended.", { cause });
   }
 }

@@ -1,6 +1,7 @@
 // A body whose length is known only when it ends. A store must be told the length of each blob, and the ledger
 // of each byte before it is stored. So a long body is kept in pieces, and its reservation grows by each in turn.
 import { timeOrderedId } from "../base/ids.ts";
+import { type Seat, seats } from "../base/seats.ts";
 import type { Committer } from "../db/committer.ts";
 import type { Digests, Part } from "../ledger/rows.ts";
 import type { Written } from "../ledger/versions.ts";
@@ -9,6 +10,13 @@ import { checkUploadSize, type Payload } from "./payload.ts";
 
 /** The most that waits in memory for its length to be known. A body that ends within it is stored as a PUT's is. */
 const PIECE_BYTES = 4 * 2 ** 20;
+const SMALL_PIECE_BYTES = 128 * 1024;
+
+/** A body that stalls keeps its piece in memory, so only this many at once have large ones. */
+const pieceSeat = seats(16);
+/** Small pieces grow as a body goes on, so that 5 GiB stays well within the 10,000 parts of an object. */
+const pieceBytes = (seat: Seat, partNumber: number) =>
+  seat.tryToSit() ? PIECE_BYTES : Math.max(SMALL_PIECE_BYTES, partNumber * 1024);
 
 type Stores = { intake: Intake; committer: Committer };
 
@@ -23,10 +31,12 @@ export async function storeUnsized(
   unsized: Unsized,
 ): Promise<Written & Digests> {
   const chunks = withinLimit(unsized);
-  // This lets go of the request, so that it can be drained. Not awaited: it may wait for the client's next bytes.
-  return storeFrom(objects, target, unsized, new Cutter(chunks)).finally(
-    () => void chunks.return(undefined).catch(() => {}),
-  );
+  const seat = pieceSeat();
+  return storeFrom(objects, target, unsized, new Cutter(chunks), seat).finally(() => {
+    seat.leave();
+    // This lets go of the request, so that it can be drained. Not awaited: it may wait for the client's next bytes.
+    chunks.return(undefined).catch(() => {});
+  });
 }
 
 async function* withinLimit({ open }: Unsized): AsyncGenerator<Uint8Array> {
@@ -38,14 +48,15 @@ async function* withinLimit({ open }: Unsized): AsyncGenerator<Uint8Array> {
   }
 }
 
-async function storeFrom({ intake, committer }: Stores, target: ObjectTarget, unsized: Unsized, body: Cutter) {
+async function storeFrom({ intake, committer }: Stores, target: ObjectTarget, unsized: Unsized, body: Cutter, seat: Seat) {
   const { tenantId, bucketId } = target.bucket;
   const { leastBytes, checksumAlgorithm, claims } = unsized;
   checkUploadSize(leastBytes);
   const payload = { awaitsGoAhead: false, checksumAlgorithm, claims };
-  const opening = leastBytes > PIECE_BYTES ? [] : await body.gather(PIECE_BYTES + 1);
-  const firstBytes = Math.max(leastBytes, lengthOf(opening));
-  if (firstBytes <= PIECE_BYTES) {
+  const wholeBytes = leastBytes > PIECE_BYTES ? 0 : pieceBytes(seat, 1);
+  const opening = leastBytes > wholeBytes ? [] : [await body.gather(wholeBytes + 1)];
+  const firstBytes = Math.max(leastBytes, opening[0]?.length ?? 0);
+  if (firstBytes <= wholeBytes) {
     const whole = { ...payload, sizeBytes: firstBytes, open: () => opening };
     return intake.storeObject(target, intake.sourceOf(tenantId, whole, "put", "object"));
   }
@@ -67,7 +78,7 @@ async function storeFrom({ intake, committer }: Stores, target: ObjectTarget, un
       const hashed = new Cutter(blocks);
       await intake.putPart(first, hashed.take(firstBytes));
       for (let partNumber = 2; ; partNumber++) {
-        const bytes = Buffer.concat(await hashed.gather(PIECE_BYTES));
+        const bytes = await hashed.gather(pieceBytes(seat, partNumber));
         if (bytes.length === 0) return;
         const part = pieceOf(partNumber, bytes.length);
         await committer.submit("growReservation", tenantId, { ...reservation, part });
@@ -83,8 +94,6 @@ async function storeFrom({ intake, committer }: Stores, target: ObjectTarget, un
     deliver,
   });
 }
-
-const lengthOf = (chunks: Uint8Array[]) => chunks.reduce((sum, chunk) => sum + chunk.length, 0);
 
 /** Cuts one stream into stretches. */
 class Cutter {
@@ -107,10 +116,16 @@ class Cutter {
     }
   }
 
-  /** The same, to keep. */
-  async gather(sizeBytes: number): Promise<Uint8Array[]> {
-    const copies: Uint8Array[] = [];
-    for await (const chunk of this.take(sizeBytes)) copies.push(Buffer.from(chunk));
-    return copies;
+  /** The same, to keep. In one buffer, since a list of tiny chunks would take a hundred times their length. */
+  async gather(sizeBytes: number): Promise<Buffer> {
+    let kept = Buffer.alloc(0);
+    let filled = 0;
+    for await (const chunk of this.take(sizeBytes)) {
+      const neededBytes = filled + chunk.length;
+      if (neededBytes > kept.length) kept = Buffer.concat([kept], Math.min(sizeBytes, 2 * neededBytes));
+      kept.set(chunk, filled);
+      filled = neededBytes;
+    }
+    return kept.subarray(0, filled);
   }
 }

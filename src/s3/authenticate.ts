@@ -31,7 +31,10 @@ export async function authenticate(request: S3Request, findCaller: FindCaller, n
   const { signature, timestamp, payloadHash, query } = claim;
   const malformed = claim.isPresigned ? "AuthorizationQueryParametersError" : "AuthorizationHeaderMalformed";
   const [accessKeyId, scope] = parseCredential(claim.credential, timestamp, malformed);
-  const headers = signedHeaders(request, claim.signedHeaders.split(";"));
+  const names = claim.signedHeaders.split(";");
+  // Each repeat would copy the header's value once more.
+  if (new Set(names).size < names.length) throw new PlimsollError(malformed, "SignedHeaders names a header twice.");
+  const headers = signedHeaders(request, names);
   const caller = await findCaller(accessKeyId);
   if (!caller) throw new PlimsollError("InvalidAccessKeyId");
 
@@ -117,8 +120,18 @@ function signedHeaders({ headers, message }: S3Request, names: string[]): Pairs 
       throw new PlimsollError("AccessDenied", `The header ${name} was sent but not signed.`);
   }
   // Node joins a repeated header with ", ", and a signature with ",".
-  const hasRepeats = received * 2 !== message.rawHeaders.length;
-  return names.map((name) => [name, String((hasRepeats ? message.headersDistinct : headers)[name] ?? "")]);
+  const values = received * 2 === message.rawHeaders.length ? headers : valuesByName(message.rawHeaders);
+  return names.map((name) => [name, String(values[name] ?? "")]);
+}
+
+/** Node's own `headersDistinct` throws on a header named `constructor`. */
+function valuesByName(rawHeaders: string[]): Record<string, string> {
+  const values: Record<string, string> = Object.create(null);
+  for (let at = 0; at < rawHeaders.length; at += 2) {
+    const [name = "", value = ""] = [rawHeaders[at]?.toLowerCase(), rawHeaders[at + 1]];
+    values[name] = name in values ? `${values[name]},${value}` : value;
+  }
+  return values;
 }
 
 /** The JavaScript SDK presigns the CRC32 of an empty body, whatever will be sent. */

@@ -1,17 +1,15 @@
 // Turns a request's body, in whichever of S3's encodings, into a payload.
 import { PlimsollError } from "../base/errors.ts";
 import { UNSIGNED_PAYLOAD } from "../base/sigv4.ts";
-import { XmlNode } from "../base/xml.ts";
+import type { XmlNode } from "../base/xml.ts";
 import type { Checksum } from "../ledger/rows.ts";
-import { type Chunks, type Claims, checkUploadSize, type Payload, readWhole } from "../objects/payload.ts";
+import { type Chunks, type Claims, checkUploadSize, type Payload } from "../objects/payload.ts";
 import { chunksOf } from "../objects/request-body.ts";
 import type { Unsized } from "../objects/unsized.ts";
 import type { Call } from "./call.ts";
 import { algorithmNamed, CHECKSUM_HEADER, checksumInHeaders } from "./checksums.ts";
 import { ChunkDecoder } from "./chunked.ts";
-
-/** Above the longest list of 10,000 parts, and of 1,000 keys, that a client sends. */
-const MAX_XML_BYTES = 4 * 2 ** 20;
+import { readDocument } from "./documents.ts";
 
 /** Whether each form of aws-chunked signs its chunks. */
 const CHUNKED_FORMS = new Map([
@@ -73,10 +71,7 @@ function payloadOfSize(call: Call, sizeBytes: number, checksum: Checksum | null)
 }
 
 export async function readXml(call: Call, rootName: string, checksum?: null): Promise<XmlNode> {
-  const payload = payloadOf(call, checksum);
-  if (payload.sizeBytes > MAX_XML_BYTES)
-    throw new PlimsollError("MaxMessageLengthExceeded", "An XML body may have at most 4 MiB.");
-  const root = XmlNode.parse((await readWhole(payload)).bytes);
+  const root = await readDocument(call.signed.tenantId, payloadOf(call, checksum));
   if (root.name !== rootName) throw new PlimsollError("MalformedXML", `The body must be a <${rootName}>.`);
   return root;
 }

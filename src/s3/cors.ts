@@ -6,6 +6,9 @@ import { type S3Request, splitOnce } from "./request.ts";
 /** On every reply of a bucket with rules, or a cache would give one page what was meant for another. */
 export const VARY = "Origin, Access-Control-Request-Headers, Access-Control-Request-Method";
 
+/** Each is compared with every pattern of every rule, for anyone who asks. */
+const MAX_ASKED_HEADERS = 64;
+
 function matches(pattern: string, text: string): boolean {
   if (!pattern.includes("*")) return pattern === text;
   const [head, tail] = splitOnce(pattern, "*");
@@ -17,6 +20,7 @@ export function allowedBy(rules: CorsRule[], request: S3Request): Headers | unde
   const origin = request.header("origin") ?? "";
   const method = request.header("access-control-request-method") ?? request.method;
   const asked = (request.header("access-control-request-headers") ?? "").toLowerCase().match(/[^,\s]+/g) ?? [];
+  if (asked.length > MAX_ASKED_HEADERS) return undefined;
   const rule = rules.find(
     ({ origins, methods, headers }) =>
       methods.includes(method) &&

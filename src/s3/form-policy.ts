@@ -1,5 +1,6 @@
 // What the signer of a form has allowed. https://docs.aws.amazon.com/AmazonS3/latest/API/sigv4-HTTPPOSTConstructPolicy.html
-import { PlimsollError } from "../base/errors.ts";
+import { explain, PlimsollError } from "../base/errors.ts";
+import { parseJson } from "../base/json.ts";
 import { CHECKSUM_HEADER } from "./checksums.ts";
 
 const EXPIRATION = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)$/;
@@ -56,11 +57,11 @@ function holds({ field, operator, operand }: Match, value: string): boolean {
 function parsePolicy(base64: string) {
   let policy: { expiration?: unknown; conditions?: unknown } | null;
   try {
-    policy = JSON.parse(Buffer.from(base64, "base64").toString());
-  } catch {
-    throw invalid("is not JSON in base64");
+    policy = parseJson(Buffer.from(base64, "base64")) as typeof policy;
+  } catch (error) {
+    throw invalid(`is read as base64, and ${explain(error)}`);
   }
-  const expiration = String(policy?.expiration);
+  const expiration = typeof policy?.expiration === "string" ? policy.expiration : "";
   const expiresAtMs = EXPIRATION.test(expiration) ? Date.parse(expiration) : Number.NaN;
   if (Number.isNaN(expiresAtMs)) throw invalid('needs an "expiration", such as 2027-01-02T15:04:05Z');
   if (!Array.isArray(policy?.conditions)) throw invalid('needs a list of "conditions"');

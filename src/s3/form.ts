@@ -1,7 +1,6 @@
 // A browser's upload: multipart/form-data whose fields come first, and then its file.
 import type { IncomingHttpHeaders } from "node:http";
-import type { Readable } from "node:stream";
-import { pipeline } from "node:stream/promises";
+import type { Readable, Writable } from "node:stream";
 import type { BusboyConstructor } from "@fastify/busboy";
 import { explain, PlimsollError } from "../base/errors.ts";
 import { KEPT_HEADERS } from "../objects/kept-headers.ts";
@@ -35,6 +34,9 @@ const malformed = (error: unknown) =>
     ? error
     : new PlimsollError("MalformedPOSTRequest", `The body is not well-formed multipart/form-data: ${explain(error)}`);
 
+const tooMuchFrame = () =>
+  new PlimsollError("MalformedPOSTRequest", "A form may hold at most 128 KiB besides its one file.");
+
 /** Its fields stand in for the headers of a PutObject. */
 export class Form implements Headed {
   /** By lower-case name. Those after the file count for nothing. */
@@ -42,8 +44,10 @@ export class Form implements Headed {
   readonly headers: IncomingHttpHeaders = {};
   /** How long the file must be, to judge by the length of the form. */
   readonly leastFileBytes: number;
-  readonly #stop = new AbortController();
   #file: Readable | undefined;
+  #isInFile = false;
+  #failure: Error | undefined;
+  #failStep: ((error: Error) => void) | undefined;
   #parsed: Promise<void> | undefined;
 
   constructor(private readonly request: S3Request) {
@@ -63,8 +67,14 @@ export class Form implements Headed {
     const filename = await Promise.race([this.#parseToFile(), late])
       .catch((error) => Promise.reject(malformed(error)))
       .finally(() => clearTimeout(deadline));
+    let addedBytes = 0;
     for (const [name, given] of this.fields) {
-      const value = given.replaceAll(FILENAME, () => filename);
+      const pieces = given.split(FILENAME);
+      addedBytes += (pieces.length - 1) * Buffer.byteLength(filename);
+      if (addedBytes > MAX_FIELD_BYTES) throw new PlimsollError("MaxPostPreDataLengthExceededError");
+      const value = pieces.join(filename);
+      // PostgreSQL could not so much as look for it.
+      if (value.includes("\0")) throw new PlimsollError("InvalidArgument", `The form's ${name} may not hold NUL.`);
       this.fields.set(name, value);
       const header = name === "acl" ? "x-amz-acl" : name;
       if (header.startsWith("x-amz-") || KEPT_HEADERS.has(header)) this.headers[header] = asHeaderValue(header, value);
@@ -79,17 +89,18 @@ export class Form implements Headed {
         sizeBytes += chunk.length;
         yield chunk;
       }
+      this.#isInFile = false;
+      this.#expectProgress();
       await this.#parsed;
     } catch (error) {
       throw malformed(error);
     }
-    if (sizeBytes < this.leastFileBytes)
-      throw new PlimsollError("MalformedPOSTRequest", "A form may hold at most 128 KiB besides its one file.");
+    if (sizeBytes < this.leastFileBytes) throw tooMuchFrame();
   }
 
   /** Lets go of the request's body, so that what is left of it can be drained. */
   close(): void {
-    this.#stop.abort();
+    this.#fail(new Error("it was refused"));
   }
 
   /** Resolves with the name of the file. */
@@ -114,9 +125,10 @@ export class Form implements Headed {
       parser.on("file", (_, file, filename = "") => {
         // Its error reaches whoever reads it, which may be later or never.
         this.#file = file.on("error", (error) => file.destroy(error));
+        this.#isInFile = true;
         resolve(filename);
       });
-      this.#parsed = pipeline(this.#bounded(), parser, { signal: this.#stop.signal });
+      this.#parsed = this.#feed(parser);
       this.#parsed.then(
         () => reject(new PlimsollError("InvalidArgument", "The form has no field named file.")),
         (error) => {
@@ -127,13 +139,46 @@ export class Form implements Headed {
     });
   }
 
-  /** Nobody has been authenticated until the file begins. */
-  async *#bounded(): AsyncGenerator<Uint8Array> {
-    let readBytes = 0;
+  async #feed(parser: Writable): Promise<void> {
+    let isFinished = false;
+    const finished = new Promise<void>((resolve) => parser.once("finish", resolve)).then(() => {
+      isFinished = true;
+    });
+    parser.on("error", (error) => this.#fail(error));
+    let frameBytes = 0;
     for await (const chunk of chunksOf(this.request.message)) {
-      if (!this.#file && readBytes > 2 * MAX_FRAME_BYTES) throw new PlimsollError("MaxPostPreDataLengthExceededError");
-      readBytes += chunk.length;
-      yield chunk;
+      // Nobody has been authenticated until the file begins, and nothing is charged after it ends.
+      if (frameBytes > 2 * MAX_FRAME_BYTES)
+        throw this.#file ? tooMuchFrame() : new PlimsollError("MaxPostPreDataLengthExceededError");
+      if (!this.#isInFile) frameBytes += chunk.length;
+      await this.#step((done) => (isFinished ? done() : parser.write(chunk, done)));
     }
+    await this.#step((done) => {
+      if (!isFinished) parser.end();
+      void finished.then(done);
+    });
+  }
+
+  #step(begin: (done: () => void) => void): Promise<void> {
+    return new Promise((resolve, reject) => {
+      if (this.#failure) throw this.#failure;
+      this.#failStep = reject;
+      begin(() => resolve());
+      this.#expectProgress();
+    });
+  }
+
+  /**
+   * The parser has nothing to wait for but the reader of its file. So any other step that outlasts this turn
+   * would never end, which happens when a boundary cuts a part's headers short.
+   */
+  #expectProgress(): void {
+    const failStep = this.#failStep;
+    if (!this.#isInFile) setImmediate(() => this.#isInFile || failStep?.(new Error("a part is cut short")));
+  }
+
+  #fail(error: Error): void {
+    this.#failure ??= error;
+    this.#failStep?.(error);
   }
 }

@@ -21,7 +21,7 @@ export interface Signed {
 }
 
 export const isSameSignature = (expected: string, given: string): boolean =>
-  given.length === expected.length && timingSafeEqual(Buffer.from(expected, "latin1"), Buffer.from(given, "latin1"));
+  Buffer.byteLength(given) === expected.length && timingSafeEqual(Buffer.from(expected), Buffer.from(given));
 
 const SCOPE = /^\d{8}\/[^/]*\/s3\/aws4_request$/;
 

@@ -4,32 +4,10 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { Clock } from "../../src/base/clock.ts";
 import { SigningKey } from "../../src/base/sigv4.ts";
 import { ChunkDecoder } from "../../src/s3/chunked.ts";
-import type { Seed } from "../../src/s3/signed.ts";
+import { encode, FORMS, SIGNED, SIGNED_TRAILER, TRAILER, UNSIGNED_TRAILER } from "../support/chunks.ts";
 import { MiB } from "../support/gateway.ts";
 import { type Fields, sendTo } from "../support/wire.ts";
 import { etagOf, expectNothingKept, OBJECT, setUp } from "./set-up.ts";
-
-const SIGNED = "STREAMING-AWS4-HMAC-SHA256-PAYLOAD";
-const SIGNED_TRAILER = `${SIGNED}-TRAILER`;
-const UNSIGNED_TRAILER = "STREAMING-UNSIGNED-PAYLOAD-TRAILER";
-const FORMS = [SIGNED, SIGNED_TRAILER, UNSIGNED_TRAILER];
-const TRAILER = "x-amz-checksum-sha1";
-
-function encode(form: string, chunks: string[], { key, timestamp, signature }: Seed): string {
-  const chain = (kind: string, hashes: string) => {
-    signature = key.sign(`AWS4-HMAC-SHA256-${kind}`, timestamp, `${signature}\n${hashes}`);
-    return signature;
-  };
-  const lines = [...chunks, ""].flatMap((data) => {
-    const suffix = `;chunk-signature=${chain("PAYLOAD", `${hash("sha256", "")}\n${hash("sha256", data)}`)}`;
-    return [data.length.toString(16) + (form === UNSIGNED_TRAILER ? "" : suffix), data].filter(Boolean);
-  });
-  const trailer = `${TRAILER}:${hash("sha1", chunks.join(""), "base64")}`;
-  if (form !== SIGNED) lines.push(trailer);
-  if (form === SIGNED_TRAILER)
-    lines.push(`x-amz-trailer-signature:${chain("TRAILER", hash("sha256", `${trailer}\n`))}`);
-  return `${lines.join("\r\n")}\r\n\r\n`;
-}
 
 async function setUpChunked() {
   const gateway = await setUp();

@@ -5,6 +5,7 @@ import { command, type Txn } from "../command.ts";
 import {
   limitCredit,
   lostCreditBytes,
+  partsInFlight,
   refreshCredit,
   reservationsAt,
   rivalsOf,
@@ -30,9 +31,10 @@ import {
 import { type Conditions, checkConditions, currentVersion, replaceable, written } from "../versions.ts";
 import { spendWork } from "../work.ts";
 
-/** No byte quota counts open uploads, so their number is bounded. */
+/** No byte quota counts open uploads or empty parts, so their number is bounded. */
 const MAX_UPLOADS_PER_KEY = 1000;
 const MAX_UPLOADS_PER_BUCKET = 100_000;
+const MAX_EMPTY_PARTS = 10;
 
 type PartRef = UploadRef & { partNumber: number; contentId: string };
 
@@ -77,10 +79,21 @@ export const createUpload = command(
   }),
 );
 
+function otherEmptyParts(txn: Txn, upload: Upload, partNumber: number): number {
+  const parts = [...txn.books.parts.in(upload.uploadId), ...partsInFlight(txn, upload)];
+  return parts.filter((part) => part.sizeBytes === 0 && part.partNumber !== partNumber).length;
+}
+
 export const reservePart = command(
-  (ref: PartRef) => ({ ...partRows(ref), work: true as const }),
+  (ref: PartRef & { sizeBytes: number }) => ({
+    ...partRows(ref),
+    ...(ref.sizeBytes === 0 && { parts: { contentId: ref.uploadId } }),
+    work: true as const,
+  }),
   inUpload((txn, bucket, upload, input: PartRef & { sizeBytes: number }) => {
     const { bucketId, key, uploadId, partNumber, contentId, sizeBytes } = input;
+    if (sizeBytes === 0 && otherEmptyParts(txn, upload, partNumber) >= MAX_EMPTY_PARTS)
+      return new Refusal("TooManyEmptyParts");
     const grantedBytes = Math.min(sizeBytes, txn.books.parts.get(uploadId, partNumber)?.sizeBytes ?? 0);
     const quote = admitPart(txn, bucket, upload, sizeBytes - grantedBytes);
     if (quote instanceof Refusal) return quote;

@@ -23,6 +23,7 @@ import {
   checkConditions,
   currentVersion,
   findVersion,
+  isMarkerTooMany,
   NULL_VERSION,
   removeVersion,
   type Written,
@@ -156,9 +157,10 @@ export const deleteObject = command(
     const refusal = checkConditions(tested, input);
     if (refusal) return refusal;
     let version = findVersion(txn, bucket, key, versionId ?? NULL_VERSION);
-    if (versionId === undefined && bucket.versioning !== "Unversioned")
+    if (versionId === undefined && bucket.versioning !== "Unversioned") {
+      if (isMarkerTooMany(txn, bucket, key)) return new Refusal("TooManyDeleteMarkers");
       version = addMarker(txn, bucket, key, input.markerId);
-    else if (version) removeVersion(txn, bucket, version);
+    } else if (version) removeVersion(txn, bucket, version);
     else return null;
     audit(txn, "DeleteObject", `bucket/${bucket.name}`, { key }, null);
     refreshCredit(txn, bucket, key);

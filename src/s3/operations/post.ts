@@ -20,8 +20,7 @@ export const postObject: Operation = async (call) => {
   const { request, form, signed, objects } = call;
   if (!form) throw new PlimsollError("MethodNotAllowed", "A POST to a bucket must be multipart/form-data.");
   const key = form.fields.get("key");
-  if (!key || key.includes("\0"))
-    throw new PlimsollError("InvalidArgument", "The form needs the field key, without NUL, before its file.");
+  if (!key) throw new PlimsollError("InvalidArgument", "The form needs the field key, before its file.");
   checkKey(key);
   const range = checkPolicy(form.fields, request.bucketName, Date.now());
   checkScope(signed.caller.scope, request.bucketName, "write", key);

@@ -1,0 +1,94 @@
+// Bounds what slow and stalled clients can hold. It works by the connection, so a request pays nothing for it.
+import type { IncomingMessage, Server, ServerResponse } from "node:http";
+import type { Socket } from "node:net";
+import { Server as TlsServer } from "node:tls";
+
+const LIMITS = {
+  connections: 10_000,
+  /** Long replies, such as listings, that wait in memory for clients who have stopped reading. */
+  unreadBytes: 128 * 2 ** 20,
+};
+const SWEEP_MS = 1000;
+/** No more than any connection may hold. */
+const UNCOUNTED_BYTES = 128 * 1024;
+const MAX_PIPELINED = 64;
+
+const movedBytesOf = (socket: Socket) => socket.bytesRead + socket.bytesWritten - socket.writableLength;
+
+/** A newcomer is never turned away: the connection that has been quiet for longest makes room for it. */
+export function watchConnections(server: Server, limits = LIMITS): void {
+  const open = new Activity();
+  // Under TLS, replies wait in a second socket that exists only after the handshake.
+  const speaking = server instanceof TlsServer ? new Activity() : open;
+  if (speaking !== open) server.on("secureConnection", (socket) => speaking.add(socket));
+  server.on("connection", (socket) => {
+    if (open.size >= limits.connections) open.closeQuietest();
+    open.add(socket);
+  });
+  const sweep = setInterval(() => {
+    if (speaking !== open) open.sweep();
+    closeUnread(speaking.sweep(), limits.unreadBytes);
+  }, SWEEP_MS).unref();
+  server.once("close", () => clearInterval(sweep));
+}
+
+/** Sockets, in the order in which they last moved a byte. */
+class Activity {
+  readonly #movedBytes = new Map<Socket, number>();
+
+  get size(): number {
+    return this.#movedBytes.size;
+  }
+
+  add(socket: Socket): void {
+    this.#movedBytes.set(socket, 0);
+    socket.once("close", () => this.#movedBytes.delete(socket));
+  }
+
+  closeQuietest(): void {
+    const [quietest] = this.#movedBytes.keys();
+    if (quietest) this.#movedBytes.delete(quietest.destroy());
+  }
+
+  /** Returns those that have moved nothing since the last sweep. */
+  sweep(): Socket[] {
+    const quiet: Socket[] = [];
+    for (const [socket, before] of [...this.#movedBytes]) {
+      const movedBytes = movedBytesOf(socket);
+      if (movedBytes === before) quiet.push(socket);
+      else if (this.#movedBytes.delete(socket)) this.#movedBytes.set(socket, movedBytes);
+    }
+    return quiet;
+  }
+}
+
+/** Closes those with most unread, until the rest fit. */
+function closeUnread(quiet: Socket[], maxBytes: number): void {
+  const holders = quiet.filter((socket) => socket.writableLength > UNCOUNTED_BYTES);
+  let unreadBytes = 0;
+  for (const socket of holders.sort((a, b) => a.writableLength - b.writableLength)) {
+    unreadBytes += socket.writableLength;
+    if (unreadBytes > maxBytes) socket.destroy();
+  }
+}
+
+const pipelined = new WeakMap<Socket, number>();
+
+/**
+ * For a request that was sent before the reply to the last had left. Node would have all such run at once, and
+ * never tell them that their connection had closed. Resolves to whether its turn came.
+ */
+export function awaitTurn(message: IncomingMessage, response: ServerResponse): Promise<boolean> {
+  const { socket } = message;
+  const count = (added: number) => pipelined.set(socket, (pipelined.get(socket) ?? 0) + added);
+  count(1);
+  if ((pipelined.get(socket) ?? 0) > MAX_PIPELINED) socket.destroy();
+  if (socket.destroyed) return Promise.resolve(false);
+  return new Promise((resolve) => {
+    message.once("close", () => resolve(false));
+    response.once("socket", () => {
+      count(-1);
+      resolve(true);
+    });
+  });
+}

@@ -1,0 +1,63 @@
+// An XML body is held whole and then parsed. This bounds the memory of the one, and the time of the other.
+import { PlimsollError } from "../base/errors.ts";
+import { Thread } from "../base/thread.ts";
+import { XmlNode } from "../base/xml.ts";
+import { type Payload, readWhole } from "../objects/payload.ts";
+import type { XmlThreadApi } from "./xml-thread.ts";
+
+/** Above the longest list of 10,000 parts, and of 1,000 keys, that a client sends. */
+const MAX_XML_BYTES = 4 * 2 ** 20;
+/** No more than any connection may hold, so it is never refused for want of memory. */
+const UNCOUNTED_BYTES = 64 * 1024;
+const MAX_HELD_BYTES_PER_TENANT = 16 * 2 ** 20;
+const MAX_HELD_BYTES = 256 * 2 ** 20;
+/** A longer one would keep the thread that serves HTTP for longer than it takes to start another. */
+const PARSED_HERE_BYTES = 256 * 1024;
+
+const heldBytesOf = new Map<string, number>();
+let heldBytes = 0;
+let lastInLine: Promise<unknown> = Promise.resolve();
+
+export async function readDocument(tenantId: string, payload: Payload): Promise<XmlNode> {
+  const { sizeBytes } = payload;
+  if (sizeBytes > MAX_XML_BYTES)
+    throw new PlimsollError("MaxMessageLengthExceeded", "An XML body may have at most 4 MiB.");
+  if (sizeBytes <= UNCOUNTED_BYTES) return read(payload);
+  if (
+    heldBytes + sizeBytes > MAX_HELD_BYTES ||
+    (heldBytesOf.get(tenantId) ?? 0) + sizeBytes > MAX_HELD_BYTES_PER_TENANT
+  )
+    throw new PlimsollError("SlowDown", "Too many long XML bodies are arriving at once. Try again.", {
+      limit: "xmlBodies",
+      headers: { "retry-after": "1" },
+    });
+  hold(tenantId, sizeBytes);
+  return read(payload).finally(() => hold(tenantId, -sizeBytes));
+}
+
+function hold(tenantId: string, addedBytes: number): void {
+  heldBytes += addedBytes;
+  const ownBytes = (heldBytesOf.get(tenantId) ?? 0) + addedBytes;
+  if (ownBytes > 0) heldBytesOf.set(tenantId, ownBytes);
+  else heldBytesOf.delete(tenantId);
+}
+
+async function read(payload: Payload): Promise<XmlNode> {
+  const { bytes } = await readWhole(payload);
+  if (bytes.length <= PARSED_HERE_BYTES) return XmlNode.parse(bytes);
+  const parsed = lastInLine.then(() => parseOnThread(bytes));
+  lastInLine = parsed.then(ignore, ignore);
+  return parsed;
+}
+
+const ignore = () => {};
+
+/** The thread ends with its one document, which gives back all the memory that the parser took. */
+async function parseOnThread(bytes: Buffer): Promise<XmlNode> {
+  const thread = new Thread<XmlThreadApi>("s3/xml-thread.js");
+  try {
+    return new XmlNode(JSON.parse(await thread.call("parse", [bytes], [bytes.buffer as ArrayBuffer])));
+  } finally {
+    await thread.stop();
+  }
+}
