@@ -214,12 +214,13 @@ function readBlocks(
     objectMode: true,
     highWaterMark: 1,
     read() {
+      // Not at once: the stream would end, and leave its seat, while its consumer still held the last block.
+      if (doneBytes === sizeBytes) return process.nextTick(() => this.push(null));
       const block = takeBlock(seat, sizeBytes - doneBytes);
       file.read(block, 0, block.length, startByte + doneBytes).then(
         ({ bytesRead }) => {
           doneBytes += bytesRead;
-          if (bytesRead > 0) this.push(block.subarray(0, bytesRead));
-          if (bytesRead === 0 || doneBytes === sizeBytes) this.push(null);
+          this.push(bytesRead > 0 ? block.subarray(0, bytesRead) : null);
         },
         (error) => this.destroy(error),
       );

@@ -97,8 +97,6 @@ async function* fillBlocks(payload: Payload, seat: Seat): AsyncGenerator<Buffer>
       taken += piece.length;
       remaining -= piece.length;
       if (filled < block.length && performance.now() - begunAtMs < MAX_BLOCK_AGE_MS) continue;
-      // A slow client has no use for large blocks, and another may.
-      if (filled < block.length) seat.leave();
       yield block.subarray(0, filled);
       block = undefined;
     }

@@ -51,16 +51,16 @@ test.runIf(process.platform === "linux")(
 );
 
 test("the large shares of memory go to a few at a time, and come back", async () => {
-  const { s3, s3Url, server, credentials, read } = await setUp();
+  const { s3, s3Url, server, read } = await setUp();
   await s3.putObject({ ...OBJECT, Body: Buffer.alloc(2 * MiB) });
   const [key] = await blobsIn(server.store);
   async function blockBytes(): Promise<number | undefined> {
     for await (const block of await server.store.get(key!)) return block.length;
   }
-  const stalls = new Stalls(Number(new URL(s3Url).port), Bucket, credentials);
-  onTestFinished(() => stalls.close());
-  const abandoned = await Promise.all(Array.from({ length: 64 }, () => server.store.get(key!)));
-  await Promise.all(abandoned.map((stream) => once(stream, "readable")));
+  const range = { startByte: 0, sizeBytes: 100 * KiB };
+  const abandoned = await Promise.all(Array.from({ length: 64 }, () => server.store.get(key!, range)));
+  // Each has handed over its only block, and has not been asked for more.
+  await Promise.all(abandoned.map((stream) => stream[Symbol.asyncIterator]().next()));
   expect(await blockBytes()).toBe(32 * KiB);
   for (const stream of abandoned) stream.destroy();
   expect(await blockBytes()).toBe(512 * KiB);
