@@ -48,7 +48,13 @@ async function* withinLimit({ open }: Unsized): AsyncGenerator<Uint8Array> {
   }
 }
 
-async function storeFrom({ intake, committer }: Stores, target: ObjectTarget, unsized: Unsized, body: Cutter, seat: Seat) {
+async function storeFrom(
+  { intake, committer }: Stores,
+  target: ObjectTarget,
+  unsized: Unsized,
+  body: Cutter,
+  seat: Seat,
+) {
   const { tenantId, bucketId } = target.bucket;
   const { leastBytes, checksumAlgorithm, claims } = unsized;
   checkUploadSize(leastBytes);
