@@ -67,8 +67,8 @@ for (const add of [
 ])
   add(program);
 
-// As with `| head`, the reader has seen enough.
-process.stdout.on("error", (error) => process.exit(codeOf(error) === "EPIPE" ? 0 : 1));
+// As with `| head`, the reader has seen enough. A check that has not finished keeps its status, and never passes.
+process.stdout.on("error", (error) => process.exit(process.exitCode || (codeOf(error) === "EPIPE" ? 0 : 1)));
 
 try {
   await program.parseAsync();

@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import { hasCode } from "../../base/errors.ts";
 import { parseS3Address } from "../../blobs/address.ts";
 import { S3Client } from "../../blobs/s3-client.ts";
@@ -13,6 +14,8 @@ import { printScan } from "./print.ts";
 const SAVE_EVERY_MS = 5000;
 
 export async function runScan(address: string, options: ScanOptions): Promise<void> {
+  // undici parses HTTP in WebAssembly. Optimising that is a quarter of a short scan's work, and the exit waits for it.
+  setFlagsFromString("--no-wasm-tier-up --no-wasm-dynamic-tiering");
   const access = foreignAccess(address, options);
   const { bucket, prefix, endpoint } = access;
   const allowances = options.limits
