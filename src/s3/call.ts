@@ -1,4 +1,4 @@
-import { hasCode, PlimsollError } from "../base/errors.ts";
+import { type ErrorCode, PlimsollError } from "../base/errors.ts";
 import { encodePath } from "../base/sigv4.ts";
 import type { XmlFields } from "../base/xml.ts";
 import type { BucketRef } from "../db/queries/catalog.ts";
@@ -67,12 +67,24 @@ export const readingObject =
         "InvalidRequest",
         "Only a request that the bucket's owner signed may have response-* parameters.",
       );
-    return run(call, bucket, await gate.admit(bucket.tenantId)).catch((error) => {
-      // The owner's name and figures are not a stranger's business.
-      if (!hasCode(error, "QuotaExceeded")) throw error;
-      throw new PlimsollError("QuotaExceeded", "The bucket's owner has no downloads left this month.");
-    });
+    return gate
+      .admit(bucket.tenantId)
+      .then((ownersTerms) => run(call, bucket, ownersTerms))
+      .catch((error) => Promise.reject(forStrangers(error)));
   };
+
+/** The owner's name and figures are not a stranger's business. */
+const TOLD_TO_STRANGERS: Partial<Record<ErrorCode, string>> = {
+  QuotaExceeded: "The bucket's owner has no downloads left this month.",
+  SlowDown: "The bucket's owner is getting too many requests. Try again in a second.",
+};
+
+function forStrangers(error: unknown): unknown {
+  if (!(error instanceof PlimsollError)) return error;
+  const { code, limit, headers } = error;
+  const message = TOLD_TO_STRANGERS[code];
+  return message ? new PlimsollError(code, message, { limit, headers }) : error;
+}
 
 /** The address of an object in the request's bucket, in the style that the request used. */
 export function locationOf({ request, publicUrl }: Call, key: string): string {

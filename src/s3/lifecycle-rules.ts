@@ -20,6 +20,8 @@ const MAX_DAYS = 1_000_000;
 const CONDITIONS = ["Prefix", "Tag", "ObjectSizeGreaterThan", "ObjectSizeLessThan"];
 const TRANSITIONS = ["Transition", "NoncurrentVersionTransition"];
 const ACTIONS = ["Expiration", "NoncurrentVersionExpiration", "AbortIncompleteMultipartUpload"];
+/** Any text will do for these, so nothing else would notice an element inside one. */
+const TEXTS = ["Prefix", "Key", "Value"];
 const REPEATABLE = ["Rule", "Tag", ...TRANSITIONS];
 
 const malformed = (message: string) => new PlimsollError("MalformedXML", message);
@@ -32,6 +34,8 @@ function holdingOnly(node: XmlNode, names: string[]): XmlNode {
     if (seen.has(name) && !REPEATABLE.includes(name)) throw malformed(`<${node.name}> takes only one <${name}>.`);
     seen.add(name);
   }
+  const nested = node.all(...TEXTS).find(({ childNames }) => childNames.length > 0);
+  if (nested) throw malformed(`<${nested.name}> takes text, and no <${nested.childNames[0]}>.`);
   if (seen.size === 0 && node.content.trim())
     throw malformed(`<${node.name}> holds text, where it takes ${names.join(", ")}.`);
   return node;
@@ -66,6 +70,9 @@ function conditionsOf(rule: XmlNode) {
   if (filter && filter.childNames.length > 1)
     throw malformed("A <Filter> takes one condition. Put several in an <And>.");
   const node = (filter && child(filter, "And", CONDITIONS)) ?? filter ?? rule;
+  if (node.name === "And" && node.childNames.length === 0)
+    throw malformed("An <And> needs a condition. To mean every object, leave the <Filter> empty.");
+  for (const tag of node.all("Tag")) holdingOnly(tag, ["Key", "Value"]);
   const prefix = node.text("Prefix");
   if (Buffer.byteLength(prefix ?? "") > MAX_KEY_BYTES) throw invalid(`A Prefix has at most ${MAX_KEY_BYTES} bytes.`);
   const aboveBytes = integerIn(node, "ObjectSizeGreaterThan", 0, Number.MAX_SAFE_INTEGER);

@@ -1,8 +1,9 @@
 // URLs presigned with Signature Version 2, which boto3 makes by default. It signs less of a request than
-// version 4 does, so whatever it leaves out, and that could change what the URL does, is refused.
+// version 4 does, so whatever it leaves out, and that could widen what the URL does, is refused.
 import { createHmac } from "node:crypto";
 import { PlimsollError } from "../base/errors.ts";
 import { UNSIGNED_PAYLOAD } from "../base/sigv4.ts";
+import type { KeyScope } from "../identity/scope.ts";
 import { KEPT_HEADERS } from "../objects/kept-headers.ts";
 import { type S3Request, splitOnce } from "./request.ts";
 import { type FindCaller, hoistHeaders, isSameSignature, type Signed } from "./signed.ts";
@@ -29,6 +30,10 @@ const SIGNED_PARAMS = new Set([
   ...[...KEPT_HEADERS].map((name) => `response-${name}`),
 ]);
 
+/** These are not signed, but only choose the page and the form of a listing that is. */
+const PAGING_PARAM =
+  /^(list-type|encoding-type|delimiter|fetch-owner|start-after|continuation-token|(.*-)?marker|max-.*)$/;
+
 const isSignedHeader = (name: string) => name.startsWith("x-amz-") || SIGNED_HEADERS.includes(name);
 
 export const isVersion2Url = (request: S3Request): boolean =>
@@ -39,9 +44,9 @@ export async function authenticateVersion2(request: S3Request, findCaller: FindC
   if (!/^\d+$/.test(expires))
     throw new PlimsollError("AccessDenied", "The URL needs an Expires, in seconds since 1970.");
   if (nowMs > Number(expires) * 1000) throw new PlimsollError("AccessDenied", "The URL has expired.");
-  refuseUnsigned(request);
-  // Before the check, so that the values that are checked are those that are used.
+  // Before the checks, so that the values that are checked are those that are used.
   hoistHeaders(request, isSignedHeader);
+  refuseUnsigned(request);
   const caller = await findCaller(request.param("AWSAccessKeyId") ?? "");
   if (!caller) throw new PlimsollError("InvalidAccessKeyId");
 
@@ -62,6 +67,7 @@ export async function authenticateVersion2(request: S3Request, findCaller: FindC
       "The signature does not match. Check the secret access key, and send a Content-Type only if it was presigned.",
     );
   }
+  refuseLoosePrefix(request, caller.scope);
   return { tenantId: caller.tenantId, caller, payloadHash: request.header("x-amz-content-sha256") ?? UNSIGNED_PAYLOAD };
 }
 
@@ -77,8 +83,12 @@ function resourcesOf({ message, query, key, hostedBucket }: S3Request): string[]
 }
 
 function refuseUnsigned({ method, query, headers }: S3Request): void {
+  // ?attributes is not signed, but its header is. Taken out of a URL, it would leave a GetObject.
+  const asksAttributes = query.some(([name]) => name === "attributes");
+  if (asksAttributes !== "x-amz-object-attributes" in headers) throw unsigned("parameter attributes");
   for (const [name, value] of query) {
     if (VERSION_2_PARAMS.has(name) || name.startsWith("x-amz-")) continue;
+    if (method === "GET" && (name === "attributes" || name === "prefix" || PAGING_PARAM.test(name))) continue;
     // Values are signed without escapes, so `a=1&versionId=2` and `a=1%26versionId%3D2` have one signature.
     const [, ...tails] = value.split("&");
     const hidesAnother = tails.some((tail) => SIGNED_PARAMS.has(splitOnce(tail, "=")[0]));
@@ -86,6 +96,17 @@ function refuseUnsigned({ method, query, headers }: S3Request): void {
   }
   if (method !== "PUT" && method !== "POST") return;
   for (const name of KEPT_HEADERS) if (name in headers && !isSignedHeader(name)) throw unsigned(`header ${name}`);
+}
+
+/**
+ * Whoever holds the URL can change its prefix. One that seems to show a folder and opens the whole bucket must fail
+ * the first time that its maker tries it. It is safe where the access key itself reaches no further.
+ */
+function refuseLoosePrefix(request: S3Request, scope: KeyScope | null): void {
+  const prefix = request.param("prefix");
+  if (!prefix) return;
+  const isHeldByKey = request.bucketName && scope?.prefixes?.every((allowed) => allowed.startsWith(prefix));
+  if (!isHeldByKey) throw unsigned("parameter prefix, so the URL's holder could list what lies outside it");
 }
 
 const unsigned = (what: string) =>

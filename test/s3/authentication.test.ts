@@ -121,10 +121,14 @@ describe("a URL presigned by the SDK", () => {
 
 describe("a URL presigned with Signature Version 2", () => {
   /** These are as boto3 1.43 made them with its default settings. They expire in 2100. */
-  async function setUpUrls() {
+  async function setUpUrls(limits = {}) {
     const gateway = await setUp();
     const accessKeyId = "PRESIGNEDBYBOTO3";
-    await gateway.admin.keys.create("acme", { accessKeyId, secretAccessKey: "secret-of-the-presigned-urls" });
+    await gateway.admin.keys.create("acme", {
+      accessKeyId,
+      secretAccessKey: "secret-of-the-presigned-urls",
+      ...limits,
+    });
     const url = (target: string, signature: string) =>
       `${gateway.s3Url}${target}AWSAccessKeyId=${accessKeyId}&Signature=${encodeURIComponent(signature)}&Expires=4102444800`;
     const path = "/files/a%20b%2B%C3%A9/../c";
@@ -138,7 +142,11 @@ describe("a URL presigned with Signature Version 2", () => {
       remove: url(`${path}?`, "mrX/OuGIWNvxhpXtk5q3M79fFb8="),
       createUpload: url(`${path}?uploads&`, "ky9kH0r5xGqDwDfyDHr6FFEJMnU="),
       headBucket: url("/files?", "SH8xa1us+Y69syXbALi9XYF00YA="),
-      list: url("/files?list-type=2&prefix=a&encoding-type=url&", "LtQyZpxzvmYvkO0buYXH7gUEzSg="),
+      list: url("/files?list-type=2&encoding-type=url&", "LtQyZpxzvmYvkO0buYXH7gUEzSg="),
+      listVersions: url("/files?versions&encoding-type=url&", "Srf743Iwhx8hhjyDhZXNVZrNq2w="),
+      listUploads: url("/files?uploads&encoding-type=url&", "fL5vnS/o2L3NQA16QaGzMqarmTI="),
+      listBuckets: url("/?max-buckets=1&", "+g1LtB0oSdnK8VerVVlUBX1S3AU="),
+      attributes: url("/files/k?attributes&x-amz-object-attributes=ETag%2CObjectSize&", "n9wi19pxq3YZhPvV5hQhr1qWeRw="),
     };
   }
 
@@ -159,8 +167,34 @@ describe("a URL presigned with Signature Version 2", () => {
     expect(await sendTo(urls.get)).toMatchObject({ code: "NoSuchKey" });
   });
 
+  const textOf = async (url: string) => `${(await sendTo(url)).body}`;
+
+  test("lists in pages, and reads attributes", async () => {
+    const { s3, list, listVersions, listUploads, listBuckets, attributes } = await setUpUrls();
+    for (const Key of ["a/1", "k"]) await s3.putObject({ Bucket, Key, Body: "four" });
+    await s3.createMultipartUpload({ Bucket, Key: "open" });
+
+    const [, token] = /<NextContinuationToken>(.*?)</.exec(await textOf(`${list}&max-keys=1`)) ?? [];
+    expect((await textOf(`${list}&delimiter=%2F&continuation-token=${token}`)).match(/<Key>.*?</g)).toEqual([
+      "<Key>k<",
+    ]);
+    expect(await textOf(listVersions)).toContain("<Key>a/1<");
+    expect(await textOf(listUploads)).toContain("<Key>open<");
+    expect(await textOf(listBuckets)).toContain("<Name>files<");
+    expect(await textOf(attributes)).toContain("<ObjectSize>4<");
+  });
+
+  test("lists a prefix if its access key reaches no further", async () => {
+    const { s3, list } = await setUpUrls({ prefixes: ["a/"] });
+    await s3.putObject({ Bucket, Key: "a/b/1", Body: "x" });
+
+    expect(await textOf(`${list}&prefix=a%2F`)).toContain("<Key>a/b/1<");
+    for (const prefix of ["", "a", "b/", "a/b/"])
+      expect((await sendTo(`${list}&prefix=${prefix}`)).code, prefix).toBe("AccessDenied");
+  });
+
   test("cannot be made to do anything else", async () => {
-    const { s3, put, putText, get, download, remove, list } = await setUpUrls();
+    const { s3, put, putText, get, download, remove, list, attributes } = await setUpUrls();
     const cases: [method: string, url: string, headers: Fields, code: string][] = [
       ["DELETE", get, {}, "SignatureDoesNotMatch"],
       ["GET", get.replace("/c?", "/d?"), {}, "SignatureDoesNotMatch"],
@@ -170,7 +204,12 @@ describe("a URL presigned with Signature Version 2", () => {
       ["GET", get.replace("BOTO3", "OTHER"), {}, "InvalidAccessKeyId"],
       ["GET", `${get}&response-content-type=text/html`, {}, "SignatureDoesNotMatch"],
       ["GET", download.replace("&versionId=", "%26versionId%3D"), {}, "AccessDenied"],
-      ["GET", list, {}, "AccessDenied"],
+      ["GET", `${list}&prefix=a`, {}, "AccessDenied"],
+      ["GET", `${list}&policyStatus`, {}, "AccessDenied"],
+      ["GET", list.replace("list-type=2", "versions"), {}, "SignatureDoesNotMatch"],
+      ["GET", attributes.replace("?attributes&", "?"), {}, "AccessDenied"],
+      ["GET", `${get}&attributes`, {}, "AccessDenied"],
+      ["GET", `${get}&attributes`, { "x-amz-object-attributes": "ETag" }, "SignatureDoesNotMatch"],
       ["DELETE", `${remove}&versionId=null`, {}, "SignatureDoesNotMatch"],
       ["DELETE", `${remove}&versionId=`, {}, "SignatureDoesNotMatch"],
       ["PUT", `${put}&retention`, {}, "AccessDenied"],

@@ -137,6 +137,22 @@ describeEachDatabase("lifecycle rules", (dialect) => {
   });
 });
 
+test("an idle upload lasts as long as its rule says, and without one for a week", async () => {
+  const { s3, setRules, pass } = await setUp("sqlite");
+  const open = async () => (await s3.listMultipartUploads({ Bucket })).Uploads?.map(({ Key }) => Key);
+  const after = (Prefix: string, DaysAfterInitiation: number) => ({
+    Filter: { Prefix },
+    AbortIncompleteMultipartUpload: { DaysAfterInitiation },
+  });
+  await setRules(after("long", 30), after("short", 10));
+  for (const Key of ["long", "none", "short"]) await s3.createMultipartUpload({ Bucket, Key });
+
+  expect(await pass(8 * DAY_MS).then(open)).toEqual(["long", "short"]);
+  expect(await pass(8 * DAY_MS).then(open)).toEqual(["long"]);
+  await s3.deleteBucketLifecycle({ Bucket });
+  expect(await pass(DAY_MS).then(open)).toBeUndefined();
+});
+
 test("what was found due is spared if it, its tags, its place or the rules have changed since", async () => {
   const { s3, setRules, put, held, version, server, id, bucketId } = await setUp("sqlite");
   const { reader, committer } = server.db;
@@ -236,6 +252,9 @@ test.for([
   [`${ON}<Filter><prefix>a</prefix></Filter>${DAY}`, "MalformedXML", "has no <prefix>"],
   [`${ON}<Filter><Prefix>a</Prefix>${TAG}</Filter>${DAY}`, "MalformedXML", "in an <And>"],
   [`${ON}<Filter><And><Prefix>a</Prefix><Prefix>b</Prefix></And></Filter>${DAY}`, "MalformedXML", "only one <Prefix>"],
+  [`${ON}<Filter><And/></Filter>${DAY}`, "MalformedXML", "needs a condition"],
+  [`${ON}<Filter><Prefix><ObjectSizeLessThan/></Prefix></Filter>${DAY}`, "MalformedXML", "<Prefix> takes text"],
+  [`${ON}<Filter><Tag><Key>a</Key><Value/><Key>b</Key><Value/></Tag></Filter>${DAY}`, "MalformedXML", "only one <Key>"],
   [`<Status>enabled</Status><Filter/>${DAY}`, "MalformedXML", "Enabled or Disabled"],
   [`${ON}<Filter/>`, "InvalidRequest", "has no action"],
   [`${ON}<Filter/><Expiration/>`, "MalformedXML", "takes one of"],

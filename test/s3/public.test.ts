@@ -81,7 +81,8 @@ test("strangers spend the owner's egress allowance and request rate, and no more
   const codes = replies.map(({ code }) => code);
   expect(`${replies[2]?.body}`).not.toContain("acme");
   expect(codes.slice(0, 3)).toEqual([undefined, undefined, "QuotaExceeded"]);
-  expect(codes.at(-1)).toBe("SlowDown");
+  expect(replies.at(-1)).toMatchObject({ code: "SlowDown", headers: { "retry-after": "1" } });
+  expect(`${replies.at(-1)?.body}`).not.toContain("plan");
 });
 
 test("a flood of unsigned requests for other buckets does not close a public one", async () => {

@@ -4,7 +4,7 @@ import { type Session, select } from "../database.ts";
 import * as tables from "../tables.ts";
 
 const reservationRefs = tables.reservations.pick("tenantId", "bucketId", "key", "contentId", "expiresAtMs");
-const uploadRefs = tables.uploads.pick("bucketId", "key", "uploadId", "activeAtMs");
+const uploadRefs = tables.uploads.pick("bucketId", "key", "uploadId", "createdAtMs", "activeAtMs");
 
 export const allReservations = (session: Session) => select(session, reservationRefs, "where not is_slot");
 
@@ -14,10 +14,11 @@ export const reservationsByExpiry = (session: Session, tenantId: string, limit: 
     limit,
   ]);
 
-export const uploadsByIdleness = (session: Session, tenantId: string, limit: number) =>
-  select(session, uploadRefs, "where tenant_id = ? and active_at_ms > 0 order by active_at_ms limit ?", [
+export const uploadsByIdleness = (session: Session, tenantId: string, limit: number, skipped = 0) =>
+  select(session, uploadRefs, "where tenant_id = ? and active_at_ms > 0 order by active_at_ms limit ? offset ?", [
     tenantId,
     limit,
+    skipped,
   ]);
 
 export const garbageByDue = (session: Session, tenantId: string, limit: number): Promise<Garbage[]> =>
