@@ -35,14 +35,18 @@ export const printDrifts = (format: Format, drifts: Drift[]): Promise<void> =>
   printList(format, where(drifts), [...DRIFT, "uploadId"], DRIFT);
 
 /** What a store says must not be able to steer the terminal. */
+const harmless = (detail = "") => detail.replace(/\p{Cc}+/gu, " ");
+
 export const failureOf = ({ failure }: Reconciliation): string =>
-  `The listing is not complete, so there are no verdicts. ${failure?.detail.replace(/\p{Cc}+/gu, " ")}`;
+  `The listing is not complete, so there are no verdicts. ${harmless(failure?.detail)}`;
 
 export async function printReport(client: PlimsollClient, report: Reconciliation, format: Format): Promise<void> {
   if (format === "json") await pipeline(asJson(client, report), process.stdout, { end: false });
   else if (format === "csv") await printList(format, client.reconciliations.tenants(report.id), [...LINE, "leftOut"]);
   else await printTables(client, report);
   if (!report.complete) console.error(`error: ${failureOf(report)}`);
+  for (const { tenant, bucket, detail } of report.unreadSources)
+    console.error(`${tenant} is not comparable, since it has adopted objects in ${bucket}. ${harmless(detail)}`);
 }
 
 async function* asJsonList(rows: AsyncIterable<object> | undefined): AsyncIterable<string> {
@@ -94,7 +98,9 @@ async function printTables({ reconciliations }: PlimsollClient, report: Reconcil
   console.log(`Report ${id}, as of ${report.asOf}: ${listed}, in ${plural(inventory.pages, "page")}.`);
   if (!unowned) return;
   console.log(`Tenants: ${verdicts.map(([verdict, tenants]) => `${tenants} ${verdict}`).join(", ") || "none"}.`);
-  console.log(`Of no tenant: ${plural(unowned.objects, "key")}, ${formatExactSize(unowned.bytes)}.`);
+  // A run for one tenant lists only its prefix.
+  if (report.tenant === null)
+    console.log(`Of no tenant: ${plural(unowned.objects, "key")}, ${formatExactSize(unowned.bytes)}.`);
   if (clean) console.log("Nothing was found.");
   else if (verdicts.some(([verdict]) => hasFinding({ verdict } as TenantVerdict)))
     console.log("`plimsoll rebase --tenant NAME` shows how a tenant's books would be brought back to the store.");

@@ -1,28 +1,35 @@
 // Adopted objects lie in buckets of their own. They are taken as present, and then set beside their sources.
-import { PlimsollError } from "../base/errors.ts";
-import type { Finding } from "../db/tables/reconciliation.ts";
+import type { Finding, UnreadSource } from "../db/tables/reconciliation.ts";
 import { findVault } from "../identity/secret.ts";
 import type { Desk } from "./desk.ts";
 import type { Tally } from "./verdict.ts";
 
-/** Mends the tally by what the tenant's sources lack or have besides. Returns the first few keys of each kind. */
-export async function checkSources(desk: Desk, tally: Tally): Promise<Omit<Finding, "number">[]> {
+/**
+ * Mends the tally by what the tenant's sources lack or have besides. Returns the first few keys of each kind, and the
+ * sources that could not be listed: one customer's revoked key must not void the verdicts of all the others.
+ */
+export async function checkSources(desk: Desk, tally: Tally) {
   const { auditAdoptions } = await import("../adoption/audit.ts");
   const vault = await findVault(desk.settings);
   if (!vault) throw new Error("The deployment's secret, which opens the keys of adopted buckets, has gone.");
   const audits = await auditAdoptions({ reader: desk.db, vault }, tally.tenantId, desk);
-  return audits.flatMap(({ bucket, source, droppedPrefix, missing, changed, stray, samples, error }) => {
-    if (error) throw new PlimsollError("SourceUnreadable", `The source of the bucket ${bucket}: ${error}`);
+  const unread = audits.flatMap(({ bucket, error }): UnreadSource[] =>
+    error ? [{ tenant: tally.tenant, bucket, detail: error }] : [],
+  );
+  const findings = audits.flatMap(({ bucket, source, droppedPrefix, missing, changed, stray, samples }) => {
     tally.inStore = Math.max(0, tally.inStore - missing.bytes) + stray.bytes;
     tally.missingCount += missing.objects + changed.objects;
     tally.strayCount += stray.objects;
     if (stray.objects > 0) tally.hasStored = tally.hasSurplus = true;
     const unsized = { tenant: tally.tenant, place: source, meteredBytes: null, foundBytes: null };
-    return samples.map(({ key, kind }) => ({
-      ...unsized,
-      kind,
-      storeKey: droppedPrefix + key,
-      holder: { bucket, key },
-    }));
+    return samples.map(
+      ({ key, kind }): Omit<Finding, "number"> => ({
+        ...unsized,
+        kind,
+        storeKey: droppedPrefix + key,
+        holder: { bucket, key },
+      }),
+    );
   });
+  return { findings, unread };
 }

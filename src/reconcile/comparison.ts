@@ -4,7 +4,7 @@ import pMap from "p-map";
 import { blobKey, type StoredBlob } from "../blobs/store.ts";
 import type { Session } from "../db/database.ts";
 import { allIn, exactMetersIn, hasHistory, isStillHeld, type TenantRange, tenantsIn } from "../db/queries/holdings.ts";
-import type { Amount, Finding, Holder, Line } from "../db/tables/reconciliation.ts";
+import type { Amount, Finding, Holder, Line, UnreadSource } from "../db/tables/reconciliation.ts";
 import * as tables from "../db/tables.ts";
 import type { Tenant } from "../ledger/rows.ts";
 import { checkSources } from "./adopted.ts";
@@ -16,6 +16,7 @@ import { type Tally, verdictOf } from "./verdict.ts";
 
 /** Keys of no tenant may be another program's, by the million. Past these they are only counted. */
 const MAX_NAMED_UNOWNED = 10_000;
+const MAX_NAMED_SOURCES = 100;
 
 /** What is known of a tenant before the store is asked. */
 export const meteredLine = (tenant: Tenant): Line => ({
@@ -53,6 +54,7 @@ function holderOf({ owner, part, sizeBytes }: Claim, bucketNames: Map<string, st
 
 export class Comparison {
   readonly findings: Shelf<Finding>;
+  readonly unreadSources: UnreadSource[] = [];
   readonly #suspects: Shelf<Claim>;
   #lastNumber = 0;
 
@@ -83,7 +85,10 @@ export class Comparison {
     const lines: Line[] = [];
     for (const [tenantId, tally] of tallies) {
       for (const place of [STORE, DATABASE]) await this.#confirmStrays(tally, place, blobKey(tenantId, ""));
-      if (adopterIds.has(tenantId)) for (const finding of await checkSources(this.desk, tally)) this.#note(finding);
+      if (adopterIds.has(tenantId) && !(await this.#readSources(tally))) {
+        lines.push({ ...tally, inStore: null, verdict: "not-comparable" });
+        continue;
+      }
       const isMetered = meteredIds.has(tenantId) || (tally.hasStored && (await hasHistory(db, tenantId)));
       lines.push({ ...tally, verdict: verdictOf(tally, isMetered) });
     }
@@ -105,6 +110,14 @@ export class Comparison {
       }
     }
     return unowned;
+  }
+
+  /** Tells whether all of them could be listed. */
+  async #readSources(tally: Tally): Promise<boolean> {
+    const { findings, unread } = await checkSources(this.desk, tally);
+    for (const finding of findings) this.#note(finding);
+    this.unreadSources.push(...unread.slice(0, MAX_NAMED_SOURCES - this.unreadSources.length));
+    return unread.length === 0;
   }
 
   async #readBooks(snapshot: Session, range: TenantRange) {

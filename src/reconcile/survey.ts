@@ -18,6 +18,7 @@ export async function* survey(desk: Desk, request: ListingRequest): AsyncIterabl
     inventory: { objects: 0, bytes: 0, pages: 0 },
     verdicts: {},
     unowned: null,
+    unreadSources: [],
   };
   let judged: Awaited<ReturnType<typeof judge>> | undefined;
   try {
@@ -56,6 +57,6 @@ async function judge(desk: Desk, request: ListingRequest, summary: Summary) {
   }
   const unowned = await comparison.countUnowned();
   await checkMark(db, store);
-  Object.assign(summary, { verdicts, unowned });
+  Object.assign(summary, { verdicts, unowned, unreadSources: comparison.unreadSources });
   return { lines, findings: comparison.findings };
 }

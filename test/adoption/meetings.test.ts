@@ -4,7 +4,7 @@ import { DAY_MS } from "../../src/ledger/time.ts";
 import { describeEachDatabase } from "../support/deployment.ts";
 import { collect as collectAll } from "../support/gateway.ts";
 import { lacks } from "../support/programs.ts";
-import { amount, setUp } from "./support.ts";
+import { amount, cliOn, setUp } from "./support.ts";
 
 describe.skipIf(lacks("radosgw"))("an adoption", () => {
   test("is refused while a lifecycle rule would delete the originals, and leaves versioning on", async () => {
@@ -70,6 +70,33 @@ describe.skipIf(lacks("radosgw"))("an adoption", () => {
       ["changed", "gone"],
       ["in/changed", "in/stray"],
     ]);
+  });
+
+  test("whose source cannot be listed costs only its own tenant's verdict", async () => {
+    const shop = await setUp();
+    const { old, adopt, admin, acme, server } = shop;
+    await old.put("a", "1");
+    await adopt();
+    await (await shop.tenant("other", "others")).s3.putObject({ Bucket: "others", Key: "k", Body: "12" });
+    await server.store.put(`${acme.id}/stray`, Buffer.from("123"), 3);
+    await old.remove("a");
+    await old.s3.deleteBucket({ Bucket: old.name });
+
+    const complaint = await (await cliOn(shop)).fails("reconcile");
+
+    expect(complaint).toMatch(/acme is not comparable.*NoSuchBucket/);
+    const [report] = await collectAll(admin.reconciliations.list());
+    expect(report).toMatchObject({
+      complete: true,
+      clean: false,
+      unreadSources: [{ tenant: "acme", bucket: "files" }],
+    });
+    expect(await collectAll(admin.reconciliations.tenants(report.id))).toMatchObject([
+      { tenant: "acme", verdict: "not-comparable", metered: 1, inStore: null, unexplained: null, strayCount: 1 },
+      { tenant: "other", verdict: "agree", inStore: 2 },
+    ]);
+    expect((await admin.reconciliations.rebase(report.id, { tenant: "acme" })).removed.objects).toBe(0);
+    expect((await admin.reconciliations.deleteStrays(report.id)).deleted).toEqual({ objects: 1, bytes: 3 });
   });
 
   describeEachDatabase("whose bucket is deleted", (dialect) => {

@@ -1,3 +1,5 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { rename } from "node:fs/promises";
 import { join } from "node:path";
 import { expect, test } from "vitest";
@@ -6,8 +8,8 @@ import { select } from "../../src/db/database.ts";
 import * as tables from "../../src/db/tables.ts";
 import { DAY_MS, HOUR_MS } from "../../src/ledger/time.ts";
 import { blobsIn, expectCountersToMatchRows } from "../support/books.ts";
-import { describeEachDatabase } from "../support/deployment.ts";
-import { collect, MiB } from "../support/gateway.ts";
+import { ADMIN_TOKEN, describeEachDatabase } from "../support/deployment.ts";
+import { CLI, collect, MiB } from "../support/gateway.ts";
 import { BIG, openSpoilable } from "./support.ts";
 
 describeEachDatabase("repairs", (dialect) => {
@@ -142,4 +144,17 @@ test("the commands show their plan, act only when told to, and never on a store 
   expect([kept.stdout, keys.stdout]).toEqual([json.stdout, expect.stringContaining("missing,acme,one,'=lost")]);
   await store.delete(["loose"]);
   expect((await plimsoll("reconcile --format csv")).stdout).toContain(`acme,agree,${BIG},${BIG},0,0`);
+});
+
+test("a check does not pass because its reader has left, and one tenant's says nothing of other keys", async () => {
+  const { plant, plimsoll, adminUrl } = await openSpoilable("sqlite");
+  await plant("loose", 1);
+  const env = { PLIMSOLL_ADMIN_URL: adminUrl, PLIMSOLL_ADMIN_TOKEN: ADMIN_TOKEN };
+  const unread = spawn(process.execPath, [CLI, "reconcile"], { env });
+  unread.stdout.destroy();
+
+  const [[status], own] = await Promise.all([once(unread, "exit"), plimsoll("reconcile --tenant acme")]);
+
+  expect(status).toBe(2);
+  expect(own).toMatchObject({ status: 0, stdout: expect.not.stringContaining("Of no tenant") });
 });

@@ -49,6 +49,11 @@ export function ReportPage() {
             {report.failure && (
               <Notice tone="warn">The listing failed, so no tenant has a verdict. {report.failure.detail}</Notice>
             )}
+            {report.unreadSources.map(({ tenant, bucket, detail }) => (
+              <Notice key={bucket} tone="warn">
+                {tenant} is not comparable, since it has adopted objects in {bucket}. {detail}
+              </Notice>
+            ))}
             <Summary report={report} />
             {report.complete && !report.clean && <FindingsCard id={id} />}
             <VerdictsCard report={report} />

@@ -37,6 +37,9 @@ export const Reconciliation = z
     inventory: Amount.extend({ pages: count }),
     verdicts: z.partialRecord(Verdict, count).describe("How many tenants have each. Empty unless it is complete."),
     unowned: Amount.nullable().describe("Keys of no tenant. Null unless it is complete."),
+    unreadSources: z
+      .array(z.object({ tenant: z.string(), bucket: z.string(), detail: z.string() }))
+      .describe("The first 100 adopted buckets whose sources could not be listed. Their tenants are `not-comparable`."),
   })
   .openapi("Reconciliation");
 

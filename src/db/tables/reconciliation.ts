@@ -19,12 +19,20 @@ export interface Amount {
   bytes: number;
 }
 
+/** The source of an adopted bucket, which could not be listed. */
+export interface UnreadSource {
+  tenant: string;
+  bucket: string;
+  detail: string;
+}
+
 export interface Summary {
   asOfMs: number;
   failure: { code: string; detail: string } | null;
   inventory: Amount & { pages: number };
   verdicts: Partial<Record<Verdict, number>>;
   unowned: Amount | null;
+  unreadSources: UnreadSource[];
 }
 
 export interface Report {
