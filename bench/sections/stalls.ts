@@ -35,6 +35,8 @@ export async function stalls(): Promise<void> {
     const crowd = new Stalls(server.port, BUCKET, server.credentials);
     try {
       for (const [stall, count] of Object.entries(counts)) await crowd.add(stall as Stall, scaled(count));
+      // A new connection is accepted after all of theirs. What is timed is the stall, and not the rush before it.
+      for (const put of puts) await ask(server, put);
       const cells: string[] = [];
       for (const put of puts) {
         for (const call of [{ method: "GET", key: put.key ?? "" }, put]) {

@@ -74,7 +74,9 @@ export class Responder {
     if (response.headersSent) return void response.destroy();
 
     const body = this.#writeHead({ status, headers, xml: {} }, XML_DECLARATION + xml);
-    if (this.message.complete || this.message.method === "HEAD") return void response.end(body);
+    // On a connection that has closed, nothing would clear the deadline.
+    const { complete, method } = this.message;
+    if (complete || method === "HEAD" || response.destroyed) return void response.end(body);
     response.write(body);
     const deadline = setTimeout(() => response.destroy(), drainMs);
     response.once("close", () => clearTimeout(deadline));

@@ -19,7 +19,7 @@ const unread = { Bucket, Key: UNREAD.key, Body: Buffer.alloc(UNREAD.sizeBytes) }
 test.runIf(process.platform === "linux")(
   "2,000 stalled connections starve nobody, and give back all they held",
   async () => {
-    const { s3Url, admin, tenant, child } = await spawnGateway(await newDeployment("sqlite"));
+    const { s3Url, admin, tenant, child, signal } = await spawnGateway(await newDeployment("sqlite"));
     const { s3, credentials } = await tenant("acme", Bucket);
     const raw = wireClient(s3Url, credentials);
     const memory = async (name: string) =>
@@ -47,6 +47,7 @@ test.runIf(process.platform === "linux")(
     stalls.close();
     await expect.poll(reservedObjects, PATIENTLY).toBe(0);
     await expect.poll(openFiles, PATIENTLY).toBeLessThan(before.files + 20);
+    expect(await signal("SIGTERM")).toBe(0);
   },
 );
 
