@@ -48,6 +48,9 @@ const BUGS: Bug[] = [
   },
 ];
 
+/** A run ends at the first seed that fails. */
+const env = { PLIMSOLL_TEST_RUNS: "50" };
+
 /** The first line of the simulation's complaint, if it has one. */
 async function simulateWith({ file, sound, broken }: Bug): Promise<string | undefined> {
   const plant = {
@@ -59,7 +62,7 @@ async function simulateWith({ file, sound, broken }: Bug): Promise<string | unde
       return code.replace(sound, broken);
     },
   };
-  const options = { config: false as const, watch: false, reporters: [{}], silent: true };
+  const options = { config: false as const, watch: false, reporters: [{}], silent: true, env };
   const vitest = await createVitest("test", options, { plugins: [plant] });
   const { testModules } = await vitest.start(["test/faults/simulation.test.ts"]);
   await vitest.close();

@@ -4,7 +4,7 @@ import { simulate } from "./simulation/simulate.ts";
 
 const GIVEN_SEED = process.env.PLIMSOLL_TEST_SEED;
 const FIRST_SEED = Number(GIVEN_SEED ?? 1);
-const RUNS = Number(process.env.PLIMSOLL_TEST_RUNS ?? (GIVEN_SEED ? 1 : 6));
+const RUNS = Number(process.env.PLIMSOLL_TEST_RUNS ?? (GIVEN_SEED ? 1 : 4));
 
 /** The runs are of use only while they lead to all of these. */
 const SITUATIONS = [

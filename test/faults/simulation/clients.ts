@@ -29,7 +29,7 @@ export const TENANT_WEIGHTS = {
   delete: 10,
   createUpload: 3,
   putPart: 10,
-  completeUpload: 4,
+  completeUpload: 6,
   abortUpload: 1,
   issueSlot: 5,
   fillSlot: 6,

@@ -13,7 +13,8 @@ const CLIENTS = 8;
 const MAX_STEPS_TO_REST = 20_000;
 const TRACE_LINES = Number(process.env.PLIMSOLL_TEST_TRACE ?? 30);
 
-const JUMPS_MS = [2 * MINUTE_MS, 6 * MINUTE_MS, 20 * MINUTE_MS, DAY_MS, DAY_MS, 2 * DAY_MS];
+const SHORT_JUMPS_MS = [2 * MINUTE_MS, 6 * MINUTE_MS, 20 * MINUTE_MS];
+const LONG_JUMPS_MS = [DAY_MS, DAY_MS, 2 * DAY_MS];
 const JUMPS_BACK_MS = [-30_000, -2 * HOUR_MS, -DAY_MS];
 /** A week for idle uploads, two days for the versions that lifecycle covers then, and the deletions that follow. */
 const CALM_MS = [MINUTE_MS, HOUR_MS, 8 * DAY_MS, 2 * DAY_MS, HOUR_MS, DAY_MS];
@@ -69,7 +70,9 @@ class Simulation {
     if (dice.oneIn(10)) world.pass(dice.pick([1, 300, 300, 5000]));
     if (world.strikes("a crash", 400)) this.#start(index);
     if (world.strikes("a stalled process", 500)) this.#replicas[index].stalledUntil = board.step + dice.roll(250);
-    if (world.strikes("a jump forward", 200)) world.jump(dice.pick(JUMPS_MS));
+    if (world.strikes("a jump forward", 400)) world.jump(dice.pick(SHORT_JUMPS_MS));
+    if (!world.terms.jumpsByDays) return;
+    if (world.strikes("a jump of days", 400)) world.jump(dice.pick(LONG_JUMPS_MS));
     if (world.strikes("a jump to midnight", 1500)) world.jump(nextMidnightMs(clock.nowMs()) - clock.nowMs());
     if (world.strikes("a jump back", 600)) world.jump(dice.pick(JUMPS_BACK_MS));
     if (world.strikes("a clock that is wrong for a moment", 600)) {

@@ -58,7 +58,7 @@ export class Switchboard {
 
   /** Something that its caller has given up on, and that happens all the same. */
   later(label: string, run: () => Promise<unknown>): void {
-    this.#add({ isDead: false, stalledUntil: 0 }, label, true, run, this.dice.roll(400));
+    this.#add({ isDead: false, stalledUntil: 0 }, label, true, run, this.dice.roll(800));
   }
 
   crash(caller: Caller): void {

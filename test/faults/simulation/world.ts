@@ -38,6 +38,8 @@ export class World {
       store: dice.pick(["local", "remote", "presigning", "presigning"] as const),
       maxBatch: dice.pick([1, 4, 64]),
       faultOneIn: dice.pick([12, 30, 100]),
+      // Days pass quickly in such a run, and they excuse a write that lands late.
+      jumpsByDays: dice.oneIn(2),
     };
     this.board = new Switchboard(dice);
     this.auditor = new Auditor(this.db, this.blobs, tally);
