@@ -40,7 +40,7 @@ afterEach(() => void vi.useRealTimers());
 function run(seed: number, tally = new Tally()): Promise<string[]> {
   entropy.bytes = new Dice(`ids ${seed}`).bytes;
   vi.clearAllTimers();
-  return simulate(new Dice(seed), tally).catch((error) => {
+  return simulate(seed, tally).catch((error) => {
     const replay = `PLIMSOLL_TEST_SEED=${seed} npx vitest run test/faults/simulation`;
     throw new Error(`Seed ${seed} fails: ${error.message}\n\nReplay it with: ${replay}`, { cause: error.cause });
   });

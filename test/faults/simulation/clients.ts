@@ -224,7 +224,7 @@ export class Request {
     await work(version).catch((error) => {
       const { replicas, readerGraceMs } = this.world.terms;
       const isExcused = replicas > 1 && this.world.elapsedMs - beganMs >= readerGraceMs;
-      assert.ok(isExcused || !hasCode(error, "BlobMissing"), "rule 11: garbage did not wait for its reader");
+      assert.ok(isExcused || !hasCode(error, "BlobMissing"), `rule 11: a reader found ${error.cause}`);
       throw error;
     });
   }

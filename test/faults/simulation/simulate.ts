@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { codeOf, PlimsollError } from "../../../src/base/errors.ts";
 import { randomId } from "../../../src/base/ids.ts";
 import { DAY_MS, HOUR_MS, MINUTE_MS, nextMidnightMs } from "../../../src/ledger/time.ts";
-import type { Dice, Tally } from "../dice.ts";
+import type { Tally } from "../dice.ts";
 import { OPERATOR_WEIGHTS, Request, TENANT_OF_BUCKET, TENANT_WEIGHTS } from "./clients.ts";
 import { Replica } from "./replica.ts";
 import { World } from "./world.ts";
@@ -130,8 +130,8 @@ class Simulation {
 }
 
 /** Returns the trace. A failure ends with the last of it. */
-export async function simulate(dice: Dice, tally: Tally): Promise<string[]> {
-  const world = new World(dice, tally);
+export async function simulate(seed: number, tally: Tally): Promise<string[]> {
+  const world = new World(seed, tally);
   const simulation = new Simulation(world);
   try {
     await simulation.run();

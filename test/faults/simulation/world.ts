@@ -7,7 +7,7 @@ import type { Database } from "../../../src/db/database.ts";
 import { migrate } from "../../../src/db/migrate.ts";
 import { Sqlite } from "../../../src/db/sqlite.ts";
 import { MINUTE_MS } from "../../../src/ledger/time.ts";
-import type { Dice, Tally } from "../dice.ts";
+import { Dice, type Tally } from "../dice.ts";
 import { Blobs } from "./auditor/blobs.ts";
 import { Auditor } from "./auditor/index.ts";
 import { Switchboard } from "./switchboard.ts";
@@ -19,6 +19,7 @@ export const unavailable = () => new PlimsollError("DatabaseUnavailable", undefi
 export class World {
   readonly clock = new Clock().pin(START_MS);
   readonly db = new Sqlite(":memory:", "migrate", this.clock);
+  readonly dice: Dice;
   readonly board: Switchboard;
   readonly blobs = new Blobs(() => this.elapsedMs);
   readonly auditor: Auditor;
@@ -28,18 +29,21 @@ export class World {
   isStormy = false;
 
   constructor(
-    readonly dice: Dice,
+    seed: number,
     readonly tally: Tally,
   ) {
-    const replicas = dice.pick([1, 2, 3]);
+    const dice = new Dice(seed);
+    this.dice = dice;
+    // These go round with the seed, so that a few runs have them all.
+    const replicas = 1 + (seed % 3);
     this.terms = {
       replicas,
       readerGraceMs: replicas === 1 ? 0 : 15 * MINUTE_MS,
-      store: dice.pick(["local", "remote", "presigning", "presigning"] as const),
+      store: (["local", "presigning", "presigning", "remote"] as const)[seed % 4],
       maxBatch: dice.pick([1, 4, 64]),
       faultOneIn: dice.pick([12, 30, 100]),
       // Days pass quickly in such a run, and they excuse a write that lands late.
-      jumpsByDays: dice.oneIn(2),
+      jumpsByDays: seed % 5 < 3,
     };
     this.board = new Switchboard(dice);
     this.auditor = new Auditor(this.db, this.blobs, tally);
