@@ -7,10 +7,12 @@ import type { WireReply } from "../support/wire.ts";
 
 const SEED = Number(process.env.PLIMSOLL_TEST_SEED ?? 10);
 const RUNS = Number(process.env.PLIMSOLL_TEST_RUNS ?? 120);
+/** So that a hang fails with the input that caused it. */
+const HANG_MS = 30_000;
 
 /** `weight` is for a property that needs no server, and so can run that many times as often. */
 export const check = <Values>(property: fc.IAsyncProperty<Values>, weight = 1) =>
-  fc.assert(property, { seed: SEED, numRuns: RUNS * weight });
+  fc.assert(property, { seed: SEED, numRuns: RUNS * weight, timeout: HANG_MS, endOnFailure: true });
 
 /** PostgreSQL is the stricter about text. No refusal is for the rate of failures. */
 export const setUpStrict = async () =>
