@@ -1,12 +1,22 @@
 import { defineConfig } from "vitest/config";
 
+/** It replaces some of Node's own modules. The other files share what is loaded, which saves a second or two on each. */
+const SIMULATION = "test/faults/simulation.test.ts";
+
+const shared = {
+  env: { AWS_EC2_METADATA_DISABLED: "true", AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: "true" },
+  restoreMocks: true,
+  testTimeout: 120_000,
+  hookTimeout: 180_000,
+};
+
 export default defineConfig({
   test: {
-    include: ["test/**/*.test.ts"],
     globalSetup: "test/support/global-setup.ts",
-    env: { AWS_EC2_METADATA_DISABLED: "true", AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: "true" },
     maxWorkers: 2,
-    testTimeout: 120_000,
-    hookTimeout: 180_000,
+    projects: [
+      { test: { ...shared, name: "suite", include: ["test/**/*.test.ts"], exclude: [SIMULATION], isolate: false } },
+      { test: { ...shared, name: "simulation", include: [SIMULATION] } },
+    ],
   },
 });

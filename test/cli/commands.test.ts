@@ -68,6 +68,7 @@ test("sets some limits, keeps the others, and shows what it understood", async (
     ...["image", "audio", "video", "file"].map((kind) => [`maxBytesByKind.${kind}`, "no limit"]),
   ]);
   expect(await json("quota set --bucket photos --max-objects none --max-bytes-per-object 0")).toEqual({
+    boost: null,
     maxBytes: 1e10,
     maxObjects: null,
     maxBytesPerObject: 0,

@@ -17,7 +17,7 @@ import { type GivenSettings, newDeployment, temporaryFolder } from "../support/d
 import { MiB, s3Client, startGateway } from "../support/gateway.ts";
 import { freePort } from "../support/net.ts";
 import { findProgram, lacks } from "../support/programs.ts";
-import { programAt, writeTree } from "../support/run.ts";
+import { digestsOf, programAt, writeTree } from "../support/run.ts";
 
 /** Runs deploy/nginx.conf, with only its addresses and paths changed. Returns the path of its access log. */
 async function startNginx(publicUrl: string, s3Url: string, { tlsCert, tlsKey }: Certificate): Promise<string> {
@@ -161,13 +161,14 @@ describe.skipIf(lacks("nginx", "openssl"))("behind deploy/nginx.conf", () => {
   test.skipIf(lacks("python-boto3"))("boto3's trailers pass, and so does its refusal", async () => {
     const { admin, credentials, certificate, publicUrl } = await setUp();
     await admin.bucketQuota.update(Bucket, { maxBytes: 20 * MiB });
-    const script = fileURLToPath(new URL("../clients/boto3_session.py", import.meta.url));
+    const script = fileURLToPath(new URL("../clients/programs/with_boto3.py", import.meta.url));
     const env = { ...awsVariables(credentials), AWS_CA_BUNDLE: certificate.tlsCert };
-    const python = await programAt([findProgram("python-boto3")!, script], env);
+    const python = await programAt([findProgram("python-boto3")!, script, publicUrl, Bucket], env);
+    await writeTree(python.home, { "up/a": "small", "up/b c": randomBytes(9 * MiB), "more/d": randomBytes(12 * MiB) });
 
-    expect(JSON.parse(await python(publicUrl, "a", "b//c"))).toMatchObject({
-      intact: ["a", "b//c", "multipart"],
-      refusal: { Code: "QuotaExceeded", retries: 0 },
-    });
+    await python("up", "up");
+    await python("down", "down");
+    expect(await digestsOf(`${python.home}/down`)).toEqual(await digestsOf(`${python.home}/up`));
+    expect(await python.fails("up", "more")).toContain("QuotaExceeded");
   });
 });

@@ -5,7 +5,7 @@ import { SCHEMA_VERSION } from "../../src/db/migrate.ts";
 import { DAY_MS, dayOf } from "../../src/ledger/time.ts";
 import { RESERVATION_LEASE_MS } from "../../src/ledger/unfinished.ts";
 import { blobsIn, expectCountersToMatchRows } from "../support/books.ts";
-import { newDeployment } from "../support/deployment.ts";
+import { blankDeployment } from "../support/deployment.ts";
 import { collect, KiB, MiB, s3Client, spawnGateway, startGateway } from "../support/gateway.ts";
 import { abortUploadOf, beginUpload, openPostgres, PATIENTLY, spawnThree, tally } from "../support/replicas.ts";
 
@@ -14,7 +14,7 @@ const times = <Item>(count: number, make: (index: number) => Item) =>
   Array.from({ length: count }, (_, index) => make(index));
 
 async function setUp() {
-  const given = await newDeployment("postgres");
+  const given = await blankDeployment("postgres");
   const replicas = await spawnThree(given);
   const { credentials } = await replicas[0].tenant("acme", Bucket);
   const clients = replicas.map(({ s3Url }) => s3Client(s3Url, credentials));
@@ -102,7 +102,7 @@ describe.skipIf(!inject("postgresUrl"))("three processes on one database", () =>
   });
 
   test("close no day early and bill nothing extra, though the leader's clock is a day ahead", async () => {
-    const given = await newDeployment("postgres");
+    const given = await blankDeployment("postgres");
     const shiftDate = `
       const Real = Date;
       globalThis.Date = class extends Real {

@@ -7,7 +7,7 @@ import { Clock } from "../../src/base/clock.ts";
 import { judgeSpace } from "../../src/cli/doctor/disk.ts";
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/ledger/time.ts";
 import { blobsIn } from "../support/books.ts";
-import { describeEachDatabase, newDeployment, temporaryFolder } from "../support/deployment.ts";
+import { blankDeployment, describeEachDatabase, newDeployment, temporaryFolder } from "../support/deployment.ts";
 import { GiB, MiB, startGateway } from "../support/gateway.ts";
 import { freePort } from "../support/net.ts";
 import { startPostgres } from "../support/postgres.ts";
@@ -23,17 +23,19 @@ const clockOutBy = (ms: number) => ({
   NODE_OPTIONS: `--import=data:text/javascript,${encodeURIComponent(`const { now } = Date; Date.now = () => now() + ${ms};`)}`,
 });
 
+const ALL_ROLES = { workers: undefined };
+
 describeEachDatabase("doctor", (dialect) => {
   test("passes before a first start, and makes nothing", async () => {
     const parent = await temporaryFolder();
-    const { exitCode, troubles } = await diagnose(await newDeployment(dialect, { dataDir: join(parent, "a", "b") }));
+    const { exitCode, troubles } = await diagnose(await blankDeployment(dialect, { dataDir: join(parent, "a", "b") }));
 
     expect([exitCode, troubles]).toEqual([0, {}]);
     expect(await readdir(parent)).toEqual([]);
   });
 
   test("passes beside a running server, and warns once it has stopped", async () => {
-    const { given, stop } = await startGateway(dialect);
+    const { given, stop } = await startGateway(await newDeployment(dialect, ALL_ROLES));
 
     const { exitCode, checks, troubles } = await diagnose(given);
     expect([exitCode, troubles]).toEqual([0, {}]);
@@ -58,7 +60,7 @@ describeEachDatabase("doctor", (dialect) => {
 
     expect(exitCode).toBe(1);
     expect(troubles).toEqual({
-      jobs: saying(/^failure: No process runs usage-rollup.* Add usage-rollup to the --workers/),
+      jobs: saying(/^failure: No process runs .*usage-rollup.* Add \S*usage-rollup to the --workers/),
       secret: saying(/^failure.*Set PLIMSOLL_SECRET/),
       "store owner": saying(/^failure.*disk is mounted/),
     });
@@ -164,7 +166,7 @@ describe.skipIf(!inject("postgresUrl"))("doctor on PostgreSQL", () => {
 
   test.for(["up", "down"])("prints no secret, with the database %s", async (state) => {
     const { settings } = await startBacking();
-    const given = await newDeployment("postgres", settings);
+    const given = await newDeployment("postgres", { ...settings, ...ALL_ROLES });
     await startGateway(given);
     const url = Object.assign(new URL(given.databaseUrl!), { password: "in-the-url", search: "password=in-the-query" });
     if (state === "down") url.port = String(await freePort());
@@ -182,7 +184,10 @@ describe.skipIf(!inject("postgresUrl"))("doctor on PostgreSQL", () => {
 });
 
 test("doctor notices a ledger that is ahead of the clock", async () => {
-  const { given, tenant } = await startGateway("sqlite", new Clock().pin(Date.now() + DAY_MS));
+  const { given, tenant } = await startGateway(
+    await newDeployment("sqlite", ALL_ROLES),
+    new Clock().pin(Date.now() + DAY_MS),
+  );
   await tenant("acme", "one");
   expect((await diagnose(given)).troubles).toEqual({ "database clock": saying(/^warning.*ledger has an entry from/) });
 });

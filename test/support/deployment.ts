@@ -24,12 +24,20 @@ export async function temporaryFolder(): Promise<string> {
   return folder;
 }
 
+const migratedDatabase = () => createDatabase(inject("postgresUrl")!, `template ${inject("postgresTemplate")}`);
+
+/** As a first start finds it: without even a schema. */
+export const blankDeployment = async (dialect: Dialect, overrides: GivenSettings = {}): Promise<GivenSettings> =>
+  newDeployment(dialect, {
+    databaseUrl: dialect === "postgres" ? await createDatabase(inject("postgresUrl")!) : undefined,
+    ...overrides,
+  });
+
 /** The settings of a new deployment, on free loopback ports. */
 export async function newDeployment(dialect: Dialect, overrides: GivenSettings = {}): Promise<GivenSettings> {
   return {
     dataDir: await temporaryFolder(),
-    databaseUrl:
-      dialect === "postgres" ? (overrides.databaseUrl ?? (await createDatabase(inject("postgresUrl")!))) : undefined,
+    databaseUrl: dialect === "postgres" ? (overrides.databaseUrl ?? (await migratedDatabase())) : undefined,
     listen: "127.0.0.1:0",
     adminListen: "127.0.0.1:0",
     adminToken: ADMIN_TOKEN,

@@ -2,13 +2,18 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import type { TestProject } from "vitest/node";
-import { startPostgres } from "./postgres.ts";
+import { Clock } from "../../src/base/clock.ts";
+import { openDatabase } from "../../src/db/database.ts";
+import { migrate } from "../../src/db/migrate.ts";
+import { createDatabase, startPostgres } from "./postgres.ts";
 import { lacks, PROGRAMS, type Program } from "./programs.ts";
 import { startRgw } from "./rgw.ts";
 
 declare module "vitest" {
   interface ProvidedContext {
     postgresUrl: string | undefined;
+    /** The name of an empty database with the schema, to copy. */
+    postgresTemplate: string | undefined;
     rgwStarterUrl: string;
   }
 }
@@ -33,13 +38,23 @@ async function openRgwStarter() {
   };
 }
 
+/** Hundreds of databases are made on it, and to copy a schema is quicker than to migrate. */
+async function startSharedPostgres() {
+  const server = await startPostgres();
+  const url = await createDatabase(server.url);
+  const db = await openDatabase({ dialect: "postgres", url }, "migrate", new Clock());
+  await migrate(db).finally(() => db.close());
+  return { ...server, template: url.split("/").at(-1) };
+}
+
 export default async function setUp(project: TestProject) {
   const missing = (Object.keys(PROGRAMS) as Program[]).filter((program) => lacks(program));
   const skipped = missing.map((program) => `  ${PROGRAMS[program]} (needs ${program})`).join("\n");
   if (skipped && process.env.PLIMSOLL_TEST_EVERYTHING) throw new Error(`These suites cannot run:\n${skipped}`);
 
-  const postgres = lacks("initdb") ? undefined : await startPostgres();
+  const postgres = lacks("initdb") ? undefined : await startSharedPostgres();
   project.provide("postgresUrl", postgres?.url);
+  project.provide("postgresTemplate", postgres?.template);
   const rgwStarter = await openRgwStarter();
   project.provide("rgwStarterUrl", rgwStarter.url);
   return async () => {

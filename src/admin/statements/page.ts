@@ -31,8 +31,12 @@ const STYLE = `
 const POLICY = `default-src 'none'; style-src 'sha256-${hash("sha256", STYLE, "base64")}'`;
 
 const inUtc = (options: Intl.DateTimeFormatOptions) => {
-  const format = new Intl.DateTimeFormat("en-GB", { ...options, timeZone: "UTC" });
-  return (text: string) => format.format(Date.parse(text));
+  // Made on first use, since loading the calendar would slow every start.
+  let format: Intl.DateTimeFormat | undefined;
+  return (text: string) => {
+    format ??= new Intl.DateTimeFormat("en-GB", { ...options, timeZone: "UTC" });
+    return format.format(Date.parse(text));
+  };
 };
 const monthName = inUtc({ month: "long", year: "numeric" });
 const dayName = inUtc({ day: "numeric", month: "short" });
