@@ -1,7 +1,7 @@
 // A browser's upload: multipart/form-data whose fields come first, and then its file.
 import type { IncomingHttpHeaders } from "node:http";
-import type { Readable, Writable } from "node:stream";
-import type { BusboyConstructor } from "@fastify/busboy";
+import type { Writable } from "node:stream";
+import type { BusboyConstructor, BusboyFileStream } from "@fastify/busboy";
 import { explain, PlimsollError } from "../base/errors.ts";
 import { KEPT_HEADERS } from "../objects/kept-headers.ts";
 import { chunksOf } from "../objects/request-body.ts";
@@ -44,7 +44,7 @@ export class Form implements Headed {
   readonly headers: IncomingHttpHeaders = {};
   /** How long the file must be, to judge by the length of the form. */
   readonly leastFileBytes: number;
-  #file: Readable | undefined;
+  #file: BusboyFileStream | undefined;
   #isInFile = false;
   #failure: Error | undefined;
   #failStep: ((error: Error) => void) | undefined;
@@ -145,12 +145,12 @@ export class Form implements Headed {
       isFinished = true;
     });
     parser.on("error", (error) => this.#fail(error));
-    let frameBytes = 0;
+    let readBytes = 0;
     for await (const chunk of chunksOf(this.request.message)) {
       // Nobody has been authenticated until the file begins, and nothing is charged after it ends.
-      if (frameBytes > 2 * MAX_FRAME_BYTES)
+      if (readBytes - (this.#file?.bytesRead ?? 0) > 2 * MAX_FRAME_BYTES)
         throw this.#file ? tooMuchFrame() : new PlimsollError("MaxPostPreDataLengthExceededError");
-      if (!this.#isInFile) frameBytes += chunk.length;
+      readBytes += chunk.length;
       await this.#step((done) => (isFinished ? done() : parser.write(chunk, done)));
     }
     await this.#step((done) => {
