@@ -38,7 +38,10 @@ export async function measure(targets: Target[], workloads: Workload[]): Promise
       }
     }
     for (const phase of workload.phases) {
-      const work = phase === "LIST" ? "Keys listed" : `${sizeOf(sizeBytes)} ${phase}, ${label}`;
+      const work =
+        phase === "LIST"
+          ? "Keys listed"
+          : `${sizeOf(sizeBytes)} ${phase === "REFUSE" ? "PUT refused" : phase}, ${label}`;
       const rates = rounds.map(
         (ofTarget) => median(ofTarget.flatMap((byPhase) => byPhase.get(phase) ?? [])) || undefined,
       );

@@ -89,7 +89,8 @@ export async function ask(target: Target, call: Call): Promise<string> {
   return text;
 }
 
-export type Phase = "PUT" | "HEAD" | "GET" | "LIST" | "DELETE";
+/** `REFUSE` is a PUT into a bucket whose quota is full. */
+export type Phase = "REFUSE" | "PUT" | "HEAD" | "GET" | "LIST" | "DELETE";
 
 export interface Workload {
   sizeBytes: number;
@@ -120,17 +121,19 @@ export async function runWorkload(
       hasEtag(reply, index) &&
       reply.bodyBytes === sizeBytes &&
       (!isSampled(index) || reply.body.equals(bodyAt(index).bytes)),
+    REFUSE: (reply: Reply) => reply.status === 403,
     DELETE: (reply: Reply) => reply.status === 204,
   };
 
   const rates = new Map<Phase, number>();
-  for (const method of phases) {
-    if (method === "LIST") rates.set(method, await listAll(target, prefix, count));
+  for (const phase of phases) {
+    if (phase === "LIST") rates.set(phase, await listAll(target, prefix, count));
     else {
+      const method = phase === "REFUSE" ? "PUT" : phase;
       const requests = keys.map((key, index) =>
         sign(target, { method, key, body: method === "PUT" ? bodyAt(index) : undefined, keepsBody: isSampled(index) }),
       );
-      rates.set(method, await drive(target, requests, connections, checks[method]));
+      rates.set(phase, await drive(target, requests, connections, checks[phase]));
     }
   }
   await target.settle?.();

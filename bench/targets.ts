@@ -111,7 +111,7 @@ export async function startFloor(): Promise<Target> {
   return { name: "Floor", port: portOf(urls[0]), credentials };
 }
 
-export async function startCeph(): Promise<Target> {
+export async function startCeph() {
   const rgw = await startRgw();
   atEnd(rgw.stop);
   for (const scope of ["user", "bucket"]) {
@@ -129,5 +129,5 @@ export async function startCeph(): Promise<Target> {
   }
   const target = { name: "Ceph RGW", port: portOf(rgw.endpoint), credentials: rgw.credentials };
   await ask(target, { method: "PUT" });
-  return target;
+  return { ...target, rgw };
 }

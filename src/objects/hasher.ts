@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { createHash, hash } from "node:crypto";
 import { crc32 } from "node:zlib";
 import { crc32c } from "@node-rs/crc32";
 import { createCRC64 } from "hash-wasm";
@@ -54,6 +54,16 @@ const START: Record<HashName, () => Running> = {
   CRC64NVME: runningCrc64,
   BLOCKS: () => new BlockSummer(),
 };
+
+/** The sums of bytes that are all at hand. One call spares OpenSSL's hashes an object each, which is slow to make and collect. */
+export function sumsOf(bytes: Uint8Array, names: HashName[]): Sums {
+  const sums: Sums = {};
+  for (const name of names) {
+    if (name === "MD5" || name === "SHA1" || name === "SHA256") sums[name] = hash(name, bytes, "base64");
+    else Object.assign(sums, new Hasher([name]).update(bytes).finish());
+  }
+  return sums;
+}
 
 /** Several hashes of one stream of bytes. */
 export class Hasher {

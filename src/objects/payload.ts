@@ -5,7 +5,7 @@ import { PlimsollError } from "../base/errors.ts";
 import type { Seat } from "../base/seats.ts";
 import { MAX_UPLOAD_BYTES } from "../ledger/limits.ts";
 import type { ChecksumAlgorithm, Digests } from "../ledger/rows.ts";
-import { Hasher, type HashName, type Sums } from "./hasher.ts";
+import { type HashName, type Sums, sumsOf } from "./hasher.ts";
 
 /** A store gives up on an upload that falls silent, so a slow client's bytes do not wait for a full block. */
 const MAX_BLOCK_AGE_MS = 1000;
@@ -65,7 +65,7 @@ export async function readWhole(payload: Payload): Promise<{ bytes: Buffer; dige
     filled += chunk.length;
   }
   if (filled < bytes.length) throw wrongLength(payload, "shorter");
-  return { bytes, digests: verify(payload, new Hasher(hashesOf(payload)).update(bytes).finish()) };
+  return { bytes, digests: verify(payload, sumsOf(bytes, hashesOf(payload))) };
 }
 
 /** Regroups a large body into blocks that own their memory. The first byte past the declared length ends it. */

@@ -196,7 +196,6 @@ describeEachDatabase("the admin API", (dialect) => {
       "/plans": 3,
       "/tokens": 2,
       "/buckets/cme-1/grants": 2,
-      "/buckets/cme-1/objects": 2,
       "/tenants": 3,
       "/stats": 3,
       "/buckets": 9,
@@ -207,6 +206,8 @@ describeEachDatabase("the admin API", (dialect) => {
       "/tenants/acme/usage": 4,
       "/buckets/cme-1/usage": 2,
       "/audit": 20,
+      // Last, since it counts as a read, which would change the usage rows in mid-list.
+      "/buckets/cme-1/objects": 2,
     };
 
     for (const [path, length] of Object.entries(lengths)) {

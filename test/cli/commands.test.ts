@@ -81,6 +81,7 @@ test("sets some limits, keeps the others, and shows what it understood", async (
     totalMaxBytes: 1.5 * 2 ** 40,
     totalMaxObjects: 7,
     maxBuckets: 3,
+    boost: null,
     plan: null,
     fromPlan: [],
   });

@@ -8,7 +8,7 @@ import { ledger } from "../../src/db/migrations/001-ledger.ts";
 import { delivery } from "../../src/db/migrations/006-delivery.ts";
 import { replaceFact } from "../../src/db/queries/deployment.ts";
 import { DAY_MS, HOUR_MS } from "../../src/ledger/time.ts";
-import { describeEachDatabase, newDeployment } from "../support/deployment.ts";
+import { blankDeployment, describeEachDatabase, newDeployment } from "../support/deployment.ts";
 import { collect, startGateway } from "../support/gateway.ts";
 import { startReceiver } from "../support/receiver.ts";
 import { outcomeOf } from "../support/shop.ts";
@@ -56,7 +56,7 @@ describeEachDatabase("the feeds", (dialect) => {
 
   test("rows that were final before there was a feed are in it, oldest first", async () => {
     const db = await openDatabase(
-      databaseLocation(parseSettings(await newDeployment(dialect))),
+      databaseLocation(parseSettings(await blankDeployment(dialect))),
       "migrate",
       new Clock(),
     );

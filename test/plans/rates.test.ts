@@ -136,15 +136,18 @@ describe.skipIf(!inject("postgresUrl"))("what a flood sends to PostgreSQL", () =
   });
 
   test("nothing from an address over its limit, and a burst that slips in together is paid for", async () => {
-    const { tap, s3Url, clock } = await setUp();
+    const { tap, s3Url, clock, credentials } = await setUp();
     const tryKey = (accessKeyId: string) => s3Client(s3Url, { accessKeyId, secretAccessKey: "x" }).listBuckets();
     const { method, target, headers } = wireClient(s3Url, { accessKeyId: "BURST", secretAccessKey: "x" }).sign("GET /");
-    const wire = new Wire(s3Url);
+    const good = wireClient(s3Url, credentials).sign("GET /");
+    const wires = Array.from({ length: 4 }, () => new Wire(s3Url));
+    const sendToAll = (head: string) => Promise.all(wires.map((wire) => wire.write(head).then(() => wire.reply())));
+    await sendToAll(headOf(good.method, good.target, good.headers));
 
-    // In one write, so that all are under way before the first has failed.
-    await wire.write(headOf(method, target, headers).repeat(4));
+    // At once, on connections that are open, so that all are under way before the first has failed.
+    const replies = await sendToAll(headOf(method, target, headers));
 
-    for (const status of [403, 403, 403, 503]) expect(await wire.reply()).toMatchObject({ status });
+    expect(replies.map(({ status }) => status).sort()).toEqual([403, 403, 403, 503]);
     expect(tap.mentionsOf("BURST")).toBe(1);
     clock.pin(START_MS + 500);
     expect(await race(50, (index) => tryKey(`FLOOD${index}`))).toEqual({ SlowDown: 50 });

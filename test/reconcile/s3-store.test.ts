@@ -171,5 +171,9 @@ test("adopted objects are set beside their source, and no repair touches it", as
   expect(await admin.reconciliations.deleteStrays(id)).toMatchObject({ deleted: { objects: 0 } });
 
   proxy.fault = answer(403, errorXml("AccessDenied"));
-  expect(await reconcile()).toMatchObject({ complete: false, failure: { code: "SourceUnreadable" } });
+  expect(await reconcile()).toMatchObject({
+    complete: true,
+    clean: false,
+    lines: { acme: { verdict: "not-comparable" } },
+  });
 });

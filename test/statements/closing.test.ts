@@ -6,7 +6,7 @@ import { parseDay } from "../../src/billing/usage.ts";
 import { openDatabase } from "../../src/db/database.ts";
 import { ledger } from "../../src/db/migrations/001-ledger.ts";
 import { slotsAndPlans } from "../../src/db/migrations/002-slots-and-plans.ts";
-import { describeEachDatabase, newDeployment } from "../support/deployment.ts";
+import { blankDeployment, describeEachDatabase } from "../support/deployment.ts";
 import { collect, type Gateway, startGateway } from "../support/gateway.ts";
 import { outcomeOf } from "../support/shop.ts";
 import { BASIC, chargesOf, openPriced, TB } from "./support.ts";
@@ -103,7 +103,7 @@ describeEachDatabase("a month", (dialect) => {
   });
 
   test("from before the upgrade is a draft for 5 days, which can be priced by the plans that tenants had", async () => {
-    const given = await newDeployment(dialect);
+    const given = await blankDeployment(dialect);
     const old = await openDatabase(databaseLocation(parseSettings(given)), "migrate", new Clock());
     await old.transaction((transaction) =>
       transaction.script(`${ledger(old.dialect)} ${slotsAndPlans(old.dialect)}

@@ -147,7 +147,7 @@ describe("doctor on an S3 store", () => {
 
 describe.skipIf(!inject("postgresUrl"))("doctor on PostgreSQL", () => {
   test("warns of a clock that is a little out", async () => {
-    const { exitCode, troubles } = await diagnose(await newDeployment("postgres"), [], clockOutBy(-5 * MINUTE_MS));
+    const { exitCode, troubles } = await diagnose(await blankDeployment("postgres"), [], clockOutBy(-5 * MINUTE_MS));
     expect([exitCode, troubles]).toEqual([0, { "database clock": saying(/^warning.* s behind the database's/) }]);
   });
 
