@@ -237,3 +237,13 @@ describeEachDatabase("query plans", (dialect) => {
     }
   });
 });
+
+test("SQLite searches between the places that a page names, and not from the bound of a partial index", async () => {
+  const db = await openDatabase(databaseLocation(parseSettings(await newDeployment("sqlite"))), "migrate", new Clock());
+  onTestFinished(() => db.close());
+  await migrate(db);
+
+  for (const [index, query] of QUERIES.filter(([name]) => name === "usage_days_by_day" || name === "audit_by_time")) {
+    for (const step of await PLANNERS.sqlite(db, query)) expect(step, index).not.toMatch(/\b(day|at_ms)>\?/);
+  }
+});

@@ -36,16 +36,17 @@ export async function listAudit(
     containing(resource, "resource"),
   );
   const oldest: AuditPlace = [fromMs, "", 0];
+  // It comes first in each clause, or SQLite would take `at_ms > 0` for the end of its search.
   const within = `${PLACE} < (?, ?, ?) and ${PLACE} >= (?, ?, ?)`;
   const found: AuditEntry[] = [];
   for (let from: AuditPlace | undefined = before; from && found.length < limit; await yieldTurn()) {
     const [to] = (await session.query(
-      `select at_ms, tenant_id, number from audit where at_ms > 0 and ${within} ${NEWEST_FIRST} limit 1 offset ${STRETCH_ROWS - 1}`,
+      `select at_ms, tenant_id, number from audit where ${within} and at_ms > 0 ${NEWEST_FIRST} limit 1 offset ${STRETCH_ROWS - 1}`,
       [...from, ...oldest],
     )) as AuditPlace[];
-    const params = [...filterParams, ...from, ...(to ?? oldest), limit - found.length];
+    const params = [...from, ...(to ?? oldest), ...filterParams, limit - found.length];
     found.push(
-      ...(await select(session, tables.audit, `where ${filter} and ${within} ${NEWEST_FIRST} limit ?`, params)),
+      ...(await select(session, tables.audit, `where ${within} and ${filter} ${NEWEST_FIRST} limit ?`, params)),
     );
     from = to;
   }

@@ -26,8 +26,9 @@ export function endedDays(
 ): Promise<UsageDay[]> {
   const [condition, params] = within(scope);
   const order = "day, tenant_id, bucket_id, storage_class";
-  const clause = `where ${condition} and day >= ? and (${order}) > (?, ?, ?, ?) and day <= ? order by ${order} limit ?`;
-  return select(session, tables.usageDays, clause, [...params, after[0], ...after, lastDay, limit]);
+  // Of several lower bounds, SQLite starts its search at the first.
+  const clause = `where (${order}) > (?, ?, ?, ?) and day >= ? and day <= ? and ${condition} order by ${order} limit ?`;
+  return select(session, tables.usageDays, clause, [...after, after[0], lastDay, ...params, limit]);
 }
 
 export function earliestMeterDay(session: Session, scope: UsageScope): Promise<number | null> {
