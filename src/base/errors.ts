@@ -151,7 +151,11 @@ export class PlimsollError extends Error {
     message: string = CATALOGUE[code][1],
     extras?: Extras,
   ) {
+    // A refusal needs no stack, which is most of what it costs to make. A fault's is in its `cause`.
+    const { stackTraceLimit } = Error;
+    if (CATALOGUE[code][0] < 500) Error.stackTraceLimit = 0;
     super(shortened(message), extras);
+    Error.stackTraceLimit = stackTraceLimit;
     this.status = CATALOGUE[code][0];
     this.headers = extras?.headers;
     this.limit = extras?.limit;

@@ -1,4 +1,6 @@
 // Reserve, stream, commit: the one way that bytes come in.
+import { LRUCache } from "lru-cache";
+import { hasCode } from "../base/errors.ts";
 import { timeOrderedId } from "../base/ids.ts";
 import { type BlobStore, blobKey } from "../blobs/store.ts";
 import type { Committer } from "../db/committer.ts";
@@ -42,6 +44,8 @@ type Held = ReservationRef & { tenantId: string };
 
 export class Intake {
   readonly #hashPool = new HashPool();
+  /** Their last small write was refused. The next asks for room first, so that a flood of refusals is never hashed. */
+  readonly #fullBuckets = new LRUCache<string, true>({ max: 1000 });
   readonly #held = new Set<Held>();
   readonly #renewals = setInterval(() => void this.renewLeases(), RESERVATION_LEASE_MS / 4).unref();
 
@@ -98,7 +102,14 @@ export class Intake {
       };
       return Object.assign(await this.committer.submit(command, tenantId, arrival), { etag, checksum });
     };
-    if (source.isAtHand) return commit("putObject", await source.deliver());
+    if (source.isAtHand && !this.#fullBuckets.has(bucketId)) {
+      try {
+        return await commit("putObject", await source.deliver());
+      } catch (error) {
+        if (hasCode(error, "QuotaExceeded")) this.#fullBuckets.set(bucketId, true);
+        throw error;
+      }
+    }
 
     await this.committer.submit("reserveObject", tenantId, {
       bucketId,
@@ -110,6 +121,7 @@ export class Intake {
       contentType: headers["content-type"],
       parts,
     });
+    this.#fullBuckets.delete(bucketId);
     return this.#holding({ tenantId, bucketId, key, contentId }, source, (delivered) =>
       commit("commitObject", delivered),
     );
