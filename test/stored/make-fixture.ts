@@ -40,7 +40,8 @@ await serving(async (server, s3) => {
   for (const { since, fill } of FILLINGS)
     if (since <= SCHEMA_VERSION) await fill({ admin, s3, credentials, pass, names, handles });
 });
-execFileSync("tar", ["--numeric-owner", "-czf", `${fixture}.tar.gz`, "-C", dataDir, "."]);
+// The reserve is random filler, which the server makes again.
+execFileSync("tar", ["--numeric-owner", "--exclude=*.reserve", "-czf", `${fixture}.tar.gz`, "-C", dataDir, "."]);
 
 // Only now, since reading counts as usage.
 const told = await serving(async ({ admin }, s3) => {

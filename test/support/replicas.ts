@@ -27,9 +27,9 @@ export async function startPinned(dialect: Dialect, overrides: GivenSettings = {
   return { ...gateway, ...(await gateway.tenant("acme", "files")) };
 }
 
-export async function startPinnedOnMoodyStore(dialect: Dialect) {
+export async function startPinnedOnMoodyStore(dialect: Dialect, overrides: GivenSettings = {}) {
   const store = await startMoodyStore();
-  return { ...(await startPinned(dialect, store.settings)), store };
+  return { ...(await startPinned(dialect, { ...store.settings, ...overrides })), store };
 }
 
 /** Makes garbage that is due at once on either database: nobody can be reading a part of an aborted upload. */

@@ -106,7 +106,8 @@ describeEachDatabase("failing maintenance", (dialect) => {
   test("of 1,000 tenants on a dead store makes 8 attempts each in 30 days, and a resume drains them", {
     timeout: 600_000,
   }, async () => {
-    const { admin, adminUrl, server, store, pass } = await startPinnedOnMoodyStore(dialect);
+    // Retention would visit every tenant on each of those days.
+    const { admin, adminUrl, server, store, pass } = await startPinnedOnMoodyStore(dialect, { workers: "gateway" });
     const { committer, reader } = server.db;
     store.mood.isDead = true;
     // Each has an upload that broke off. Going straight to the ledger spares 4,000 requests.
