@@ -51,7 +51,10 @@ export function deleteConditions(etag?: string, size?: string, time?: string): C
 }
 
 /** A header that is not one well-formed range is ignored, as it is by S3. */
-export function requestedRange(request: S3Request, version: Pick<StoredVersion, "etag" | "modifiedAtMs" | "sizeBytes">): ByteRange | undefined {
+export function requestedRange(
+  request: S3Request,
+  version: Pick<StoredVersion, "etag" | "modifiedAtMs" | "sizeBytes">,
+): ByteRange | undefined {
   const [, first, last] = /^bytes=(\d*)-(\d*)$/.exec(request.header("range") ?? "") ?? [];
   if ((!first && !last) || (first && last && Number(last) < Number(first))) return undefined;
   // A download that resumes must not join the halves of two objects.

@@ -4,7 +4,12 @@ import type { Call, Headers } from "./call.ts";
 import { expirationHeaders } from "./operations/lifecycle.ts";
 
 /** What every way of writing an object says of it. A bucket whose versioning is suspended reports no version. */
-export function writtenHeaders(call: Call, bucket: BucketRef, key: string, written: Written): Headers | Promise<Headers> {
+export function writtenHeaders(
+  call: Call,
+  bucket: BucketRef,
+  key: string,
+  written: Written,
+): Headers | Promise<Headers> {
   const headers = { "x-amz-version-id": written.versionId === NULL_VERSION ? undefined : written.versionId };
   if (!bucket.revisions?.lifecycle) return headers;
   return expirationHeaders(call, bucket, { ...written, key }).then((expiration) => ({ ...headers, ...expiration }));

@@ -3,8 +3,8 @@ import { expect, test } from "vitest";
 import { Signer } from "../../src/base/sigv4.ts";
 import type { Credentials, NewAccessKey } from "../../src/client/index.ts";
 import { UNSET_ROUTES } from "../../src/s3/operations/unset.ts";
-import { postForm } from "../support/forms.ts";
 import { ROUTES } from "../../src/s3/router.ts";
+import { postForm } from "../support/forms.ts";
 import { s3Client, startGateway } from "../support/gateway.ts";
 
 const Bucket = "photos";
@@ -24,8 +24,10 @@ const SCOPES: Record<string, NewAccessKey> = {
 const PARTS = `<CompleteMultipartUpload><Part><PartNumber>1</PartNumber><ETag>${createHash("md5").update("a").digest("hex")}</ETag></Part></CompleteMultipartUpload>`;
 const TAGS = "<Tagging><TagSet><Tag><Key>a</Key><Value/></Tag></TagSet></Tagging>";
 const OWNERSHIP = "<OwnershipControls><Rule><ObjectOwnership>ObjectWriter</ObjectOwnership></Rule></OwnershipControls>";
-const CORS = "<CORSConfiguration><CORSRule><AllowedOrigin>*</AllowedOrigin><AllowedMethod>GET</AllowedMethod></CORSRule></CORSConfiguration>";
-const LIFECYCLE = "<LifecycleConfiguration><Rule><Filter/><Status>Enabled</Status><Expiration><Days>9</Days></Expiration></Rule></LifecycleConfiguration>";
+const CORS =
+  "<CORSConfiguration><CORSRule><AllowedOrigin>*</AllowedOrigin><AllowedMethod>GET</AllowedMethod></CORSRule></CORSConfiguration>";
+const LIFECYCLE =
+  "<LifecycleConfiguration><Rule><Filter/><Status>Enabled</Status><Expiration><Days>9</Days></Expiration></Rule></LifecycleConfiguration>";
 const VERSIONING = "<VersioningConfiguration><Status>Enabled</Status></VersioningConfiguration>";
 
 /** The keys that may use each route, and whether a suspended tenant may. A new route fails the tests until it is here. */
@@ -124,7 +126,10 @@ async function setUp() {
 
     return async (key: Credentials) => {
       if (route === "POST /bucket")
-        return postForm(s3Client(gateway.s3Url, key), { Bucket, Key }, "b").then(() => "done", ({ name }) => name);
+        return postForm(s3Client(gateway.s3Url, key), { Bucket, Key }, "b").then(
+          () => "done",
+          ({ name }) => name,
+        );
       const url = new Signer(key, "us-east-1").presign(
         { method, origin: gateway.s3Url, path, query, expiresInSeconds: 600 },
         Date.now(),

@@ -10,7 +10,11 @@ tests:
       - { series: 'plimsoll_quota_reconcile_drift_bytes{job="p",instance="b",bucket="again"}', values: -9x100 }
       - { series: 'plimsoll_quota_reconcile_drift_bytes{job="p",instance="a",bucket="once"}', values: 9x72 0x28 }
     promql_expr_test:
-      - { eval_time: 6h, expr: &firing 'count by (alertname, bucket, task, feed, job) (ALERTS{alertstate="firing"})', exp_samples: [] }
+      - {
+          eval_time: 6h,
+          expr: &firing 'count by (alertname, bucket, task, feed, job) (ALERTS{alertstate="firing"})',
+          exp_samples: [],
+        }
       - eval_time: 8h
         expr: *firing
         exp_samples: [{ labels: '{alertname="PlimsollSustainedDrift",bucket="again",job="p"}', value: 1 }]

@@ -28,7 +28,8 @@ async function deleteOne(
   };
   return call.objects.committer.submit("deleteObject", bucket.tenantId, deletion).catch(async (error) => {
     // S3 answers an If-Match with 404 if there is no such key, and with 412 if it has a delete marker.
-    const found = hasCode(error, "NoSuchKey") && (await call.objects.catalog.version(bucket, key, deletion.versionId, false));
+    const found =
+      hasCode(error, "NoSuchKey") && (await call.objects.catalog.version(bucket, key, deletion.versionId, false));
     throw found ? new PlimsollError("PreconditionFailed") : error;
   });
 }
