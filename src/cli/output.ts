@@ -1,9 +1,11 @@
 // Prints data as a table for people, or as JSON or CSV for programs.
+
 import { pipeline } from "node:stream/promises";
 import Table from "cli-table3";
 import { Option } from "commander";
 import { stringify } from "csv-stringify";
 import { formatExactSize, formatSize } from "../base/sizes.ts";
+import { printable } from "./printable.ts";
 
 export type Format = "table" | "json" | "csv";
 
@@ -29,8 +31,7 @@ function cell(value: unknown, column: string, showSize: (bytes: number) => strin
   }
   if (Array.isArray(value)) return value.map((item) => cell(item, column, showSize)).join(", ");
   if (typeof value === "number" && /bytes/i.test(column)) return value < 0 ? `-${showSize(-value)}` : showSize(value);
-  // What a tenant chose must not be able to steer the terminal.
-  return (typeof value === "object" ? JSON.stringify(value) : String(value)).replace(/\p{Cc}/gu, "\uFFFD");
+  return printable(typeof value === "object" ? JSON.stringify(value) : String(value));
 }
 
 function table(head: string[], rows: string[][]): string {

@@ -1,5 +1,7 @@
 // Shows how long work goes, on standard error, so that what is printed for programs stays clean.
+
 import type { Progress } from "../base/progress.ts";
+import { printable } from "./printable.ts";
 
 /** Work that ends sooner than one of these shows nothing. */
 const ON_TERMINAL_EVERY_MS = 250;
@@ -8,7 +10,7 @@ const IN_LOG_EVERY_MS = 5000;
 function describe({ step, done, total }: Progress): string {
   const count = (value: number) => value.toLocaleString("en-US");
   const figures = total ? `${count(done)} of ${count(total)} (${Math.floor((100 * done) / total)}%)` : count(done);
-  return `${step.replace(/\p{Cc}/gu, "\uFFFD")}: ${figures}`;
+  return `${printable(step)}: ${figures}`;
 }
 
 /** Runs `work`, which may report as often as it likes. A terminal has one line that changes, and anything else a line now and then. */

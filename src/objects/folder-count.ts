@@ -1,9 +1,8 @@
 // Counts what a prefix holds, a range of keys at a time, so that writes go on meanwhile.
-import { setImmediate } from "node:timers/promises";
 import type { Session } from "../db/database.ts";
-import { type BucketRef, type Count, nextRange, sumRange } from "../db/queries/folders.ts";
+import { type BucketRef, type Count, nextRange, rangesUnder, sumRange } from "../db/queries/folders.ts";
 import { addTo, countersOf } from "../ledger/counters.ts";
-import { BEYOND, headOf } from "../ledger/prefixes.ts";
+import { headOf } from "../ledger/prefixes.ts";
 import type { Counters } from "../ledger/rows.ts";
 import type { Submit } from "./slots.ts";
 
@@ -21,10 +20,7 @@ export async function countFurther(reader: Session, submit: Submit, count: Count
 /** For a prefix that has no account. It is no snapshot: each range is summed as it then stands. */
 export async function sumPrefix(reader: Session, bucket: BucketRef, prefix: string): Promise<Counters> {
   const total = countersOf({});
-  for (let after = ""; after !== prefix + BEYOND; await setImmediate()) {
-    const range = await nextRange(reader, bucket, prefix, after, ROWS_PER_STEP);
+  for await (const range of rangesUnder(reader, bucket, prefix, ROWS_PER_STEP))
     addTo(total, await sumRange(reader, bucket, range));
-    after = range.through;
-  }
   return total;
 }

@@ -1,7 +1,6 @@
-import { setImmediate } from "node:timers/promises";
 import type { Watcher } from "../base/progress.ts";
 import type { Session } from "../db/database.ts";
-import { type BucketRef, nextRange } from "../db/queries/folders.ts";
+import { type BucketRef, rangesUnder } from "../db/queries/folders.ts";
 import { outerKeys, sizesIn } from "../db/queries/space.ts";
 import { BEYOND } from "../ledger/prefixes.ts";
 
@@ -27,8 +26,8 @@ export async function largestFolders(
   const folderOf = (key: string) => key.slice(0, key.indexOf("/", level.length) + 1) || level;
   const open = new Map<string, FolderSize>();
   let largest: FolderSize[] = [];
-  for (let after = "", done = 0; after !== level + BEYOND; await setImmediate(undefined, { signal })) {
-    const range = await nextRange(reader, bucket, level, after, ROWS_PER_STEP);
+  let done = 0;
+  for await (const range of rangesUnder(reader, bucket, level, ROWS_PER_STEP, signal)) {
     for (const [key, bytes, objects] of await sizesIn(reader, bucket, range)) {
       const name = folderOf(key);
       const folder = open.get(name) ?? { prefix: name, direct: name === level, bytes: 0, objects: 0 };
@@ -37,12 +36,11 @@ export async function largestFolders(
       open.set(name, folder);
       done++;
     }
-    after = range.through;
     report({ step: "objects read", done });
 
     // A folder's keys are consecutive, so only the last one seen, and the level itself, can still grow.
     const ended = [...open.values()].filter(
-      ({ prefix }) => after === level + BEYOND || (prefix !== level && prefix !== folderOf(after)),
+      ({ prefix }) => range.through === level + BEYOND || (prefix !== level && prefix !== folderOf(range.through)),
     );
     for (const { prefix } of ended) open.delete(prefix);
     largest = [...largest, ...ended].sort((a, b) => b.bytes - a.bytes || b.objects - a.objects).slice(0, SHOWN);

@@ -19,7 +19,7 @@ import {
   unconfirmedGarbage,
 } from "../db/queries/purge.ts";
 import { pausedByRestore } from "../db/queries/recovery.ts";
-import { scanVersions } from "../db/queries/scans.ts";
+import { BEFORE_ALL_VERSIONS, scanVersions } from "../db/queries/scans.ts";
 import { deleteSomeOf, describeTables } from "../db/queries/schema.ts";
 import { addressOf as adoptedAddress } from "../ledger/adoption.ts";
 import { BEYOND } from "../ledger/prefixes.ts";
@@ -132,7 +132,7 @@ export class Purge {
     const { tenantId, bucketId } = bucket;
     for (let key = ""; ; ) {
       this.watcher.signal.throwIfAborted();
-      const stretch = { key, after: Number.MIN_SAFE_INTEGER, beforeKey: BEYOND, limit: BATCH };
+      const stretch = { key, after: BEFORE_ALL_VERSIONS, beforeKey: BEYOND, limit: BATCH };
       const versions = await scanVersions(reader, bucket, stretch);
       await Promise.all(
         versions.map(({ key, versionId }) =>

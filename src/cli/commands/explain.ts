@@ -6,6 +6,7 @@ import type { Explanation, LargestFolders, PlimsollClient } from "../../client/i
 import { type AccountOptions, accountOptions, clientOf, type RemoteOptions, remoteCommand } from "../options.ts";
 import { printList, printOne } from "../output.ts";
 import { counted } from "../owners.ts";
+import { printable } from "../printable.ts";
 import { withProgress } from "../progress.ts";
 
 const BUCKETS_SEARCHED = 3;
@@ -91,11 +92,7 @@ export function addExplain(program: Command): void {
       const folders = await foldersIn(client, found, prefix);
       if (format === "json") return printOne(format, { ...found, folders });
       // What a tenant chose must not be able to steer the terminal.
-      console.log(
-        describe(options, found, folders)
-          .map((line) => line.replace(/\p{Cc}/gu, "\uFFFD"))
-          .join("\n"),
-      );
+      console.log(describe(options, found, folders).map(printable).join("\n"));
     });
 
   const slot = program.command("slot").description("uploads that were charged ahead");

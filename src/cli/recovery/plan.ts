@@ -2,6 +2,7 @@ import { formatSize } from "../../base/sizes.ts";
 import type { Summary } from "../../recovery/summary.ts";
 import { type ConfirmOptions, confirm } from "../confirm.ts";
 import type { Format } from "../output.ts";
+import { printable } from "../printable.ts";
 import { plural } from "../reports.ts";
 
 export interface PlanOptions extends ConfirmOptions {
@@ -10,7 +11,7 @@ export interface PlanOptions extends ConfirmOptions {
 
 /** Words for people. They go to standard error if standard output is for a program. */
 export function say({ format }: PlanOptions, ...lines: (string | false | null | undefined)[]): void {
-  const text = lines.flatMap((line) => (line ? line.replace(/\p{Cc}/gu, "\uFFFD") : [])).join("\n");
+  const text = lines.flatMap((line) => (line ? printable(line) : [])).join("\n");
   if (text) console[format === "table" ? "log" : "error"](text);
 }
 

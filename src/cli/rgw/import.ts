@@ -8,6 +8,7 @@ import { confirm } from "../confirm.ts";
 import { foreignAccess } from "../foreign.ts";
 import { clientOf } from "../options.ts";
 import { printList } from "../output.ts";
+import { printable } from "../printable.ts";
 import { withProgress } from "../progress.ts";
 import { RgwAdmin } from "./admin-api.ts";
 import { type Step, stepsFor } from "./steps.ts";
@@ -22,7 +23,7 @@ export async function importRgw(options: ImportOptions): Promise<void> {
   if (steps.some(({ run }) => run) && !(await confirm(options, "Import them?"))) return;
 
   const failures = await withProgress((onProgress) => carryOut(steps, onProgress));
-  for (const failure of failures) console.error(`error: ${failure.replace(/\p{Cc}/gu, "\uFFFD")}`);
+  for (const failure of failures) console.error(`error: ${printable(failure)}`);
   const done = steps.filter(({ run }) => run).length - failures.length;
   console.error(
     `${done} done, ${count("skip")} skipped, ${failures.length} failed. Run it again to catch up with RGW.`,

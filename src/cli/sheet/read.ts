@@ -1,9 +1,11 @@
 // Reads a spreadsheet of tenants, saved as CSV. Every problem names its cell.
+
 import { createReadStream } from "node:fs";
 import { parse } from "csv-parse/sync";
 import { MAX_SHEET_ROWS, SheetRow } from "../../admin/schemas/sheet.ts";
 import { explain } from "../../base/errors.ts";
 import type * as sheet from "../../reconcile/sheet/row.ts";
+import { printable } from "../printable.ts";
 import { ALWAYS_IGNORED, COLUMN_NAMES, columnHeaded, folded } from "./columns.ts";
 
 const MAX_BYTES = 32 * 2 ** 20;
@@ -46,7 +48,7 @@ export async function readSheet(path: string, ignored: string[] = []): Promise<S
   const failure = (all: typeof problems) => {
     const lines = all.slice(0, PROBLEMS_SHOWN).map(([row, at, message]) => {
       const heading = row > index + 1 && headings[at] ? ` (${headings[at]})` : "";
-      return `  cell ${lettersOf(at)}${row}${heading}: ${message}`.replace(/\p{Cc}/gu, "\uFFFD");
+      return printable(`  cell ${lettersOf(at)}${row}${heading}: ${message}`);
     });
     const more = all.length > PROBLEMS_SHOWN ? [`  and ${all.length - PROBLEMS_SHOWN} more`] : [];
     return new Error([`${path} cannot be used, and nothing was changed:`, ...lines, ...more].join("\n"));

@@ -1,15 +1,15 @@
+import { setImmediate } from "node:timers/promises";
 import type { KeyRange } from "../../ledger/command.ts";
 import { folderOf } from "../../ledger/folders.ts";
 import { BEYOND, comesAfter } from "../../ledger/prefixes.ts";
 import type { Folder } from "../../ledger/rows/folders.ts";
 import type { Bucket, Counters } from "../../ledger/rows.ts";
 import { type Session, type Statement, scalar, select } from "../database.ts";
-import { columnsOf, View } from "../table.ts";
 import * as tables from "../tables.ts";
 
 export type BucketRef = Pick<Bucket, "tenantId" | "bucketId">;
 
-const IN_BUCKET = "where tenant_id = ? and bucket_id = ?";
+export const IN_BUCKET = "where tenant_id = ? and bucket_id = ?";
 
 /** What the rows of each table add to an account. */
 const HOLDINGS = {
@@ -20,17 +20,14 @@ const HOLDINGS = {
   reservations: "0, 0, 0, 0, size_bytes, objects, credit_bytes",
 };
 
-const sums = new View<Omit<Counters, "garbageBytes">>(
-  "",
-  columnsOf({
-    usedBytes: "integer",
-    usedObjects: "integer",
-    noncurrentBytes: "integer",
-    partBytes: "integer",
-    reservedBytes: "integer",
-    reservedObjects: "integer",
-    creditBytes: "integer",
-  }),
+const sums = tables.folders.pick(
+  "usedBytes",
+  "usedObjects",
+  "noncurrentBytes",
+  "partBytes",
+  "reservedBytes",
+  "reservedObjects",
+  "creditBytes",
 );
 
 /** The `where` clause of a range of keys. It has one lower bound, since an index scan begins at only one. */
@@ -58,6 +55,21 @@ export async function nextRange(
     ends.flatMap(() => [...params, rows - 1]),
   );
   return { ...rest, through: through ?? rest.through };
+}
+
+/** All the keys under a prefix, range by range. Other requests are served in between. */
+export async function* rangesUnder(
+  session: Session,
+  bucket: BucketRef,
+  prefix: string,
+  rows: number,
+  signal?: AbortSignal,
+): AsyncIterable<KeyRange> {
+  for (let after = ""; after !== prefix + BEYOND; await setImmediate(undefined, { signal })) {
+    const range = await nextRange(session, bucket, prefix, after, rows);
+    yield range;
+    after = range.through;
+  }
 }
 
 export async function sumRange(session: Session, bucket: BucketRef, range: KeyRange): Promise<Partial<Counters>> {

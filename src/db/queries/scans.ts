@@ -3,7 +3,7 @@ import type { Upload, Version } from "../../ledger/rows.ts";
 import { type Session, select } from "../database.ts";
 import { columnsOf, View } from "../table.ts";
 import * as tables from "../tables.ts";
-import type { BucketRef } from "./folders.ts";
+import { type BucketRef, IN_BUCKET } from "./folders.ts";
 
 /** From `key` up to, and not including, `beforeKey`. Of the rows at `key` itself, only those past `after` count. */
 export interface Stretch<Tiebreak> {
@@ -22,7 +22,8 @@ const listedObjects = tables.objects.pick(...LISTED);
 const versionColumns = tables.objects.pick(...LISTED, "position", "versionId", "isMarker", "tags");
 const listedVersions = new View<ListedVersion>("", [...versionColumns.columns, ...columnsOf({ isLatest: "boolean" })]);
 
-const IN_BUCKET = "where tenant_id = ? and bucket_id = ?";
+/** The `after` of a stretch that begins with all the versions of its first key. */
+export const BEFORE_ALL_VERSIONS = Number.MIN_SAFE_INTEGER;
 
 /** A key has one current object, so `after` says only whether to pass over the first key. */
 export function scanObjects(

@@ -4,6 +4,7 @@ import { encodePath } from "../../base/sigv4.ts";
 import type { XmlFields } from "../../base/xml.ts";
 import type { BucketRef } from "../../db/queries/catalog.ts";
 import {
+  BEFORE_ALL_VERSIONS,
   type ListedObject,
   type ListedVersion,
   scanObjects,
@@ -19,7 +20,6 @@ import type { S3Request } from "../request.ts";
 import { checkVersionId } from "../versions.ts";
 
 const MAX_PAGE = 1000;
-const BEFORE_ALL_VERSIONS = Number.MIN_SAFE_INTEGER;
 const AFTER_ALL_VERSIONS = 0;
 const AFTER_ALL_UPLOADS = "~";
 

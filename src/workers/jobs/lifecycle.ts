@@ -1,13 +1,12 @@
 import { randomId } from "../../base/ids.ts";
 import { nextLifecycle } from "../../db/queries/lifecycle.ts";
-import { type Stretch, scanUploads, scanVersions } from "../../db/queries/scans.ts";
+import { BEFORE_ALL_VERSIONS, type Stretch, scanUploads, scanVersions } from "../../db/queries/scans.ts";
 import { type Descent, dueAmong, type LifecycleRule, uploadExpiry } from "../../ledger/lifecycle.ts";
 import { BEYOND, comesAfter } from "../../ledger/prefixes.ts";
 import { DAY_MS, dayOf } from "../../ledger/time.ts";
 import type { Job, Turn } from "../job.ts";
 
 const BATCH = 500;
-const BEFORE_ALL_VERSIONS = Number.MIN_SAFE_INTEGER;
 
 type Governed = NonNullable<Awaited<ReturnType<typeof nextLifecycle>>>;
 
