@@ -1,4 +1,4 @@
-ARG NODE_VERSION=20
+ARG NODE_VERSION=24
 
 # The full image has the compiler that better-sqlite3 needs where it has no prebuilt binary.
 FROM node:${NODE_VERSION}-bookworm AS build

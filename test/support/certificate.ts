@@ -6,12 +6,12 @@ import { onTestFinished } from "vitest";
 import { findProgram } from "./programs.ts";
 import { programAt } from "./run.ts";
 
-/** A new self-signed certificate for 127.0.0.1, under the names of the settings that take it. */
-export async function newCertificate() {
+/** A new self-signed certificate for 127.0.0.1 or another subject, under the names of the settings that take it. */
+export async function newCertificate(subject = "IP:127.0.0.1") {
   const openssl = await programAt([findProgram("openssl")!]);
   const [tlsCert, tlsKey] = [join(openssl.home, "cert.pem"), join(openssl.home, "key.pem")];
   const request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2";
-  const names = ["-subj", `/CN=${basename(openssl.home)}`, "-addext", "subjectAltName=IP:127.0.0.1"];
+  const names = ["-subj", `/CN=${basename(openssl.home)}`, "-addext", `subjectAltName=${subject}`];
   await openssl(...request.split(" "), ...names, "-out", tlsCert, "-keyout", tlsKey);
   return { tlsCert, tlsKey };
 }

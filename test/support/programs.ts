@@ -1,5 +1,7 @@
 // The outside programs that some suites need. Without one, its suites are skipped; in CI that is a failure.
+import { spawnSync } from "node:child_process";
 import { accessSync, constants, readdirSync } from "node:fs";
+import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
 
 /** Each program, and the suites that need it. */
@@ -9,6 +11,12 @@ export const PROGRAMS = {
   radosgw: "the S3 store on Ceph RGW",
   aws: "the AWS CLI",
   "python-boto3": "boto3",
+  "python-pyarrow": "pyarrow",
+  "python-s3fs": "Python's s3fs",
+  "ruby-aws-sdk-s3": "the AWS SDK for Ruby",
+  "docker-registry": "the Docker registry",
+  pgbackrest: "pgBackRest",
+  duplicity: "duplicity",
   rclone: "rclone",
   restic: "restic",
   s3cmd: "s3cmd",
@@ -24,9 +32,10 @@ export const PROGRAMS = {
 
 export type Program = keyof typeof PROGRAMS;
 
-/** Debian keeps PostgreSQL's server, and nginx, off the PATH. */
+/** Debian keeps PostgreSQL's server, and nginx, off the PATH. `.ci/run` keeps what it unpacks in its cache. */
 function folders(): string[] {
-  const onPath = [...(process.env.PATH ?? "").split(delimiter), "/usr/sbin"];
+  const unpacked = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "plimsoll-ci/bin");
+  const onPath = [...(process.env.PATH ?? "").split(delimiter), "/usr/sbin", unpacked];
   try {
     return [...onPath, ...readdirSync("/usr/lib/postgresql").map((version) => `/usr/lib/postgresql/${version}/bin`)];
   } catch {
@@ -43,12 +52,31 @@ function isExecutable(path: string): boolean {
   }
 }
 
-/** `python-boto3` is a Python that has boto3, named by PLIMSOLL_TEST_PYTHON. */
-export function findProgram(name: Program): string | undefined {
-  if (name === "python-boto3") return process.env.PLIMSOLL_TEST_PYTHON;
-  return folders()
+const executable = (name: string) =>
+  folders()
     .map((folder) => join(folder, name))
     .find(isExecutable);
+
+const ifItRuns = (interpreter: string | undefined, ...args: string[]) =>
+  interpreter && spawnSync(interpreter, args).status === 0 ? interpreter : undefined;
+
+const pythonWith = (module: string, python = process.env.PLIMSOLL_TEST_PYTHON) =>
+  ifItRuns(python, "-c", `import importlib.util; exit(not importlib.util.find_spec("${module}"))`);
+
+function search(name: Program): string | undefined {
+  if (name.startsWith("python-")) return pythonWith(name.slice("python-".length));
+  if (name === "ruby-aws-sdk-s3") return ifItRuns(executable("ruby"), "-e", 'gem "aws-sdk-s3"');
+  // Debian's duplicity reaches S3 through the system's boto3, which it does not depend on.
+  if (name === "duplicity") return pythonWith("boto3", "/usr/bin/python3") && executable(name);
+  return executable(name);
+}
+
+const found = new Map<Program, string | undefined>();
+
+/** For a library, this is the interpreter that has it. PLIMSOLL_TEST_PYTHON names the Python to ask. */
+export function findProgram(name: Program): string | undefined {
+  if (!found.has(name)) found.set(name, search(name));
+  return found.get(name);
 }
 
 export const lacks = (...names: Program[]): boolean => names.some((name) => !findProgram(name));
