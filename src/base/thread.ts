@@ -7,15 +7,25 @@ type Functions = Record<string, (...args: any[]) => unknown>;
 type Call = { id: number; name: string; args: unknown[] };
 type Answer = { id: number; value?: unknown; error?: { code: ErrorCode | undefined; message: string } };
 
+/** Threads that have been released, by module. They do not keep the process alive. */
+const idleWorkers = new Map<string, Worker[]>();
+/** It counts for all threads, so a late answer to a thread's last user matches no call of its next. */
+let lastId = 0;
+
 /** A worker thread, called as functions. An error that it does not catch ends the process. */
 export class Thread<Api extends Functions> {
-  readonly #worker: Worker;
+  #worker: Worker | undefined;
   readonly #calls = new Map<number, { resolve(value: unknown): void; reject(error: Error): void }>();
-  #lastId = 0;
 
   /** `module` is a path under `dist`, since Node starts a thread only from JavaScript. */
-  constructor(module: string, workerData?: unknown) {
-    this.#worker = new Worker(createRequire(import.meta.url).resolve(`#dist/${module}`), { workerData });
+  constructor(
+    private readonly module: string,
+    workerData?: unknown,
+  ) {
+    this.#worker =
+      idleWorkers.get(module)?.pop() ??
+      new Worker(createRequire(import.meta.url).resolve(`#dist/${module}`), { workerData });
+    this.#worker.ref();
     this.#worker.on("message", ({ id, value, error }: Answer) => {
       const call = this.#calls.get(id);
       this.#calls.delete(id);
@@ -26,14 +36,25 @@ export class Thread<Api extends Functions> {
 
   call<Name extends keyof Api & string>(name: Name, args: Parameters<Api[Name]>, transfer?: TransferListItem[]) {
     return new Promise((resolve, reject) => {
-      const id = ++this.#lastId;
+      const id = ++lastId;
       this.#calls.set(id, { resolve, reject });
-      this.#worker.postMessage({ id, name, args } satisfies Call, transfer);
+      this.#worker?.postMessage({ id, name, args } satisfies Call, transfer);
     }) as Promise<Awaited<ReturnType<Api[Name]>>>;
   }
 
   async stop(): Promise<void> {
-    await this.#worker.terminate();
+    await this.#worker?.terminate();
+  }
+
+  /**
+   * Instead of `stop`, leaves the thread to the next `Thread` of its module, which then loads and compiles nothing.
+   * The module must take no `workerData`, and keep nothing of this user's. Later calls reach no thread.
+   */
+  release(): void {
+    if (!this.#worker) return;
+    this.#worker.removeAllListeners("message").unref();
+    idleWorkers.set(this.module, [...(idleWorkers.get(this.module) ?? []), this.#worker]);
+    this.#worker = undefined;
   }
 }
 

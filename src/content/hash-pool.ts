@@ -44,7 +44,8 @@ export class HashPool {
   }
 
   async close(): Promise<void> {
-    await Promise.all(this.#lanes.map(({ thread }) => thread.stop()));
+    // A thread keeps the sums of each stream that has not finished.
+    await Promise.all(this.#lanes.map(({ thread, streams }) => (streams > 0 ? thread.stop() : thread.release())));
   }
 
   #quietestLane() {

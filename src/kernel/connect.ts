@@ -75,8 +75,8 @@ export async function connect(
     throw new Error(`Cannot open the database: ${explain((error as Error).cause)}. Check ${setting}.`);
   }
 
-  const data: CommitterThreadData = { location, policy, clockMemory: clock.memory };
-  const thread = new Thread<CommitterThreadApi>("server/committer-thread.js", data);
+  const thread = new Thread<CommitterThreadApi>("server/committer-thread.js");
+  void thread.call("open", [{ location, policy, clockMemory: clock.memory }]);
   const journal = order && takeover && new Journal(order, reader, takeover);
   const commit = (entries: Entry[]) => thread.call("commit", [entries, journal?.state]);
   const committer = new Committer(commit, maxBatch, errorOf, journal);
@@ -95,7 +95,7 @@ export async function connect(
       // The writer closes last, which lets SQLite fold its log into the main file.
       await reader.close();
       await thread.call("close", []);
-      await thread.stop();
+      thread.release();
       unlock();
     },
   };
@@ -121,7 +121,8 @@ export interface CommitterThreadData {
 }
 
 export type CommitterThreadApi = {
+  open(data: CommitterThreadData): Promise<void>;
   commit(entries: Entry[], journal: JournalState | undefined): Promise<Report>;
-  wipe(): Promise<void> | undefined;
+  wipe(): Promise<void>;
   close(): Promise<void>;
 };

@@ -1,5 +1,4 @@
 // The thread that holds the writing connection, so that no sync ever stalls HTTP.
-import { workerData } from "node:worker_threads";
 import { Clock } from "../base/clock.ts";
 import { answerCalls } from "../base/thread.ts";
 import { commitBatch } from "../kernel/batch.ts";
@@ -7,19 +6,31 @@ import type { CommitterThreadApi, CommitterThreadData } from "../kernel/connect.
 import { openDatabase } from "../kernel/db/open.ts";
 import { loadModels } from "./models.ts";
 
-const { location, policy, clockMemory } = workerData as CommitterThreadData;
-const clock = new Clock(clockMemory);
-const db =
-  location.dialect === "sqlite"
-    ? await (await import("../kernel/db/sqlite-writer.ts")).SqliteWriter.open(location.path, clock)
-    : await openDatabase(location, "commit", clock);
+const models = await loadModels();
 
-const rules = { models: await loadModels(), policy };
+async function open({ location, policy, clockMemory }: CommitterThreadData) {
+  const clock = new Clock(clockMemory);
+  const db =
+    location.dialect === "sqlite"
+      ? await (await import("../kernel/db/sqlite-writer.ts")).SqliteWriter.open(location.path, clock)
+      : await openDatabase(location, "commit", clock);
+  return { db, rules: { models, policy } };
+}
+
+/** The thread serves one database at a time. Calls wait for it to open, and fail if it cannot. */
+let opened: ReturnType<typeof open>;
 
 const api: CommitterThreadApi = {
-  commit: (entries, journal) => commitBatch(db, { ...rules, journal }, entries),
-  wipe: () => db.wipe?.(),
-  close: () => db.close(),
+  async open(data) {
+    opened = open(data);
+    await opened.catch(() => {});
+  },
+  async commit(entries, journal) {
+    const { db, rules } = await opened;
+    return commitBatch(db, { ...rules, journal }, entries);
+  },
+  wipe: async () => (await opened).db.wipe?.(),
+  close: async () => (await opened.catch(() => undefined))?.db.close(),
 };
 
 answerCalls(api);

@@ -1,10 +1,12 @@
 // A database and a data folder, which outlive the servers that a test starts on them.
-import { mkdtemp, rm } from "node:fs/promises";
+import { existsSync } from "node:fs";
+import { copyFile, mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { describe, inject, onTestFinished, TestRunner } from "vitest";
-import { ROLES, type SettingName } from "../../src/base/settings.ts";
-import { createDatabase } from "./postgres.ts";
+import { databaseLocation, ROLES, type SettingName, type Settings } from "../../src/base/settings.ts";
+import { keepsJournal } from "../../src/content/stores/journal-folder.ts";
+import { createDatabase, runSql } from "./postgres.ts";
 
 export const ADMIN_TOKEN = "token-for-tests";
 
@@ -27,19 +29,42 @@ export async function temporaryFolder(): Promise<string> {
 /** Skips the test if PostgreSQL is not installed. */
 const postgresUrl = (): string => inject("postgresUrl") ?? TestRunner.getCurrentTest()!.context.skip();
 
-const migratedDatabase = () => createDatabase(postgresUrl(), `template ${inject("postgresTemplate")}`);
+/** A database that is dropped when the test ends. */
+async function temporaryDatabase(options = ""): Promise<string> {
+  const url = await createDatabase(postgresUrl(), options);
+  onTestFinished(
+    async () => void (await runSql(inject("postgresUrl")!, `drop database if exists ${url.split("/").at(-1)} (force)`)),
+  );
+  return url;
+}
+
+const migratedDatabase = () => temporaryDatabase(inject("postgresTemplate"));
+
+/** The data folders whose SQLite database may start as a copy of the template. */
+const unusedFolders = new Set<string | undefined>();
+
+/** Saves a deployment's first server the migrations. One with a journal must find its folder as it would in real life. */
+export async function copySchema(settings: Settings): Promise<void> {
+  const location = databaseLocation(settings);
+  if (!unusedFolders.delete(settings.dataDir) || location.dialect !== "sqlite" || keepsJournal(settings)) return;
+  if (existsSync(settings.dataDir) && !existsSync(location.path))
+    await copyFile(inject("sqliteTemplate"), location.path);
+}
 
 /** As a first start finds it: without even a schema. */
-export const blankDeployment = async (dialect: Dialect, overrides: GivenSettings = {}): Promise<GivenSettings> =>
-  newDeployment(dialect, {
-    databaseUrl: dialect === "postgres" ? await createDatabase(postgresUrl()) : undefined,
-    ...overrides,
-  });
+export async function blankDeployment(dialect: Dialect, overrides: GivenSettings = {}): Promise<GivenSettings> {
+  const databaseUrl = dialect === "postgres" ? await temporaryDatabase() : undefined;
+  const given = await newDeployment(dialect, { databaseUrl, ...overrides });
+  unusedFolders.delete(given.dataDir);
+  return given;
+}
 
 /** The settings of a new deployment, on free loopback ports. */
 export async function newDeployment(dialect: Dialect, overrides: GivenSettings = {}): Promise<GivenSettings> {
+  const dataDir = await temporaryFolder();
+  unusedFolders.add(dataDir);
   return {
-    dataDir: await temporaryFolder(),
+    dataDir,
     databaseUrl: dialect === "postgres" ? (overrides.databaseUrl ?? (await migratedDatabase())) : undefined,
     listen: "127.0.0.1:0",
     adminListen: "127.0.0.1:0",

@@ -10,7 +10,7 @@ import { parseSettings, variableOf } from "../../src/base/settings.ts";
 import type { Credentials } from "../../src/base/sigv4.ts";
 import { PlimsollClient } from "../../src/client/index.ts";
 import { startServer } from "../../src/server/server.ts";
-import { ADMIN_TOKEN, type Dialect, type GivenSettings, newDeployment } from "./deployment.ts";
+import { ADMIN_TOKEN, copySchema, type Dialect, type GivenSettings, newDeployment } from "./deployment.ts";
 
 export const CLI = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 
@@ -51,7 +51,9 @@ export type TestTenant = Awaited<ReturnType<Gateway["tenant"]>>;
 /** A gateway in this process, whose clock the test may pin. It stops when the test ends. */
 export async function startGateway(deployment: Dialect | GivenSettings, clock = new Clock()) {
   const given = typeof deployment === "string" ? await newDeployment(deployment) : deployment;
-  const server = await startServer(parseSettings(given), clock);
+  const settings = parseSettings(given);
+  await copySchema(settings);
+  const server = await startServer(settings, clock);
   onTestFinished(server.stop);
   /** Moves the clock on, and lets the workers do all that has come due. */
   async function pass(ms: number) {

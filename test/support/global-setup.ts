@@ -1,20 +1,25 @@
 import { once } from "node:events";
+import { mkdtemp, rm } from "node:fs/promises";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import type { TestProject } from "vitest/node";
 import { Clock } from "../../src/base/clock.ts";
-import { migrate } from "../../src/kernel/db/migrate.ts";
-import { openDatabase } from "../../src/kernel/db/open.ts";
+import { prepare } from "../../src/kernel/connect.ts";
 import { MIGRATIONS } from "../../src/migrations/index.ts";
-import { createDatabase, startPostgres } from "./postgres.ts";
+import { memoryFolder } from "./memory-folder.ts";
+import { createDatabase, runSql, startPostgres } from "./postgres.ts";
 import { lacks, PROGRAMS, type Program } from "./programs.ts";
 import { startRgw } from "./rgw.ts";
 
 declare module "vitest" {
   interface ProvidedContext {
     postgresUrl: string | undefined;
-    /** The name of an empty database with the schema, to copy. */
+    /** The options of `create database` that copy an empty database with the schema. */
     postgresTemplate: string | undefined;
+    /** The path of an empty SQLite database with the schema. */
+    sqliteTemplate: string;
     rgwStarterUrl: string;
   }
 }
@@ -41,11 +46,14 @@ async function openRgwStarter() {
 
 /** Hundreds of databases are made on it, and to copy a schema is quicker than to migrate. */
 async function startSharedPostgres() {
-  const server = await startPostgres();
+  // Autovacuum would keep visiting every database, though none lives long enough to need it.
+  const server = await startPostgres("autovacuum = off", "full_page_writes = off");
   const url = await createDatabase(server.url);
-  const db = await openDatabase({ dialect: "postgres", url }, "migrate", new Clock());
-  await migrate(db, MIGRATIONS).finally(() => db.close());
-  return { ...server, template: url.split("/").at(-1) };
+  await prepare({ dialect: "postgres", url }, new Clock(), MIGRATIONS);
+  // From version 15, the default is to copy through the log, which takes twice as long.
+  const [{ version } = {}] = await runSql(url, "select current_setting('server_version_num')::int as version");
+  const strategy = Number(version) >= 150_000 ? "strategy file_copy" : "";
+  return { ...server, template: `template ${url.split("/").at(-1)} ${strategy}` };
 }
 
 export default async function setUp(project: TestProject) {
@@ -53,13 +61,20 @@ export default async function setUp(project: TestProject) {
   const skipped = missing.map((program) => `  ${PROGRAMS[program]} (needs ${program})`).join("\n");
   if (skipped && process.env.PLIMSOLL_TEST_EVERYTHING) throw new Error(`These suites cannot run:\n${skipped}`);
 
+  // The workers, and all that they start, inherit it.
+  process.env.TMPDIR ??= memoryFolder() ?? tmpdir();
+  const templates = await mkdtemp(join(tmpdir(), "plimsoll-template-"));
+  const path = join(templates, "empty.db");
+  await prepare({ dialect: "sqlite", path }, new Clock(), MIGRATIONS);
+  project.provide("sqliteTemplate", path);
+
   const postgres = lacks("initdb") ? undefined : await startSharedPostgres();
   project.provide("postgresUrl", postgres?.url);
   project.provide("postgresTemplate", postgres?.template);
   const rgwStarter = await openRgwStarter();
   project.provide("rgwStarterUrl", rgwStarter.url);
   return async () => {
-    await Promise.all([postgres?.stop(), rgwStarter.stop()]);
+    await Promise.all([postgres?.stop(), rgwStarter.stop(), rm(templates, { recursive: true })]);
     if (skipped) console.log(`Skipped, for want of a program that .ci/run installs:\n${skipped}\n`);
   };
 }

@@ -48,9 +48,10 @@ const INITDB_ARGS = ["--auth=trust", "--encoding=UTF8", "--locale=C.UTF-8"];
 
 export type Cluster = Awaited<ReturnType<typeof newCluster>>;
 
-/** A throwaway PostgreSQL server on loopback, with its default durability. */
-export async function startPostgres(): Promise<Cluster> {
+/** A throwaway PostgreSQL server on loopback, with its default durability unless `settings` change that. */
+export async function startPostgres(...settings: string[]): Promise<Cluster> {
   const cluster = await newCluster("initdb", ...INITDB_ARGS);
+  await cluster.write("postgresql.auto.conf", settings.map((line) => `${line}\n`).join(""));
   await cluster.start();
   return cluster;
 }
