@@ -1,4 +1,5 @@
 // Rate limits. They are kept in memory, by each process for itself, so that a flood never reaches the database.
+
 import type { IncomingMessage } from "node:http";
 import { setTimeout as wait } from "node:timers/promises";
 import { type Terms, termsOf } from "../accounts/plans.ts";
@@ -6,6 +7,7 @@ import type { Clock } from "../base/clock.ts";
 import { PlimsollError, type Redactions } from "../base/errors.ts";
 import { RateLimiter } from "../base/rate-limiter.ts";
 import type { Settings } from "../base/settings.ts";
+import { hasTime, nextSlice } from "../base/slices.ts";
 import type { Session } from "../kernel/db/database.ts";
 import { Recent } from "./recent.ts";
 
@@ -101,10 +103,12 @@ export class Gate {
   async admitToConsole(tenantId: string): Promise<void> {
     if (!this.#tenants.take(`console ${tenantId}`, CONSOLE_REQUESTS_PER_SECOND))
       await slowDown("consoleRequestsPerSecond", "This tenant's logins are asking too often. Try again in a second.");
+    if (!hasTime(tenantId)) await nextSlice(tenantId);
   }
 
   /** Every request with a tenant's key, link, slot or grant passes here, and so does every guest of its buckets. */
   async admit(tenantId: string): Promise<Terms> {
+    if (!hasTime(tenantId)) await nextSlice(tenantId);
     const terms = await this.terms.get(tenantId);
     if (terms.isFrozen) throw new PlimsollError("TenantFrozen");
     const { requestsPerSecond } = terms;

@@ -12,6 +12,7 @@ import type { Log } from "../base/log.ts";
 import type { Metrics } from "../base/metrics.ts";
 import type { Watcher } from "../base/progress.ts";
 import type { Settings } from "../base/settings.ts";
+import { inSlice } from "../base/slices.ts";
 import type { Cache } from "../content/cache/cache.ts";
 import type { Stores } from "../content/stores/registry.ts";
 import type { BlobStore } from "../content/stores/store.ts";
@@ -77,6 +78,9 @@ export interface AdminServices extends CoreServices, FeatureServices {}
 
 const NOTHING = z.strictObject({});
 
+/** Tokens that are limited to no tenant share one slice of the thread. */
+const sliceOwnerOf = ({ tenantId }: Operator) => tenantId ?? "operators";
+
 /** Infers what `z.input` gives. From the second parameter of `ZodType`, the input of an object is inferred as `any`. */
 type Accepting<Input> = { _zod: { input: Input } };
 
@@ -124,7 +128,8 @@ export class Api {
     const status = spec.creates ? 201 : 200;
     this.#add(route, spec, "application/json", async (input, context) => {
       const reply = await handle(input);
-      return spec.reply ? context.json(reply as object, status) : context.body(null, 204);
+      if (!spec.reply) return context.body(null, 204);
+      return inSlice(sliceOwnerOf(input.operator), () => context.json(reply as object, status));
     });
     return { name: route, kind: "json" };
   }
@@ -211,7 +216,12 @@ export class Api {
       const params = readParams(req);
       checkRole(operator, roles);
       const query = readQuery(req, (spec.query ?? NOTHING) as z.ZodType<Query>);
-      const reading = readBody(context.env.incoming, (spec.body ?? NOTHING) as z.ZodType<Body>, spec.maxBodyBytes);
+      const reading = readBody(
+        context.env.incoming,
+        (spec.body ?? NOTHING) as z.ZodType<Body>,
+        spec.maxBodyBytes,
+        sliceOwnerOf(operator),
+      );
       // Checked after the body is read, since a caller could delay its body until the name belongs to another tenant.
       const body = await reading.finally(() => checkTenant(this.services.db.reader, operator, params));
       await checkStanding(this.services.db.reader, operator, route);
@@ -220,7 +230,8 @@ export class Api {
         isTenant: isCustomer(operator),
         receipt: spec.creates && receiptOf(req, operator.actor, body),
       };
-      return answer({ params, query, body, operator, origin } as Input<Route, Query, Body>, context);
+      const input = { params, query, body, operator, origin } as Input<Route, Query, Body>;
+      return inSlice(sliceOwnerOf(operator), () => answer(input, context));
     });
   }
 

@@ -1,9 +1,11 @@
 // Parses a request strictly. Unknown fields are errors, since a mistyped limit must never mean "no limit".
+
 import type { IncomingMessage } from "node:http";
 import { z } from "@hono/zod-openapi";
 import type { HonoRequest } from "hono";
 import { explain, PlimsollError } from "../base/errors.ts";
 import { parseJson } from "../base/json.ts";
+import { inSlice } from "../base/slices.ts";
 import { chunksOf } from "../objects/request-body.ts";
 import { describeIssue } from "./issue-words.ts";
 
@@ -24,11 +26,12 @@ export function readQuery<Query>(request: HonoRequest, schema: z.ZodType<Query>)
   return validate(schema, Object.fromEntries(searchParams));
 }
 
-/** Reads the body as JSON, whatever its Content-Type. */
+/** Reads the body as JSON, whatever its Content-Type. It is parsed in the slices of `tenantId`. */
 export async function readBody<Body>(
   request: IncomingMessage,
   schema: z.ZodType<Body>,
   maxBytes = MAX_BODY_BYTES,
+  tenantId = "",
 ): Promise<Body> {
   const checkSize = (sizeBytes: number) => {
     if (sizeBytes > maxBytes)
@@ -44,7 +47,9 @@ export async function readBody<Body>(
   }
   // A PUT that has lost its body must not remove every limit.
   const mayBeEmpty = request.method !== "PUT" && request.method !== "PATCH";
-  return validate(schema, sizeBytes === 0 && mayBeEmpty ? {} : jsonIn(Buffer.concat(chunks)));
+  if (sizeBytes === 0 && mayBeEmpty) return validate(schema, {});
+  const json = await inSlice(tenantId, () => jsonIn(Buffer.concat(chunks)));
+  return inSlice(tenantId, () => validate(schema, json));
 }
 
 /** The pattern is passed to OpenAPI explicitly, or the generator would include the regex flags in it. */

@@ -5,6 +5,7 @@ import { Caller } from "../access/keyring.ts";
 import { Recent } from "../access/recent.ts";
 import { hasCode, PlimsollError } from "../base/errors.ts";
 import { UNSIGNED_PAYLOAD } from "../base/sigv4.ts";
+import { inSlice } from "../base/slices.ts";
 import type { BucketRef, Catalog } from "../objects/catalog.ts";
 import type { Headers } from "./call.ts";
 import { allowedBy, VARY } from "./cors.ts";
@@ -27,7 +28,7 @@ export class AnonymousAccess {
   async corsHeaders(request: S3Request, mayLookUp: boolean): Promise<Headers | undefined> {
     const bucket = await this.#buckets.find(request.bucketName, mayLookUp);
     const rules = bucket && (await this.catalog.configurations.get(bucket, "cors"));
-    return rules && { ...allowedBy(rules, request), vary: VARY };
+    return rules && { ...(await inSlice(bucket.tenantId, () => allowedBy(rules, request))), vary: VARY };
   }
 
   /** Lets in a preflight that a rule allows, and a read in a bucket that may be public, whose operation then checks the rest. */

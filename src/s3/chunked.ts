@@ -1,8 +1,10 @@
 // The aws-chunked encoding, with or without chunk signatures and trailers.
 // https://docs.aws.amazon.com/AmazonS3/latest/API/sigv4-streaming.html
+
 import { createHash, type Hash, hash } from "node:crypto";
 import { PlimsollError } from "../base/errors.ts";
 import { ALGORITHM, EMPTY_SHA256 } from "../base/sigv4.ts";
+import { hasTime, nextSlice } from "../base/slices.ts";
 import type { Chunks } from "../content/payload.ts";
 import { splitOnce } from "./request.ts";
 import { isSameSignature, type Seed } from "./signed.ts";
@@ -25,8 +27,11 @@ export class ChunkDecoder {
   #claimedSignature = "";
   #dataHash: Hash | undefined;
 
-  /** Without a seed, chunks are not signed. */
-  constructor(private readonly seed: Seed | undefined) {
+  /** Without a seed, chunks are not signed. One read may hold thousands, so they are decoded in the tenant's slices. */
+  constructor(
+    private readonly seed: Seed | undefined,
+    private readonly tenantId = "",
+  ) {
     this.#previousSignature = seed?.signature ?? "";
   }
 
@@ -38,6 +43,7 @@ export class ChunkDecoder {
           at = this.#readLine(bytes, at);
           continue;
         }
+        if (!hasTime(this.tenantId)) await nextSlice(this.tenantId);
         const data = bytes.subarray(at, at + this.#remainingBytes);
         at += data.length;
         this.#remainingBytes -= data.length;

@@ -1,5 +1,8 @@
 // XML bodies are buffered and then parsed. This module bounds the memory for buffering and the time for parsing.
+
 import { PlimsollError } from "../base/errors.ts";
+import { FairLimiter } from "../base/fair-limiter.ts";
+import { inSlice } from "../base/slices.ts";
 import { Thread } from "../base/thread.ts";
 import { XmlNode } from "../base/xml.ts";
 import { type Payload, readWhole } from "../content/payload.ts";
@@ -15,17 +18,18 @@ const MAX_HELD_BYTES = 256 * 2 ** 20;
  * A longer document is parsed on a worker thread, since it would block the HTTP thread for longer than starting one
  * takes.
  */
-const PARSED_HERE_BYTES = 256 * 1024;
+const PARSED_HERE_BYTES = 128 * 1024;
 
+/** A tenant keeps at most one thread busy, so that another finds one free. */
+const parsers = new FairLimiter(2, 1);
 const heldBytesOf = new Map<string, number>();
 let heldBytes = 0;
-let lastInLine: Promise<unknown> = Promise.resolve();
 
 export async function readDocument(tenantId: string, payload: Payload): Promise<XmlNode> {
   const { sizeBytes } = payload;
   if (sizeBytes > MAX_XML_BYTES)
     throw new PlimsollError("MaxMessageLengthExceeded", "An XML body may have at most 4 MiB.");
-  if (sizeBytes <= UNCOUNTED_BYTES) return read(payload);
+  if (sizeBytes <= UNCOUNTED_BYTES) return read(tenantId, payload);
   if (
     heldBytes + sizeBytes > MAX_HELD_BYTES ||
     (heldBytesOf.get(tenantId) ?? 0) + sizeBytes > MAX_HELD_BYTES_PER_TENANT
@@ -35,7 +39,7 @@ export async function readDocument(tenantId: string, payload: Payload): Promise<
       headers: { "retry-after": "1" },
     });
   hold(tenantId, sizeBytes);
-  return read(payload).finally(() => hold(tenantId, -sizeBytes));
+  return read(tenantId, payload).finally(() => hold(tenantId, -sizeBytes));
 }
 
 function hold(tenantId: string, addedBytes: number): void {
@@ -45,21 +49,18 @@ function hold(tenantId: string, addedBytes: number): void {
   else heldBytesOf.delete(tenantId);
 }
 
-async function read(payload: Payload): Promise<XmlNode> {
+async function read(tenantId: string, payload: Payload): Promise<XmlNode> {
   const { bytes } = await readWhole(payload);
-  if (bytes.length <= PARSED_HERE_BYTES) return XmlNode.parse(bytes);
-  const parsed = lastInLine.then(() => parseOnThread(bytes));
-  lastInLine = parsed.then(ignore, ignore);
-  return parsed;
+  if (bytes.length <= PARSED_HERE_BYTES) return inSlice(tenantId, () => XmlNode.parse(bytes));
+  const json = await parsers.run(tenantId, bytes.length, () => parseOnThread(bytes));
+  return inSlice(tenantId, () => new XmlNode(JSON.parse(json)));
 }
 
-const ignore = () => {};
-
 /** The thread ends with its one document, which gives back all the memory that the parser took. */
-async function parseOnThread(bytes: Buffer): Promise<XmlNode> {
+async function parseOnThread(bytes: Buffer): Promise<string> {
   const thread = new Thread<XmlThreadApi>("s3/xml-thread.js");
   try {
-    return new XmlNode(JSON.parse(await thread.call("parse", [bytes], [bytes.buffer as ArrayBuffer])));
+    return await thread.call("parse", [bytes], [bytes.buffer as ArrayBuffer]);
   } finally {
     await thread.stop();
   }

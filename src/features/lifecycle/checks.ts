@@ -12,7 +12,10 @@ export const TARGETS = STORAGE_CLASSES.filter((name) => name !== "STANDARD" && n
 
 const invalid = (message: string) => new PlimsollError("InvalidArgument", message);
 
-const repeatedIn = (names: string[]) => names.find((name, index) => names.indexOf(name) < index);
+function repeatedIn(names: string[]): string | undefined {
+  const seen = new Set<string>();
+  return names.find((name) => seen.size === seen.add(name).size);
+}
 
 function checkRule(rule: LifecycleRule): void {
   const { id, current, noncurrent, uploadDays, transitions, noncurrentTransitions, aboveBytes, belowBytes } = rule;

@@ -13,9 +13,9 @@ export const slotIdOf = (services: UploadServices, call: Call) =>
   admit(services, call, "slot", call.req.param("token"), forged);
 
 /** Tells a client that waits for `100 Continue` to send it. */
-export function bodyOf({ env: { incoming, outgoing } }: Call) {
+export function bodyOf({ env: { incoming, outgoing } }: Call, tenantId: string) {
   if (incoming.headers.expect !== undefined) outgoing.writeContinue();
-  return chunksOf(incoming);
+  return chunksOf(incoming, tenantId);
 }
 
 /** With the disk store, this stands in for the store's presigned URL. */
@@ -40,7 +40,7 @@ export function slotRoutes(app: App, services: UploadServices): void {
     const settled = await services.slots.receive(slot, {
       sizeBytes: Number(length),
       awaitsGoAhead,
-      open: () => bodyOf(call),
+      open: () => bodyOf(call, slot.tenantId),
       checksumAlgorithm: null,
       claims,
     });

@@ -74,7 +74,12 @@ export function tusRoutes(app: App, services: UploadServices): void {
     if (Number(offset) !== slot.receivedBytes)
       throw new PlimsollError("OffsetMismatch", `The slot has ${slot.receivedBytes} bytes. Send from that offset.`);
 
-    const appending = resumable.append(slot, () => bodyOf(call), length ? Number(length) : undefined, nowMs);
+    const appending = resumable.append(
+      slot,
+      () => bodyOf(call, slot.tenantId),
+      length ? Number(length) : undefined,
+      nowMs,
+    );
     const entry = { request: call.env.incoming, ended: appending.catch(() => {}) };
     patches.set(slot.slotId, entry);
     try {

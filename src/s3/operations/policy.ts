@@ -1,8 +1,10 @@
 // A bucket's policy, and what blocks public access to it.
+
 import { checkPolicySize, policyTextOf } from "../../access/policy/document.ts";
 import { parsePolicy } from "../../access/policy/parse.ts";
 import { checkKeyMayGrant, checkNewPolicy, isOpenToEveryone } from "../../access/sharing.ts";
 import { PlimsollError } from "../../base/errors.ts";
+import { inSlice } from "../../base/slices.ts";
 import { readWhole } from "../../content/payload.ts";
 import { sharingIn } from "../authorization.ts";
 import { payloadOf, readXml } from "../body.ts";
@@ -16,7 +18,7 @@ export const putBucketPolicy = onBucket(async (call, bucket) => {
   const payload = payloadOf(call);
   checkPolicySize(payload.sizeBytes);
   const text = policyTextOf((await readWhole(payload)).bytes);
-  const policy = parsePolicy(text, bucket.name);
+  const policy = await inSlice(call.signed.tenantId, () => parsePolicy(text, bucket.name));
   checkKeyMayGrant(call.signed.caller.scope, policy);
   await checkNewPolicy(call.objects.catalog.session, bucket.tenantId, await sharingIn(call, bucket), policy);
   await store(call, bucket, "policy", text);
