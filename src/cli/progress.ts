@@ -1,5 +1,6 @@
 // Shows how long work goes, on standard error, so that what is printed for programs stays clean.
 
+import { explain } from "../base/errors.ts";
 import type { Progress } from "../base/progress.ts";
 import { printable } from "./printable.ts";
 
@@ -33,6 +34,39 @@ export async function withProgress<Result>(
     });
   } finally {
     if (stderr.isTTY) redraw("");
+  }
+}
+
+/**
+ * As `withProgress`, for work on the server that a second run finishes. If it is cut off once it has begun, by a signal
+ * too, the error says how far it got.
+ */
+export async function resumably<Result>(
+  work: (options: { onProgress(progress: Progress): void; signal: AbortSignal }) => Promise<Result>,
+  advice = "What was done stays. Run the same command again to finish.",
+): Promise<Result> {
+  const stop = new AbortController();
+  const abort = () => stop.abort();
+  let last: Progress | undefined;
+  process.once("SIGINT", abort).once("SIGTERM", abort);
+  try {
+    return await withProgress((show) =>
+      work({
+        signal: stop.signal,
+        onProgress(progress) {
+          last = progress;
+          show(progress);
+        },
+      }),
+    );
+  } catch (error) {
+    const { code, status } = error as { code?: unknown; status?: unknown };
+    const isCutOff = stop.signal.aborted || (last && (code === "Interrupted" || status === 503));
+    if (!isCutOff) throw error;
+    const why = stop.signal.aborted ? "Stopped." : explain(error).replace(/ Run it again[^.]*\.$/, "");
+    throw new Error(`${why} ${last ? `It got at least as far as ${describe(last)}. ` : ""}${advice}`);
+  } finally {
+    process.off("SIGINT", abort).off("SIGTERM", abort);
   }
 }
 

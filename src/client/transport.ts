@@ -140,8 +140,14 @@ export class Transport {
   async #result<Result>(request: Prepared, options: WorkOptions = {}): Promise<Result> {
     const response = await this.#send(request, "application/x-ndjson", options);
     const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
+    const interrupted = (why: string) =>
+      new AdminError(response.status, "Interrupted", `${why} before the work was done. Run it again.`);
+    const next = () =>
+      reader?.read().catch((error) => {
+        throw options.signal?.aborted ? error : interrupted("The connection to the server was lost");
+      });
     let partial = "";
-    for (let read = await reader?.read(); read?.done === false; read = await reader?.read()) {
+    for (let read = await next(); read?.done === false; read = await next()) {
       const texts = read.value.split("\n");
       texts[0] = partial + texts[0];
       partial = texts.pop() ?? "";
@@ -152,7 +158,7 @@ export class Transport {
         options.onProgress?.(line.progress);
       }
     }
-    throw new AdminError(response.status, "Interrupted", "The server stopped before the work was done. Run it again.");
+    throw interrupted("The server stopped");
   }
 
   /** Resolves to a reply of the media type `type`, or to an empty one. */

@@ -55,7 +55,7 @@ export function addTenant(program: Command): void {
   remoteCommand(tenant, "list", "list tenants; as CSV, in a form that `plimsoll apply` takes back").action(
     async (options: RemoteOptions) =>
       options.format === "csv"
-        ? (await import("../../features/provision/csv/write.ts")).printSheet(clientOf(options), COLUMNS)
+        ? (await import("../../features/provision/sheet/write.ts")).printSheet(clientOf(options), COLUMNS)
         : printList(options.format, clientOf(options).tenants.list(), [
             ...COLUMNS,
             "frozen",

@@ -4,8 +4,9 @@ import { type ConfirmOptions, confirm, yesOption } from "../../cli/confirm.ts";
 import type { CommandSet } from "../../cli/groups.ts";
 import { clientOf, moment, type RemoteOptions, remoteCommand } from "../../cli/options.ts";
 import { plural, printList, printOne } from "../../cli/output.ts";
-import { withProgress } from "../../cli/progress.ts";
-import { ignoreColumnOption } from "../provision/cli.ts";
+import { resumably, withProgress } from "../../cli/progress.ts";
+import type { WorkOptions } from "../../client/index.ts";
+import { type SheetOptions, withSheetOptions } from "../provision/sheet/options.ts";
 
 interface TermsOptions extends RemoteOptions {
   mail?: true;
@@ -25,22 +26,20 @@ function termsOf({ mail, expires }: TermsOptions) {
 
 async function inviteSheet(
   path: string,
-  options: TermsOptions & ConfirmOptions & { again?: true; ignoreColumn?: string[] },
+  options: TermsOptions & ConfirmOptions & SheetOptions & { again?: true },
 ): Promise<void> {
   const client = clientOf(options);
-  const sheet = await (await import("../provision/csv/read.ts")).readSheet(path, options.ignoreColumn);
+  const sheet = await (await import("../provision/sheet/read.ts")).readSheet(path, options);
   const rows = sheet.rows.map(({ row, name, email }) => ({ row, name, email: email ?? undefined }));
   if (rows.length === 0) throw new Error(`${path} has a header and no rows. Add a row for each tenant.`);
   const order = { rows, ...termsOf(options), again: options.again };
-  async function send(dryRun: boolean) {
-    const { problems, items } = await withProgress((onProgress) =>
-      client.invitations.createMany({ ...order, dryRun }, { onProgress }),
-    );
+  async function send(dryRun: boolean, work: WorkOptions) {
+    const { problems, items } = await client.invitations.createMany({ ...order, dryRun }, work);
     if (problems.length > 0) throw sheet.refusal(problems);
     return items;
   }
 
-  const plan = await send(true);
+  const plan = await withProgress((onProgress) => send(true, { onProgress }));
   const planned = plan.filter(({ outcome }) => outcome === "planned").length;
   // Standard output is to hold one list: the links if they are made, and else the plan.
   const showsPlan = planned === 0 || !options.yes;
@@ -49,7 +48,8 @@ async function inviteSheet(
   if (planned === 0) return console.error(`Nobody to invite: all in ${path} are owners, or have been invited.`);
   if (!(await confirm(options, `${options.mail ? "Mail" : "Make"} ${plural(planned, "invitation")}?`))) return;
 
-  const items = await send(false);
+  const advice = options.mail ? undefined : "The links were not shown, so run it again with --again to replace them.";
+  const items = await resumably((work) => send(false, work), advice);
   await printList(options.format, Readable.from(items), ["tenant", "email", "outcome", "url", "expiresAt", "reason"]);
   const failed = items.filter(({ outcome }) => outcome === "failed").length;
   if (failed > 0) throw new Error(`${plural(failed, "invitation")} failed. Run this again to try only those.`);
@@ -68,9 +68,12 @@ function addOwner(program: Command): void {
       await printOne(options.format, invitation, ["id", "tenant", "email", "expiresAt", "url"]);
       if (options.mail) console.error(`Mailed the link to ${invitation.email}.`);
     });
-  withTerms(remoteCommand(owner, "invite-all <file>", "invite the tenants of a CSV file that have not been invited"))
+  withSheetOptions(
+    withTerms(
+      remoteCommand(owner, "invite-all <file>", "invite the tenants of a spreadsheet that have not been invited"),
+    ),
+  )
     .option("--again", "also replace the invitations that are still open")
-    .addOption(ignoreColumnOption())
     .addOption(yesOption())
     .addHelpText("after", '\nIt reads the columns "name" and "email", so the file of `plimsoll apply` will do.')
     .action(inviteSheet);

@@ -67,6 +67,7 @@ export function routes(api: Api) {
           await carryOutAll(steps, origin);
           report({ step: "tenants changed", done: ++done, total: runs.length });
         };
+        report({ step: "tenants changed", done, total: runs.length });
         await pMap(runs, run, { concurrency: TENANTS_AT_ONCE, signal });
         for (const order of watchOrders) await carryOut(order, origin);
         return { applied: true, problems, changes };

@@ -1,9 +1,15 @@
-import { expect, test } from "vitest";
+import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
+import { createServer, type ServerResponse } from "node:http";
+import type { AddressInfo } from "node:net";
+import { buffer, text } from "node:stream/consumers";
+import { expect, onTestFinished, test } from "vitest";
 import { setUp } from "../../cli/support.ts";
-import { describeEachDatabase } from "../../support/deployment.ts";
-import { collect } from "../../support/gateway.ts";
+import { ADMIN_TOKEN, describeEachDatabase } from "../../support/deployment.ts";
+import { CLI, collect } from "../../support/gateway.ts";
 import { writeTree } from "../../support/run.ts";
 import { openShop, outcomeOf } from "../../support/shop.ts";
+import { workbookOf } from "./workbooks.ts";
 
 const numbered = (...rows: object[]): any[] => rows.map((row, index) => ({ row: index + 2, ...row }));
 
@@ -96,4 +102,44 @@ test("apply shows its plan first, and takes back what tenant list gives", async 
   await plimsoll("apply", "out.csv", "--yes");
 
   expect(await collect(admin.sheet.list())).toEqual(before);
+});
+
+test("an apply that is cut off says how far it got, and a second run finishes", async () => {
+  const { plimsoll, admin, adminUrl } = await setUp();
+  let child: ChildProcess | undefined;
+  let cut: (response: ServerResponse) => unknown;
+  // It passes a reply on as far as the first report of changes.
+  const proxy = createServer(async (request, response) => {
+    const headers = { authorization: `Bearer ${ADMIN_TOKEN}`, "content-type": "application/json" };
+    const reply = await fetch(adminUrl + request.url, { method: "POST", headers, body: await buffer(request) });
+    const whole = await reply.text();
+    const [begun] = /^.*?"tenants changed".*?\n/s.exec(whole) ?? [];
+    response.setHeader("content-type", "application/x-ndjson");
+    if (begun) response.write(begun, () => cut(response));
+    else response.end(whole);
+  });
+  await once(proxy.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void proxy.close());
+  const env = {
+    PLIMSOLL_ADMIN_URL: `http://127.0.0.1:${(proxy.address() as AddressInfo).port}`,
+    PLIMSOLL_ADMIN_TOKEN: ADMIN_TOKEN,
+  };
+  const howFar = "It got at least as far as tenants changed: 0 of 1 (0%). What was done stays.";
+  const endings: [typeof cut, string][] = [
+    [(response) => response.end(), `The server stopped before the work was done. ${howFar}`],
+    [(response) => response.socket?.end(), `was lost before the work was done. ${howFar}`],
+    [() => child?.kill("SIGINT"), "error: Stopped. "],
+  ];
+  for (const [index, [ending, message]] of endings.entries()) {
+    cut = ending;
+    child = spawn(process.execPath, [CLI, "apply", "-", "--yes"], { env });
+    child.stdin!.end(`name\ncut-${index}`);
+    const [stderr, [status]] = await Promise.all([text(child.stderr!), once(child, "exit")]);
+    expect(stderr).toContain(message);
+    expect([status, stderr]).toEqual([1, expect.stringMatching(/Run the same command again to finish.\n$/)]);
+  }
+
+  await writeTree(plimsoll.home, { "in.xlsx": workbookOf({ Old: [["name"]], New: [["name"], ["cut-0"], ["last"]] }) });
+  await plimsoll("apply", "in.xlsx", "--sheet", "New", "--yes");
+  expect((await collect(admin.tenants.list())).map(({ name }) => name)).toEqual(["cut-0", "cut-1", "cut-2", "last"]);
 });

@@ -1,13 +1,13 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { size, writeSize } from "../../../src/features/provision/csv/cells.ts";
-import { readSheet } from "../../../src/features/provision/csv/read.ts";
+import { size, writeSize } from "../../../src/features/provision/sheet/cells.ts";
+import { readSheet } from "../../../src/features/provision/sheet/read.ts";
 import { temporaryFolder } from "../../support/deployment.ts";
 import { writeTree } from "../../support/run.ts";
 
-async function read(content: string | Buffer, ignored?: string[]) {
+async function read(content: string | Buffer, ignoreColumn?: string[]) {
   const folder = await writeTree(await temporaryFolder(), { "t.csv": content });
-  return (await readSheet(join(folder, "t.csv"), ignored)).rows.map(({ row: _, ...rest }) => rest);
+  return (await readSheet(join(folder, "t.csv"), { ignoreColumn })).rows.map(({ row: _, ...rest }) => rest);
 }
 
 const CLEAN = "name,plan,totalMaxBytes,totalMaxObjects,planExpiresAt\nzoë,pro,1.5 TB,20000,2027-03-01\nbolt,,none,,\n";
@@ -49,6 +49,10 @@ test.for<[string | Buffer, string]>([
   ["name,quota,limit\na,1GB,2GB", 'cell C1: "limit" means the same as column B'],
   ["name,planExpiresAt\na,01/02/2027", "Write it like 2027-03-01"],
   ["name,planExpiresAt\na,2027-02-30", "Write it like 2027-03-01"],
+  ["name,planExpiresAt\na,30 Feb 2027", "is not a date"],
+  ["name,planExpiresAt\na,1 jui 2027", "is not a date"],
+  ["name,planExpiresAt\na,Mar 2027", "is not a date"],
+  ["name,externalId\na,#N/A", "gives #N/A in place of a value"],
   ["name,email\na,nobody", 'cell B2 (email): "nobody"'],
   ["name,quota\n,1GB", "cell A2 (name): Every row must name its tenant"],
   ["name,quota\na,1GB\nTotal,1GB", "a row of totals"],
@@ -59,8 +63,12 @@ test.for<[string | Buffer, string]>([
   await expect(read(content)).rejects.toThrow(message);
 });
 
-test.for(["31/01/2027", "1/31/2027", "2027-01-31T01:00+01:00"])("%s is the last of January", async (text) => {
-  expect(await read(`name,planExpiresAt\na,${text}`)).toMatchObject([{ planExpiresAt: "2027-01-31T00:00:00.000Z" }]);
+test.for([
+  ...["31/01/2027", "1/31/2027", "31-01-2027", "2027-01-31T01:00+01:00", "1/31/2027 12:00:00 AM", "31 Jan 2027"],
+  ...["31-Jan-27", "31JAN2027", "Sunday, January 31st, 2027", "Jan. 31, 2027, 1:00 PM +13:00", "2027-Jan-31"],
+  ...["31. Januar 2027", "31 janv. 2027", "31 de enero de 2027", "Sun, 31 Jan 2027 00:00:00 GMT"],
+])("%s is the last of January", async (text) => {
+  expect(await read(`name,planExpiresAt\na,"${text}"`)).toMatchObject([{ planExpiresAt: "2027-01-31T00:00:00.000Z" }]);
 });
 
 test("a column can be passed over", async () => {

@@ -1,8 +1,9 @@
 // `scan --limits`: use against the allowances in a spreadsheet.
 import type { S3Address } from "../../../content/stores/address.ts";
 import { compareKeys } from "../../../content/stores/list-page.ts";
-import { readSheet } from "../../provision/csv/read.ts";
 import { mergeRows, type SheetProblem, type WantedTenant } from "../../provision/row.ts";
+import type { SheetOptions } from "../../provision/sheet/options.ts";
+import { readSheet } from "../../provision/sheet/read.ts";
 import { below } from "../../provision/watched.ts";
 import type { Figures, NamedPrefix } from "../rows.ts";
 import { noFigures } from "../samples.ts";
@@ -14,8 +15,8 @@ export class Allowances {
     readonly prefixes: NamedPrefix[],
   ) {}
 
-  static async read(path: string, ignored: string[] | undefined, scanned: S3Address): Promise<Allowances> {
-    const sheet = await readSheet(path, ignored);
+  static async read(path: string, options: SheetOptions, scanned: S3Address): Promise<Allowances> {
+    const sheet = await readSheet(path, options);
     const problems: SheetProblem[] = [];
     const tenants = mergeRows(sheet.rows, problems);
     if (problems.length > 0) throw sheet.refusal(problems);

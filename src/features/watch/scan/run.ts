@@ -19,7 +19,7 @@ export async function runScan(address: string, options: ScanOptions): Promise<vo
   const access = foreignAccess(address, options);
   const { bucket, prefix, endpoint } = access;
   const allowances = options.limits
-    ? await (await import("./limits.ts")).Allowances.read(options.limits, options.ignoreColumn, access)
+    ? await (await import("./limits.ts")).Allowances.read(options.limits, options, access)
     : undefined;
   const prefixes = [...(options.assign ?? []), ...(allowances?.prefixes ?? [])];
   const pattern = (options.by ?? (options.assign ? "" : "{tenant}/")) || null;

@@ -3,7 +3,7 @@ import { parseSize } from "../../../base/sizes.ts";
 
 /** What the file says of how a cell is to be read. */
 export interface CellFormat {
-  /** In a file whose cells are not separated by commas, a point may be a thousands separator. */
+  /** Unless commas separate the cells, or this is a workbook's number, a point may be a thousands separator. */
   pointMayGroup: boolean;
   /** From a heading such as `Quota (GB)`. */
   unit: string | undefined;
@@ -17,6 +17,17 @@ export const orNone =
   (read: CellReader): CellReader =>
   (text, manner) =>
     isNone(text) ? null : read(text, manner);
+
+/** Stands for a formula whose result was not saved, as in a workbook that a program wrote. */
+export const UNCALCULATED = "#UNCALCULATED!";
+
+/** A formula's error is no value, and no empty cell either. */
+export function refuseError(text: string): void {
+  if (text === UNCALCULATED)
+    throw new RangeError("This formula has no saved result. Open the file in a spreadsheet program, and save it.");
+  if (/^#(N\/A|NAME\?|(REF|VALUE|NUM|NULL|SPILL|CALC|ERROR|DIV\/0)!)$/.test(text))
+    throw new RangeError(`The formula here gives ${text} in place of a value. Mend it, or empty the cell.`);
+}
 
 export function refuseRounded(text: string): string {
   if (!/^\d[.,]\d+E\+\d+$/.test(text)) return text;
@@ -64,26 +75,6 @@ export const yesOrNo: CellReader = (text) => {
   if (/^(true|t|yes|y|1|wahr|vrai|verdadero|vero|waar)$/i.test(text)) return true;
   if (/^(false|f|no|n|0|falsch|faux|falso|onwaar)$/i.test(text)) return false;
   throw new RangeError(`"${text}" is neither true nor false.`);
-};
-
-const CLOCK = String.raw`(?:[T ](\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?\s*(Z|UTC|[+-]\d\d:?\d\d)?)?`;
-const YEAR_FIRST = new RegExp(String.raw`^(\d{4})[-/.](\d\d?)[-/.](\d\d?)${CLOCK}$`, "i");
-
-/** A day means its start, and a time without a zone is in UTC. */
-export const time: CellReader = (text) => {
-  const ordered = text.replace(/^(\d\d?)([./])(\d\d?)\2(\d{4})/, (whole, first, mark, second, year) => {
-    // With points, the day comes first everywhere. With slashes, only a number over 12 tells.
-    if (mark === "." || Number(first) > 12 || Number(first) === Number(second)) return `${year}-${second}-${first}`;
-    return Number(second) > 12 ? `${year}-${first}-${second}` : whole;
-  });
-  const [, year, month = "", day = "", hour = "0", minute = "00", second = "00", zone = "Z"] =
-    YEAR_FIRST.exec(ordered) ?? [];
-  const date = `${year}-${month.padStart(2, "0")}-${day.padStart(2, "0")}`;
-  const atMs = Date.parse(`${date}T${hour.padStart(2, "0")}:${minute}:${second}${zone.replace(/z|utc/i, "Z")}`);
-  // Date.parse takes the 30th of February for a day in March.
-  if (Number.isNaN(atMs) || !new Date(date).toISOString().startsWith(date))
-    throw new RangeError(`"${text}" is not a date with its year first. Write it like 2027-03-01.`);
-  return new Date(atMs).toISOString();
 };
 
 /** A prefix may hold a space or a comma, so a list is split only where the next `s3://` begins. */

@@ -1,5 +1,6 @@
 import type { Column } from "../row.ts";
-import { addresses, type CellReader, count, orNone, refuseRounded, size, time, yesOrNo } from "./cells.ts";
+import { addresses, type CellReader, count, orNone, refuseRounded, size, yesOrNo } from "./cells.ts";
+import { time } from "./dates.ts";
 
 const asWritten: CellReader = (text) => text;
 const lowerCase: CellReader = (text) => text.toLowerCase();

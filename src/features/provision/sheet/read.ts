@@ -1,47 +1,55 @@
-// Reads a spreadsheet of tenants, saved as CSV. Every problem names its cell.
+// Reads a spreadsheet of tenants, saved as .xlsx or as CSV. Every problem names its cell.
 
 import { createReadStream } from "node:fs";
-import { parse } from "csv-parse/sync";
 import { explain } from "../../../base/errors.ts";
 import { printable } from "../../../cli/printable.ts";
 import type * as sheet from "../row.ts";
 import { MAX_SHEET_ROWS, SheetRow } from "../schemas.ts";
+import { refuseError } from "./cells.ts";
 import { ALWAYS_IGNORED, COLUMN_NAMES, columnHeaded, folded } from "./columns.ts";
+import { readCsv } from "./csv.ts";
+import type { SheetOptions } from "./options.ts";
+import { type Table, textOf } from "./table.ts";
 
 const MAX_BYTES = 32 * 2 ** 20;
-const DELIMITERS = [",", ";", "\t", "|"];
-const HEADER_WITHIN_ROWS = 30;
 const PROBLEMS_SHOWN = 20;
+const ZIP_SIGNATURE = "504b0304";
+/** Of Microsoft's compound files. */
+const XLS_SIGNATURE = "d0cf11e0";
 
-const FORMAT = { bom: true, relax_column_count: true, relax_quotes: true, record_delimiter: ["\r\n", "\n", "\r"] };
-
-export interface CsvFile {
+export interface SheetFile {
   rows: sheet.SheetRow[];
   /** The error for problems that are found later, with each named by its cell. */
   refusal(problems: sheet.SheetProblem[]): Error;
 }
 
-/** Removes the character that an export puts before a cell to keep it from being run as a formula. */
-const tidied = (cell: string) => cell.trim().replace(/^'(?=[=+\-@＝＋－＠])/, "");
-
 const lettersOf = (index: number): string =>
   (index >= 26 ? lettersOf(Math.floor(index / 26) - 1) : "") + String.fromCharCode(65 + (index % 26));
 
 /** `-` is standard input. */
-export async function readSheet(path: string, ignored: string[] = []): Promise<CsvFile> {
-  const bytes = await readBounded(path);
-  const { delimiter, index } = findHeader(path, bytes);
-  let records: string[][];
-  try {
-    records = parse(bytes, { ...FORMAT, delimiter, to: index + MAX_SHEET_ROWS + 2 });
-  } catch (error) {
-    throw new Error(`${path} is not valid CSV. ${explain(error)}`);
-  }
-  if (records.length > index + MAX_SHEET_ROWS + 1) throw new Error(`${path} has over 100,000 rows. Split it.`);
-  const headings = (records[index] ?? []).map(tidied);
+export async function readSheet(path: string, options: SheetOptions = {}): Promise<SheetFile> {
+  return parseSheet(path, await readBounded(path), options);
+}
+
+/** The kind of file is told by its first bytes, since standard input has no name. */
+async function tableOf(path: string, bytes: Buffer, sheet: string | undefined): Promise<Table> {
+  const signature = bytes.toString("hex", 0, 4);
+  if (signature === ZIP_SIGNATURE) return (await import("./workbook.ts")).readWorkbook(path, bytes, sheet);
+  if (signature === XLS_SIGNATURE)
+    throw new Error(
+      `${path} is an old .xls workbook, or has a password. Save it as .xlsx without one, or as CSV UTF-8.`,
+    );
+  if (sheet !== undefined) throw new Error(`${path} is not a workbook, so it has no sheets. Leave out --sheet.`);
+  return readCsv(path, bytes);
+}
+
+export async function parseSheet(path: string, bytes: Buffer, options: SheetOptions = {}): Promise<SheetFile> {
+  const { name, records, headerIndex: index, delimiter } = await tableOf(path, bytes, options.sheet);
+  if (records.length > index + MAX_SHEET_ROWS + 1) throw new Error(`${name} has over 100,000 rows. Split it.`);
+  const headings = (records[index] ?? []).map(textOf);
   const columns = headings.map(columnHeaded);
   const body = records
-    .map((record, at) => ({ row: at + 1, cells: record.map(tidied) }))
+    .map((record, at) => ({ row: at + 1, record, cells: record.map(textOf) }))
     .filter(({ row, cells }) => row > index + 1 && holdsData(cells, headings));
 
   const problems: [row: number, at: number, message: string][] = [];
@@ -51,7 +59,7 @@ export async function readSheet(path: string, ignored: string[] = []): Promise<C
       return printable(`  cell ${lettersOf(at)}${row}${heading}: ${message}`);
     });
     const more = all.length > PROBLEMS_SHOWN ? [`  and ${all.length - PROBLEMS_SHOWN} more`] : [];
-    return new Error([`${path} cannot be used, and nothing was changed:`, ...lines, ...more].join("\n"));
+    return new Error([`${name} cannot be used, and nothing was changed:`, ...lines, ...more].join("\n"));
   };
   const placeOf = (name: PropertyKey | undefined) =>
     Math.max(
@@ -59,7 +67,7 @@ export async function readSheet(path: string, ignored: string[] = []): Promise<C
       columns.findIndex((column) => column?.name === name),
     );
 
-  const passedOver = new Set([...ALWAYS_IGNORED, ...ignored].map(folded));
+  const passedOver = new Set([...ALWAYS_IGNORED, ...(options.ignoreColumn ?? [])].map(folded));
   for (const [at, heading] of headings.entries()) {
     if (heading && passedOver.has(folded(heading))) columns[at] = undefined;
     else if (columns[at] && placeOf(columns[at].name) < at)
@@ -79,12 +87,15 @@ export async function readSheet(path: string, ignored: string[] = []): Promise<C
 
   // Some programs end every row with a delimiter. But a single longer row has a cell that an unquoted delimiter split.
   const width = body.reduce((least, { cells }) => Math.min(least, cells.length), body.length > 1 ? Infinity : 0);
-  const rows = body.flatMap(({ row, cells }, place) => {
+  const rows = body.flatMap(({ row, record, cells }, place) => {
     const stray = cells.findIndex(
       (cell, at) => !headings[at] && (cell || (delimiter === "," && at >= Math.max(width, headings.length))),
     );
     if (stray >= 0) {
-      problems.push([row, stray, `This column has no heading. A value with a "${delimiter}" in it must be in quotes.`]);
+      const advice = delimiter
+        ? `A value with a "${delimiter}" in it must be in quotes.`
+        : 'Give it one, such as "notes".';
+      problems.push([row, stray, `This column has no heading. ${advice}`]);
       return [];
     }
     const found = problems.length;
@@ -94,7 +105,13 @@ export async function readSheet(path: string, ignored: string[] = []): Promise<C
       if (!column || !text) continue;
       try {
         if (text.includes("\uFFFD")) throw new RangeError("This is not UTF-8. Save the file as CSV UTF-8.");
-        given[column.name] = column.read(text, { pointMayGroup: delimiter !== ",", unit: column.unit });
+        refuseError(text);
+        if (record[at] instanceof Date && column.name !== "planExpiresAt")
+          throw new RangeError(
+            "The spreadsheet has made this a date. Type it again, in a cell that is formatted as text.",
+          );
+        const pointMayGroup = delimiter !== "," && typeof record[at] === "string";
+        given[column.name] = column.read(text, { pointMayGroup, unit: column.unit });
       } catch (error) {
         problems.push([row, at, explain(error)]);
       }
@@ -135,25 +152,4 @@ async function readBounded(path: string): Promise<Buffer> {
     blocks.push(block);
   }
   return Buffer.concat(blocks);
-}
-
-/** The row, and the delimiter, that give the most known headings with the tenant's name among them. */
-function findHeader(path: string, bytes: Buffer): { delimiter: string; index: number } {
-  const candidates = DELIMITERS.flatMap((delimiter) => {
-    const records: string[][] = parse(bytes, {
-      ...FORMAT,
-      delimiter,
-      to: HEADER_WITHIN_ROWS,
-      skip_records_with_error: true,
-    });
-    return records.flatMap((record, index) => {
-      const known = record.flatMap((heading) => columnHeaded(tidied(heading))?.name ?? []);
-      return known.includes("name") ? { delimiter, index, known: known.length } : [];
-    });
-  });
-  const [best] = candidates.sort((a, b) => b.known - a.known);
-  if (best) return best;
-  throw new Error(
-    `${path} has no header with a column "name" or "tenant" in its first 30 rows. It must be saved as CSV UTF-8.`,
-  );
 }
