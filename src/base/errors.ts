@@ -198,6 +198,8 @@ interface Extras {
   cause?: unknown;
   /** Headers that the reply must carry. */
   headers?: Record<string, string>;
+  /** Further elements of S3's error document. */
+  elements?: Record<string, string>;
   /** The limit that refused the request, for /metrics. */
   limit?: string | undefined;
   redactions?: Redactions | undefined;
@@ -215,6 +217,7 @@ const shortened = (message: string) =>
 export class PlimsollError extends Error {
   readonly status: number;
   readonly headers: Record<string, string> | undefined;
+  readonly elements: Record<string, string> | undefined;
   readonly limit: string | undefined;
   readonly redactions: Redactions | undefined;
   readonly figures: Partial<QuotaFigures> | undefined;
@@ -231,6 +234,7 @@ export class PlimsollError extends Error {
     Error.stackTraceLimit = stackTraceLimit;
     this.status = CATALOGUE[code][0];
     this.headers = extras?.headers;
+    this.elements = extras?.elements;
     this.limit = extras?.limit;
     this.redactions = extras?.redactions;
     this.figures = extras?.figures;

@@ -19,7 +19,7 @@ export function parseTree(bytes: Uint8Array): XmlTree {
     // XML reads every line ending as LF. The parser would see to that too, in quadratic time.
     const text = new TextDecoder("utf-8", { fatal: true }).decode(bytes).replace(/\r\n?/g, "\n");
     checkElementCount(text);
-    const { root } = parseXml(text);
+    const { root } = parseXml(text.trimStart());
     if (!root) throw new Error("there is no root element");
     return treeOf(root, 1);
   } catch (error) {
@@ -46,5 +46,6 @@ function treeOf(element: XmlElement, depth: number): XmlTree {
     if (child instanceof XmlElement) children.push(treeOf(child, depth + 1));
     else if (child instanceof XmlText) children.push(child.text);
   }
-  return { name: element.name, children };
+  // Without its namespace's prefix, which some serializers write.
+  return { name: element.name.slice(element.name.indexOf(":") + 1), children };
 }

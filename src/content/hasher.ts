@@ -5,7 +5,7 @@ import { createCRC64 } from "hash-wasm";
 import type { ChecksumAlgorithm } from "../ledger/rows.ts";
 import { BlockSummer } from "./block-sums.ts";
 
-export type HashName = ChecksumAlgorithm | "MD5" | "BLOCKS";
+export type HashName = ChecksumAlgorithm | "BLOCKS";
 
 /** Base64, big-endian, as S3 writes checksums. */
 export type Sums = Partial<Record<HashName | "TAGS", string>>;
@@ -49,6 +49,7 @@ const START: Record<HashName, () => Running> = {
   MD5: () => createHash("md5"),
   SHA1: () => createHash("sha1"),
   SHA256: () => createHash("sha256"),
+  SHA512: () => createHash("sha512"),
   CRC32: () => runningCrc32(crc32),
   CRC32C: () => runningCrc32(crc32c),
   CRC64NVME: runningCrc64,

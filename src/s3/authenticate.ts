@@ -9,6 +9,8 @@ const MAX_SKEW_MS = 15 * 60_000;
 const MAX_EXPIRES_SECONDS = 7 * 86_400;
 const AUTHORIZATION = /^AWS4-HMAC-SHA256 +Credential=([^,]+), *SignedHeaders=([^,]+), *Signature=(\S+)$/;
 const TIMESTAMP = /^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)Z$/;
+/** The first is signed as the payload's hash. CloudFront adds the second. */
+const MAY_BE_UNSIGNED = ["x-amz-content-sha256", "x-amz-cf-id"];
 
 /** What a request says about how it was signed. */
 interface Claim {
@@ -39,16 +41,41 @@ export async function authenticate(request: S3Request, findCaller: FindCaller, n
   if (!caller) throw new PlimsollError("InvalidAccessKeyId");
 
   const key = caller.signingKey(scope);
-  const canonical = canonicalRequest({ method: request.method, path: request.path, query, headers, payloadHash });
-  // Node reads a header's bytes as Latin-1. Some clients sign those bytes; others send Latin-1 and sign UTF-8.
-  const matches = (text: string | Buffer) => isSameSignature(key.signRequest(timestamp, text), signature);
-  if (!matches(canonical) && !matches(Buffer.from(canonical, "latin1")))
-    throw new PlimsollError("SignatureDoesNotMatch");
+  const matches = (given: Pairs) => {
+    const canonical = canonicalRequest({
+      method: request.method,
+      path: request.path,
+      query,
+      headers: given,
+      payloadHash,
+    });
+    // Node reads a header's bytes as Latin-1. Some clients sign those bytes; others send Latin-1 and sign UTF-8.
+    return (
+      isSameSignature(key.signRequest(timestamp, canonical), signature) ||
+      isSameSignature(key.signRequest(timestamp, Buffer.from(canonical, "latin1")), signature)
+    );
+  };
+  if (!matches(headers) && !beforeProxies(headers).some(matches)) throw new PlimsollError("SignatureDoesNotMatch");
 
   hoistHeaders(request, isHoisted);
   const holdsKey = !claim.isPresigned;
   return { tenantId: caller.tenantId, caller, holdsKey, payloadHash, seed: { key, timestamp, signature } };
 }
+
+/** Headers that concern one connection, which a proxy drops or replaces, each with the value that clients sign. */
+const HOP_BY_HOP = new Map([
+  ["expect", "100-continue"],
+  ["transfer-encoding", "chunked"],
+  ["connection", "keep-alive"],
+]);
+/** A CDN also replaces the Accept-Encoding that the Go SDK signs. */
+const THROUGH_CDN = new Map([...HOP_BY_HOP, ["accept-encoding", "identity"]]);
+
+/** What signed headers may have been before a proxy changed them. None of these changes what a request does. */
+const beforeProxies = (headers: Pairs): Pairs[] =>
+  [HOP_BY_HOP, THROUGH_CDN]
+    .filter((usual) => headers.some(([name, value]) => (usual.get(name) ?? value) !== value))
+    .map((usual) => headers.map(([name, value]) => [name, usual.get(name) ?? value]));
 
 function claimInHeaders(request: S3Request, nowMs: number): Claim {
   const authorization = request.header("authorization") ?? "";
@@ -56,13 +83,16 @@ function claimInHeaders(request: S3Request, nowMs: number): Claim {
   const [, credential, signedHeaders, signature] = AUTHORIZATION.exec(authorization) ?? [];
   if (!credential || !signedHeaders || !signature) throw new PlimsollError("AuthorizationHeaderMalformed");
 
-  const timestamp =
-    request.header("x-amz-date") ?? new Date(request.header("date") ?? "").toJSON()?.replace(/[-:]|\.\d+/g, "") ?? "";
+  const timestamp = request.header("x-amz-date") ?? timestampOf(request.header("date") ?? "");
   if (Math.abs(signedAtMs(timestamp) - nowMs) > MAX_SKEW_MS) throw new PlimsollError("RequestTimeTooSkewed");
   const payloadHash = request.header("x-amz-content-sha256");
   if (!payloadHash) throw new PlimsollError("InvalidRequest", "The header x-amz-content-sha256 is missing.");
   return { credential, signedHeaders, signature, timestamp, payloadHash, query: request.query, isPresigned: false };
 }
+
+/** A Date header is in HTTP's form, or in that of X-Amz-Date. */
+const timestampOf = (date: string) =>
+  TIMESTAMP.test(date) ? date : (new Date(date).toJSON()?.replace(/[-:]|\.\d+/g, "") ?? "");
 
 function claimInQuery(request: S3Request, nowMs: number): Claim {
   if (request.param("X-Amz-Algorithm") !== ALGORITHM) throw onlyVersion4();
@@ -116,8 +146,8 @@ function signedHeaders({ headers, message }: S3Request, names: string[]): Pairs 
   for (const name in headers) {
     received += 1;
     // An added x-amz-copy-source, for one, would turn a presigned PUT into a copy.
-    const mustBeSigned = name === "host" || (name.startsWith("x-amz-") && name !== "x-amz-content-sha256");
-    if (mustBeSigned && !names.includes(name))
+    const mustBeSigned = name === "host" || name.startsWith("x-amz-");
+    if (mustBeSigned && !names.includes(name) && !MAY_BE_UNSIGNED.includes(name))
       throw new PlimsollError("AccessDenied", `The header ${name} was sent but not signed.`);
   }
   // Node joins a repeated header with ", ", and a signature with ",".

@@ -52,6 +52,7 @@ export async function authorizedBucket(call: Call, action: Action, target: Targe
     // Only now, so that strangers cannot use up the owner's rate.
     if (becomesGuest) call.terms = await gate.admit(bucket.tenantId);
   }
+  checkOwner(call, bucket, target);
   if (bucket.revisions?.notification && call.request.method !== "GET")
     bucket = {
       ...bucket,
@@ -63,6 +64,17 @@ export async function authorizedBucket(call: Call, action: Action, target: Targe
     if (acl) admitAcl(acl, bucket.isPublic, await sharingIn(call, bucket));
   }
   return bucket;
+}
+
+/** A tenant's id stands for an AWS account, as it does in a policy. */
+function checkOwner({ request, form }: Call, { tenantId }: BucketRef, { isCopySource }: Target): void {
+  const name = isCopySource ? "x-amz-source-expected-bucket-owner" : "x-amz-expected-bucket-owner";
+  const expected = request.header(name) ?? form?.header(name);
+  if (expected !== undefined && expected !== tenantId)
+    throw new PlimsollError(
+      "AccessDenied",
+      `The bucket's owner is not the one in ${name}. An owner is a tenant's id, as its ListBuckets shows it.`,
+    );
 }
 
 /** Authorizes a further action in a bucket that the request has found. */

@@ -70,9 +70,19 @@ function payloadOfSize(call: Call, sizeBytes: number, checksum: Checksum | null)
   return { sizeBytes, awaitsGoAhead, open, checksumAlgorithm, claims, cipherKey: undefined };
 }
 
+/** Some SDKs name a document's root after its shape in S3's model, or after the member that holds it. */
+const ROOT_ALIASES = new Map([
+  ["CompletedMultipartUpload", "CompleteMultipartUpload"],
+  ["MultipartUpload", "CompleteMultipartUpload"],
+  ["BucketLifecycleConfiguration", "LifecycleConfiguration"],
+  ["ObjectLockRetention", "Retention"],
+  ["ObjectLockLegalHold", "LegalHold"],
+]);
+
 export async function readXml(call: Call, rootName: string, checksum?: null): Promise<XmlNode> {
   const root = await readDocument(call.signed.tenantId, payloadOf(call, checksum));
-  if (root.name !== rootName) throw new PlimsollError("MalformedXML", `The body must be a <${rootName}>.`);
+  if ((ROOT_ALIASES.get(root.name) ?? root.name) !== rootName)
+    throw new PlimsollError("MalformedXML", `The body must be a <${rootName}>.`);
   return root;
 }
 

@@ -3,6 +3,7 @@ import { PlimsollError } from "../base/errors.ts";
 import type { ByteRange } from "../content/stores/store.ts";
 import type { Conditions } from "../ledger/versions.ts";
 import type { StoredVersion } from "../objects/catalog.ts";
+import { notImplemented } from "./protections.ts";
 import { parseInteger, type S3Request } from "./request.ts";
 
 export const quoted = (etag: string): string => `"${etag}"`;
@@ -14,9 +15,15 @@ const lists = (header: string, etag: string) =>
     .map(unquoted)
     .some((listed) => listed === "*" || listed === etag);
 
+const TIME_OF_DAY = /\d:\d\d:\d\d/;
+
+/** NaN if it is no date. `Date.parse` alone would take "0" for one, and read HTTP's zoneless form in local time. */
+const parseDate = (text: string) =>
+  TIME_OF_DAY.test(text) ? Date.parse(/:\d\d \d{4}$/.test(text) ? `${text} GMT` : text) : Number.NaN;
+
 /** HTTP dates have whole seconds. An invalid date gives NaN, so its condition is ignored. */
 const secondsSince = (date: string | undefined, { modifiedAtMs }: { modifiedAtMs: number }) =>
-  date === undefined ? Number.NaN : Math.floor(modifiedAtMs / 1000) - Date.parse(date) / 1000;
+  date === undefined ? Number.NaN : Math.floor(modifiedAtMs / 1000) - parseDate(date) / 1000;
 
 /** Throws if a precondition fails, and tells whether the client has this version already. A copy's headers have a `prefix`. */
 export function isNotModified(request: S3Request, version: StoredVersion, prefix = ""): boolean {
@@ -36,12 +43,14 @@ export function writeConditions(request: S3Request): Conditions | undefined {
   const ifMatch = request.header("if-match");
   const ifNoneMatch = request.header("if-none-match");
   if (ifMatch === undefined && ifNoneMatch === undefined) return undefined;
+  // Compared as one ETag, a list would match nothing, and so protect nothing.
+  if (ifNoneMatch?.includes(",")) throw notImplemented("a list in a write's If-None-Match", "Send one ETag, or *.");
   return { ifMatch: ifMatch && unquoted(ifMatch), ifNoneMatch: ifNoneMatch && unquoted(ifNoneMatch) };
 }
 
 /** A delete's conditions come in headers or in XML. */
 export function deleteConditions(etag?: string, size?: string, time?: string): Conditions {
-  const ifModifiedAtMs = time === undefined ? undefined : Date.parse(time);
+  const ifModifiedAtMs = time === undefined ? undefined : parseDate(time.trim());
   if (Number.isNaN(ifModifiedAtMs)) throw new PlimsollError("InvalidArgument", `"${time}" is not a time.`);
   return {
     ifMatch: etag && unquoted(etag),
@@ -62,10 +71,14 @@ export function requestedRange(
   if (ifRange && ifRange !== quoted(version.etag) && secondsSince(ifRange, version) !== 0) return undefined;
 
   const { sizeBytes } = version;
+  // The last bytes of an empty object are all of it, which no Content-Range can describe.
+  if (sizeBytes === 0 && !first && Number(last) > 0) return undefined;
   const startByte = first ? Number(first) : Math.max(0, sizeBytes - Number(last));
   if (startByte >= sizeBytes) {
     throw new PlimsollError("InvalidRange", `The range lies outside the object, which has ${sizeBytes} bytes.`, {
       headers: { "content-range": `bytes */${sizeBytes}` },
+      // AWS's Common Runtime downloads by ranges, and knows an empty object by this size.
+      elements: { RangeRequested: request.header("range") ?? "", ActualObjectSize: String(sizeBytes) },
     });
   }
   return { startByte, sizeBytes: (first && last ? Math.min(sizeBytes, Number(last) + 1) : sizeBytes) - startByte };

@@ -7,5 +7,9 @@ export function copySourceOf(request: S3Request) {
   const [bucketName, key] = splitOnce(decode(path).replace(/^\//, ""), "/");
   if (!bucketName || !key) throw new PlimsollError("InvalidArgument", "x-amz-copy-source must be BUCKET/KEY.");
   checkKey(key);
-  return { bucketName, key, versionId: new Map(parseQuery(query)).get("versionId") };
+  const params = parseQuery(query);
+  // To drop the rest of an unescaped key would copy another object.
+  if (params.some(([name]) => name !== "versionId"))
+    throw new PlimsollError("InvalidArgument", "x-amz-copy-source takes only ?versionId=. Write a key's ? as %3F.");
+  return { bucketName, key, versionId: params.at(-1)?.[1] };
 }

@@ -9,10 +9,13 @@ import { classOfWrite } from "../objects/classes.ts";
 import { cannedAclOf } from "./acl.ts";
 import type { Call } from "./call.ts";
 import { lockInHeaders } from "./locks.ts";
+import { decodeMetadata } from "./metadata.ts";
 import type { HasHeaders } from "./request.ts";
 import { tagsInHeaders } from "./tags.ts";
 
 const MAX_HEADERS_BYTES = 8192;
+/** Only a website endpoint would act on it, so it is stored and returned like any other header. */
+const REDIRECT = "x-amz-website-redirect-location";
 
 export function descriptionOf(request: HasHeaders): Description {
   const storageClass = request.header("x-amz-storage-class") || "STANDARD";
@@ -26,8 +29,9 @@ export function descriptionOf(request: HasHeaders): Description {
   let [metadataBytes, headersBytes] = [0, 0];
   for (const name in request.headers) {
     const isMetadata = name.startsWith(METADATA);
-    if (!isMetadata && !KEPT_HEADERS.has(name)) continue;
-    const value = name === "content-encoding" ? withoutChunking(request.header(name)) : (request.header(name) ?? "");
+    if (!isMetadata && !KEPT_HEADERS.has(name) && name !== REDIRECT) continue;
+    const sent = request.header(name) ?? "";
+    const value = isMetadata ? decodeMetadata(sent) : name === "content-encoding" ? withoutChunking(sent) : sent;
     if (isMetadata) metadataBytes += name.length - METADATA.length + value.length;
     headersBytes += name.length + value.length;
     if (isMetadata || value) headers[name] = value;
@@ -41,6 +45,12 @@ export function descriptionOf(request: HasHeaders): Description {
     acl: cannedAclOf(request) === "public-read" ? "public-read" : null,
     lock: lockInHeaders(request),
   };
+}
+
+/** The headers of a copy that keeps its source's metadata. As in S3, a redirect is the request's, never the source's. */
+export function copiedHeaders({ headers: asked }: Description, source: Description): Description["headers"] {
+  const { [REDIRECT]: _, ...headers } = source.headers;
+  return asked[REDIRECT] ? { ...headers, [REDIRECT]: asked[REDIRECT] } : headers;
 }
 
 /** The plan of a bucket's owner, who pays for what is stored there. */

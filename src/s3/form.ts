@@ -6,6 +6,7 @@ import { explain, PlimsollError } from "../base/errors.ts";
 import { KEPT_HEADERS } from "../content/kept-headers.ts";
 import { chunksOf } from "../objects/request-body.ts";
 import { asHeaderValue, type HasHeaders, type S3Request } from "./request.ts";
+import { isSubresource } from "./router.ts";
 
 /** S3's limit on the names and values of the fields. */
 const MAX_FIELD_BYTES = 20 * 1024;
@@ -16,12 +17,12 @@ const FIELDS_TIMEOUT_MS = 60_000;
 // biome-ignore lint/suspicious/noTemplateCurlyInString: it is S3's own placeholder
 const FILENAME = "${filename}";
 
-export const isForm = ({ method, bucketName, key, query, headers }: S3Request): boolean =>
-  method === "POST" &&
-  bucketName !== "" &&
-  key === "" &&
-  query.length === 0 &&
-  /^multipart\/form-data/i.test(headers["content-type"] ?? "");
+export const isForm = (request: S3Request): boolean =>
+  request.method === "POST" &&
+  request.bucketName !== "" &&
+  request.key === "" &&
+  !request.query.some(([name, value]) => isSubresource(request, name, value)) &&
+  /^multipart\/form-data/i.test(request.headers["content-type"] ?? "");
 
 let busboy: Promise<{ Busboy: BusboyConstructor }> | undefined;
 function loadBusboy() {

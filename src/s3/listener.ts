@@ -14,7 +14,7 @@ import { authenticate, isSigned } from "./authenticate.ts";
 import type { Call, Operation } from "./call.ts";
 import { Form, isForm } from "./form.ts";
 import { authenticateForm } from "./form-signature.ts";
-import { refuseUnsupportedHeaders } from "./protections.ts";
+import { screenHeaders } from "./protections.ts";
 import { S3Request } from "./request.ts";
 import { Responder } from "./responder.ts";
 import { operationOf } from "./router.ts";
@@ -89,8 +89,8 @@ export function s3Listener(
       const sender = request.header(SENDER_HEADER);
       if (sender) await objects.outflow.originals.refuseOwnRequest(sender);
       // A preflight is no operation: its whole answer is the CORS headers.
-      if (request.method !== "OPTIONS") operation = operationOf(request, signed === ANONYMOUS);
-      refuseUnsupportedHeaders(request);
+      if (request.method !== "OPTIONS") operation = operationOf(request);
+      screenHeaders(request);
       call = {
         request,
         form,

@@ -12,6 +12,8 @@ export interface HasHeaders {
 /** A request, with its target taken apart and decoded. */
 export class S3Request implements HasHeaders {
   readonly method: string;
+  /** The path as it was sent. */
+  readonly encodedPath: string;
   readonly path: string;
   readonly query: Pairs;
   /** Empty for a request about the service as a whole. */
@@ -27,10 +29,10 @@ export class S3Request implements HasHeaders {
   ) {
     // Not `new URL`, which would fold the `..` and `//` that keys may hold.
     const [path, query] = splitOnce(message.url ?? "/", "?");
-    if (!path.startsWith("/")) throw new PlimsollError("InvalidURI");
+    this.encodedPath = path.startsWith("/") ? path : withoutOrigin(path);
     this.method = message.method ?? "GET";
     this.headers = message.headers;
-    this.path = decode(path);
+    this.path = decode(this.encodedPath);
     this.query = parseQuery(query);
     const named = this.path.slice(1);
     [this.bucketName, this.key] = hostedBucket ? [hostedBucket, named] : splitOnce(named, "/");
@@ -45,9 +47,10 @@ export class S3Request implements HasHeaders {
     return this.query.find((pair) => pair[0] === name)?.[1];
   }
 
+  /** An empty one counts as absent. */
   integerParam(name: string, min: number, max: number): number | undefined {
     const text = this.param(name);
-    return text === undefined ? undefined : parseInteger(name, text, min, max);
+    return text ? parseInteger(name, text, min, max) : undefined;
   }
 
   integerHeader(name: string): number | undefined {
@@ -61,7 +64,16 @@ export function splitOnce(text: string, separator: string): [string, string] {
   return at < 0 ? [text, ""] : [text.slice(0, at), text.slice(at + separator.length)];
 }
 
-export function decode(encoded: string): string {
+/** A client that takes the server for a proxy sends the whole URL. */
+function withoutOrigin(url: string): string {
+  const origin = /^https?:\/\/[^/]+/i.exec(url)?.[0];
+  if (!origin) throw new PlimsollError("InvalidURI");
+  return url.slice(origin.length) || "/";
+}
+
+/** S3 reads `+` as a space everywhere: in a path and a copy's source, as in a query. */
+export function decode(text: string): string {
+  const encoded = text.includes("+") ? text.replaceAll("+", " ") : text;
   if (!encoded.includes("%")) return encoded;
   try {
     // Neither XML nor PostgreSQL can hold a NUL.
@@ -73,7 +85,6 @@ export function decode(encoded: string): string {
 export function parseQuery(query: string): Pairs {
   if (!query) return [];
   const pairs = query
-    .replaceAll("+", " ")
     .split("&")
     .filter(Boolean)
     .map((pair) => splitOnce(pair, "="));

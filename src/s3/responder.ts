@@ -67,9 +67,9 @@ export class Responder {
    * Many clients read no reply until they have sent their whole body, and closing on them would turn
    * the error into a broken pipe, which they retry. So the rest is read and dropped, for up to `drainMs`.
    */
-  fail({ status, code, message, headers }: PlimsollError, drainMs: number): void {
+  fail({ status, code, message, headers, elements }: PlimsollError, drainMs: number): void {
     const { response } = this;
-    const xml = renderElements({ Error: { Code: code, Message: message, RequestId: this.requestId } });
+    const xml = renderElements({ Error: { Code: code, Message: message, ...elements, RequestId: this.requestId } });
     if (this.#isBeating) return void response.end(xml);
     if (response.headersSent) return void response.destroy();
 

@@ -23,7 +23,6 @@ import { UNSET_ROUTES } from "./operations/unset.ts";
 import * as write from "./operations/write.ts";
 import { notImplemented } from "./protections.ts";
 import type { S3Request } from "./request.ts";
-import { VERSION_2_PARAMS } from "./sigv2.ts";
 
 /** COPY stands for a PUT with `x-amz-copy-source`. */
 // biome-ignore format: a table
@@ -121,25 +120,46 @@ export const ROUTES: ReadonlyMap<string, Operation> = new Map(
   [...TABLE, ...UNSET_ROUTES].map(([route, name, action, handler]) => [route, { name, action, handler }]),
 );
 
-/** Parameters that qualify an operation. Any other is a sub-resource, and so is never taken for a plain PUT or DELETE. */
-const ARGUMENT =
-  /^(x-.*|response-.*|prefix|delimiter|encoding-type|fetch-owner|start-after|continuation-token|bucket-region|read-stats|(start|end)-date|(.*-)?marker|max-.*)$/i;
-const isSubresource = (name: string) => !ARGUMENT.test(name) && !VERSION_2_PARAMS.has(name);
+/** Sub-resources that no route has: S3's own, then those of MinIO's `mc watch` and of RGW's appends. */
+const LACKED_ON_OBJECTS = ["annotation", "part", "renameObject", "select", "torrent"];
+const LACKED = [
+  ...LACKED_ON_OBJECTS,
+  ...["Configuration", "Table", "AnnotationTable", "InventoryTable", "JournalTable"].map((name) => `metadata${name}`),
+  ...["abac", "default-storage-class", "session", "events", "append"],
+];
 
-/** Links to public objects pick up parameters such as `?v=2`, which mean nothing. */
-const SUBRESOURCES = new Set([...ROUTES.keys()].flatMap((route) => route.split(/[?&]/).slice(1)));
-const isKnownSubresource = (name: string) => SUBRESOURCES.has(name);
+const subresourcesOf = (routes: string[]) => routes.flatMap((route) => route.split(/[?&]/).slice(1));
+/** `id` only qualifies another sub-resource, and applications use that name in their own links. */
+const SUBRESOURCES = new Set([...subresourcesOf([...ROUTES.keys()]).filter((name) => name !== "id"), ...LACKED]);
+const ON_OBJECTS = new Set([
+  ...subresourcesOf([...ROUTES.keys()].filter((route) => route.includes("/key"))),
+  ...LACKED_ON_OBJECTS,
+]);
+const IN_LOWER_CASE = new Set([...SUBRESOURCES].map((name) => name.toLowerCase()));
 
-function routeOf(request: S3Request, isAnonymous: boolean): string {
-  const method = request.method === "PUT" && "x-amz-copy-source" in request.headers ? "COPY" : request.method;
-  const target = request.key ? "/bucket/key" : request.bucketName ? "/bucket" : "/";
-  const subresources = request.query.map(([name]) => name).filter(isAnonymous ? isKnownSubresource : isSubresource);
-  return subresources.length > 0 ? `${method} ${target}?${subresources.sort().join("&")}` : `${method} ${target}`;
+/** A presigner moves these headers into the query, even when they are empty. */
+const HOISTED = /^(x|content)-/i;
+
+/**
+ * Whether a parameter chooses the operation. As in S3, an unknown one is ignored. But a write with a bare unknown name,
+ * which is how S3 adds operations, or with a known one in the wrong case, must never pass for a plain PUT or DELETE.
+ */
+export function isSubresource({ method, key }: S3Request, name: string, value: string): boolean {
+  if (method !== "GET" && method !== "HEAD")
+    return value === "" ? !HOISTED.test(name) : name !== "x-id" && IN_LOWER_CASE.has(name.toLowerCase());
+  if (key) return ON_OBJECTS.has(name);
+  return name === "list-type" ? value === "2" : SUBRESOURCES.has(name);
 }
 
-export function operationOf(request: S3Request, isAnonymous = false): Operation {
-  const route = routeOf(request, isAnonymous);
-  const operation = request.method === "COPY" ? undefined : ROUTES.get(route);
+export function operationOf(request: S3Request): Operation {
+  const method = request.method === "PUT" && "x-amz-copy-source" in request.headers ? "COPY" : request.method;
+  const plain = `${method} ${request.key ? "/bucket/key" : request.bucketName ? "/bucket" : "/"}`;
+  const names: string[] = [];
+  for (const [name, value] of request.query)
+    if (isSubresource(request, name, value) && !names.includes(name)) names.push(name);
+  const route = names.length > 0 ? `${plain}?${names.sort().join("&")}` : plain;
+  const withId = names.length > 0 && request.param("id") && ROUTES.get(`${plain}?${["id", ...names].sort().join("&")}`);
+  const operation = request.method === "COPY" ? undefined : withId || ROUTES.get(route);
   if (operation) return operation;
-  throw route.includes("?") ? notImplemented(route) : new PlimsollError("MethodNotAllowed");
+  throw names.length > 0 ? notImplemented(route) : new PlimsollError("MethodNotAllowed");
 }

@@ -6,12 +6,10 @@ import { PlimsollError } from "../base/errors.ts";
 import { UNSIGNED_PAYLOAD } from "../base/sigv4.ts";
 import { KEPT_HEADERS } from "../content/kept-headers.ts";
 import { type S3Request, splitOnce } from "./request.ts";
+import { isSubresource } from "./router.ts";
 import { type FindCaller, hoistHeaders, isSameSignature, type Signed } from "./signed.ts";
 
 const SIGNED_HEADERS = ["content-md5", "content-type"];
-
-/** What presigning adds to a query, besides x-amz-* headers. */
-export const VERSION_2_PARAMS = new Set(["AWSAccessKeyId", "Expires", "Signature", ...SIGNED_HEADERS]);
 
 /** The parameters that version 2 signs, of those that Plimsoll serves. */
 const SIGNED_PARAMS = new Set([
@@ -29,10 +27,6 @@ const SIGNED_PARAMS = new Set([
   "versions",
   ...[...KEPT_HEADERS].map((name) => `response-${name}`),
 ]);
-
-/** These parameters are not signed, but they affect only the paging and format of a signed listing. */
-const PAGING_PARAM =
-  /^(list-type|encoding-type|delimiter|fetch-owner|start-after|continuation-token|(.*-)?marker|max-.*)$/;
 
 const isSignedHeader = (name: string) => name.startsWith("x-amz-") || SIGNED_HEADERS.includes(name);
 
@@ -72,8 +66,8 @@ export async function authenticateVersion2(request: S3Request, findCaller: FindC
 }
 
 /** The path is signed as it was sent, except that some clients add a slash to a bucket's. */
-function resourcesOf({ message, query, key, hostedBucket }: S3Request): string[] {
-  const path = (hostedBucket ? `/${hostedBucket}` : "") + splitOnce(message.url ?? "", "?")[0];
+function resourcesOf({ encodedPath, query, key, hostedBucket }: S3Request): string[] {
+  const path = (hostedBucket ? `/${hostedBucket}` : "") + encodedPath;
   const params = query
     .filter(([name]) => SIGNED_PARAMS.has(name))
     .sort(([a], [b]) => (a < b ? -1 : Number(a > b)))
@@ -82,17 +76,22 @@ function resourcesOf({ message, query, key, hostedBucket }: S3Request): string[]
   return key || path.endsWith("/") ? [path + suffix] : [path + suffix, `${path}/${suffix}`];
 }
 
-function refuseUnsigned({ method, query, headers }: S3Request): void {
+function refuseUnsigned(request: S3Request): void {
+  const { method, query, headers } = request;
   // ?attributes is not signed, but its header is. Taken out of a URL, it would leave a GetObject.
   const asksAttributes = query.some(([name]) => name === "attributes");
   if (asksAttributes !== "x-amz-object-attributes" in headers) throw unsigned("parameter attributes");
   for (const [name, value] of query) {
-    if (VERSION_2_PARAMS.has(name) || name.startsWith("x-amz-")) continue;
-    if (method === "GET" && (name === "attributes" || name === "prefix" || PAGING_PARAM.test(name))) continue;
+    if (!SIGNED_PARAMS.has(name)) {
+      const isAllowed = method === "GET" && (name === "attributes" || name === "list-type");
+      // What chooses no operation is ignored, or affects only the paging and format of a listing that is signed.
+      if (isAllowed || !isSubresource(request, name, value)) continue;
+      throw unsigned(`parameter ${name}`);
+    }
     // Values are signed without escapes, so `a=1&versionId=2` and `a=1%26versionId%3D2` have one signature.
     const [, ...tails] = value.split("&");
     const hidesAnother = tails.some((tail) => SIGNED_PARAMS.has(splitOnce(tail, "=")[0]));
-    if (!SIGNED_PARAMS.has(name) || hidesAnother) throw unsigned(`parameter ${name}`);
+    if (hidesAnother) throw unsigned(`parameter ${name}`);
   }
   if (method !== "PUT" && method !== "POST") return;
   for (const name of KEPT_HEADERS) if (name in headers && !isSignedHeader(name)) throw unsigned(`header ${name}`);

@@ -64,8 +64,7 @@ describeEachDatabase("objects", (dialect) => {
       "content-language": "fr",
       "content-type": "text/plain; charset=utf-8",
       expires: "0",
-      "x-amz-meta-utf8": asBytes("à Zoë 😀 à"),
-      "x-amz-meta-latin1": "caf\xe9",
+      "x-amz-meta-ascii": "a_b =? c",
       "x-amz-meta-empty": "",
     };
     for (const sizeBytes of [0, KiB, MiB]) {

@@ -127,7 +127,7 @@ test("a protection that Plimsoll lacks gets 501, in a header or in the query", a
   for (const [name, value] of Object.entries({
     "x-amz-server-side-encryption": "aws:kms",
     "x-amz-server-side-encryption-aws-kms-key-id": "alias/mine",
-    "x-amz-expected-bucket-owner": "111122223333",
+    "x-amz-mfa": "serial-123456",
     "x-amz-write-offset-bytes": "0",
   })) {
     for (const line of ["PUT /files/key?", "POST /files/key?uploads&", "PUT /new?"]) {

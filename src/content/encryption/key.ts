@@ -36,7 +36,10 @@ export function toggleMask(key: CipherKey | undefined, { etag, checksum }: Diges
   if (!checksum || !key || !isCustomers(key.encryption)) return checksum;
   const { algorithm } = checksum;
   const [sum = "", ...partCount] = checksum.value.split("-");
-  const mask = keyedHash(key.bytes, "checksum", [etag, algorithm, ...partCount].join(" "));
+  const subject = [etag, algorithm, ...partCount].join(" ");
+  let mask = keyedHash(key.bytes, "checksum", subject);
+  // This sum is twice as long as one keyed hash.
+  if (algorithm === "SHA512") mask = Buffer.concat([mask, keyedHash(key.bytes, "checksum", `${subject} continued`)]);
   const toggled = Buffer.from(sum, "base64").map((byte, index) => byte ^ mask.readUInt8(index));
   return { algorithm, value: [Buffer.from(toggled).toString("base64"), ...partCount].join("-") };
 }

@@ -10,7 +10,7 @@ import { admitAcl, widerAclOf } from "../acl.ts";
 import { authorizedBucket } from "../authorization.ts";
 import { readOptionalXml, readXml } from "../body.ts";
 import { type Call, type Handler, onBucket, ownerOf } from "../call.ts";
-import { notImplemented } from "../protections.ts";
+import { notImplemented, refuseElements } from "../protections.ts";
 import { tagsIn } from "../tags.ts";
 import { ownershipNamed } from "./ownership.ts";
 
@@ -109,6 +109,7 @@ async function optionsOf(call: Call) {
       `The body of a CreateBucket must be a <CreateBucketConfiguration>. ${hint}`,
     );
   });
+  refuseElements(xml, ["Location", "Bucket"], "directory buckets");
   const region = xml?.text("LocationConstraint")?.trim() || undefined;
   if (region && !/^[!-~]{1,64}$/.test(region))
     throw new PlimsollError("InvalidArgument", "A location has up to 64 ASCII characters, and no spaces.");

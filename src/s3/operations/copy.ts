@@ -12,7 +12,7 @@ import { type Call, onBucket } from "../call.ts";
 import { checksumElement, objectChecksumElements, requestedAlgorithm } from "../checksums.ts";
 import { isNotModified, quoted, writeConditions } from "../conditions.ts";
 import { copySourceOf } from "../copy-source.ts";
-import { descriptionOf } from "../description.ts";
+import { copiedHeaders, descriptionOf } from "../description.ts";
 import { asksForEncryption, COPY_SOURCE_CUSTOMER, encryptionHeaders, findKey } from "../encryption.ts";
 import type { S3Request } from "../request.ts";
 import { settleTarget } from "../target.ts";
@@ -104,13 +104,14 @@ export const copyObject = onBucket(async (call, bucket) => {
   if (copiesTags) target.tags = version.tags;
   if (copiesMetadata) {
     const setsEncryption = asksForEncryption(call) || (target.encryption ?? null) !== version.encryption;
-    if (isTarget && copiesTags && !algorithm && !setsEncryption && !request.header("x-amz-storage-class")) {
+    const setsHeader = request.header("x-amz-storage-class") ?? request.header("x-amz-website-redirect-location");
+    if (isTarget && copiesTags && !algorithm && !setsEncryption && !setsHeader) {
       throw new PlimsollError(
         "InvalidRequest",
         "A copy of an object to itself must change its metadata, tags, storage class, checksum or encryption.",
       );
     }
-    target.headers = version.headers;
+    target.headers = copiedHeaders(target, version);
   }
 
   const copy = await metered(call, original, bucket, version.sizeBytes, () =>

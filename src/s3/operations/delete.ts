@@ -94,7 +94,7 @@ export const deleteObjects = onBucket(async (call, bucket) => {
       }
     }),
   );
-  const isQuiet = xml.text("Quiet")?.trim() === "true";
+  const isQuiet = /^\s*(true|1)\s*$/i.test(xml.text("Quiet") ?? "");
   return {
     xml: {
       DeleteResult: {

@@ -1,5 +1,11 @@
 import { PlimsollError } from "../../base/errors.ts";
-import { currentExpiry, MINIMUM_SIZES, type Subject, uploadExpiry } from "../../features/lifecycle/rules.ts";
+import {
+  currentExpiry,
+  type LifecycleRule,
+  MINIMUM_SIZES,
+  type Subject,
+  uploadExpiry,
+} from "../../features/lifecycle/rules.ts";
 import { saveRules } from "../../features/lifecycle/save.ts";
 import type { BucketRef } from "../../objects/catalog.ts";
 import { readXml } from "../body.ts";
@@ -18,12 +24,20 @@ function minimumSizeOf({ request }: Call) {
   return minimumSize;
 }
 
+/** Terraform waits until it reads this back. S3's default is left out only where it would be untrue of a transition. */
+function minimumSizeHeader(rules: LifecycleRule[]): Headers {
+  const movesAnySize = rules.some(
+    (rule) => (rule.transitions ?? rule.noncurrentTransitions) && (rule.aboveBytes ?? rule.belowBytes) === undefined,
+  );
+  return { [MINIMUM_SIZE]: rules[0]?.minimumSize ?? (movesAnySize ? undefined : "all_storage_classes_128K") };
+}
+
 /** https://docs.aws.amazon.com/AmazonS3/latest/API/API_PutBucketLifecycleConfiguration.html */
 export const putBucketLifecycle = onBucket(async (call, bucket) => {
   const minimumSize = minimumSizeOf(call);
   const rules = rulesIn(await readXml(call, "LifecycleConfiguration")).map((rule) => ({ ...rule, minimumSize }));
   await saveRules(call.objects, bucket, await planOfOwner(call, bucket), { rules });
-  return { headers: { [MINIMUM_SIZE]: minimumSize } };
+  return { headers: minimumSizeHeader(rules) };
 });
 
 /** https://docs.aws.amazon.com/AmazonS3/latest/API/API_GetBucketLifecycleConfiguration.html */
@@ -31,7 +45,7 @@ export const getBucketLifecycle = onBucket(async (call, bucket) => {
   const rules = await rulesOf(call, bucket);
   if (!rules[0]) throw new PlimsollError("NoSuchLifecycleConfiguration");
   return {
-    headers: { [MINIMUM_SIZE]: rules[0].minimumSize },
+    headers: minimumSizeHeader(rules),
     xml: { LifecycleConfiguration: { Rule: rules.map(ruleFields) } },
   };
 });

@@ -18,6 +18,7 @@ import { type Call, ownerOf, readingBucket } from "../call.ts";
 import { quoted } from "../conditions.ts";
 import type { S3Request } from "../request.ts";
 import { checkVersionId } from "../versions.ts";
+import { restoreStatus } from "./restore.ts";
 
 const MAX_PAGE = 1000;
 const AFTER_ALL_VERSIONS = 0;
@@ -38,7 +39,7 @@ function encodeListedKey(key: string): string {
 
 /** What all listings take, and what they all answer. */
 function listingOf(request: S3Request, sizeParam: string) {
-  const encodingType = request.param("encoding-type");
+  const encodingType = request.param("encoding-type")?.toLowerCase() || undefined;
   if (encodingType !== undefined && encodingType !== "url")
     throw new PlimsollError("InvalidArgument", "encoding-type must be url.");
   const encode = (key: string | undefined) => (encodingType && key ? encodePath(key) : key);
@@ -58,27 +59,29 @@ function listingOf(request: S3Request, sizeParam: string) {
   return { terms, encode, encodeKey, common };
 }
 
-const objectFields = (object: ListedObject, Key: string | undefined, Owner: XmlFields | undefined): XmlFields => ({
+const objectFields = (
+  call: Call,
+  object: ListedObject,
+  Key: string | undefined,
+  Owner: XmlFields | undefined,
+): XmlFields => ({
   Key,
   LastModified: rfc3339(object.modifiedAtMs),
   ETag: quoted(object.etag),
   Size: object.sizeBytes,
   StorageClass: object.storageClass,
+  RestoreStatus: restoreStatus(call, object.storageClass),
   Owner,
 });
 
-async function objectsAfter(
-  { request, objects }: Call,
-  bucket: BucketRef,
-  key: string | undefined,
-  owner: XmlFields | undefined,
-) {
+async function objectsAfter(call: Call, bucket: BucketRef, key: string | undefined, owner: XmlFields | undefined) {
+  const { request, objects } = call;
   const { terms, encode, encodeKey, common } = listingOf(request, "max-keys");
   const page = await listPage<ListedObject, boolean>(
     { scan: (stretch) => scanObjects(objects.catalog.session, bucket, stretch), first: false, tiebreakOf: () => true },
     { ...terms, marker: key ? { key, after: true } : undefined },
   );
-  const Contents = page.rows.map((object) => objectFields(object, encodeKey(object.key), owner));
+  const Contents = page.rows.map((object) => objectFields(call, object, encodeKey(object.key), owner));
   return { page, terms, encode, fields: { Name: bucket.name, MaxKeys: terms.maxEntries, ...common(page), Contents } };
 }
 
@@ -96,7 +99,7 @@ export const listObjectsV2 = readingBucket(async (call, bucket) => {
   const { request } = call;
   const token = request.param("continuation-token");
   const startAfter = request.param("start-after");
-  const owner = request.param("fetch-owner") === "true" ? ownerOf(bucket) : undefined;
+  const owner = request.param("fetch-owner")?.toLowerCase() === "true" ? ownerOf(bucket) : undefined;
   const { page, encode, fields } = await objectsAfter(call, bucket, token ? keyOfToken(token) : startAfter, owner);
   return {
     xml: {
@@ -147,7 +150,7 @@ export const listObjectVersions = readingBucket(async (call, bucket) => {
     };
     return row.isMarker
       ? { DeleteMarker: shared }
-      : { Version: { ...shared, ...objectFields(row, shared.Key, Owner) } };
+      : { Version: { ...shared, ...objectFields(call, row, shared.Key, Owner) } };
   });
   return {
     xml: {

@@ -8,6 +8,7 @@ import type { BucketRef } from "../../objects/catalog.ts";
 import { readXml } from "../body.ts";
 import { type Call, onBucket } from "../call.ts";
 import { bypassOf, legalHoldStatus, parseLegalHold, parseMode, parseRetention } from "../locks.ts";
+import { refuseElements } from "../protections.ts";
 import { findNamedObject } from "../versions.ts";
 
 /** https://docs.aws.amazon.com/AmazonS3/latest/API/API_GetObjectLockConfiguration.html */
@@ -32,6 +33,7 @@ export const putObjectLockConfiguration = onBucket(async (call, { tenantId, buck
 
 function defaultRetentionIn(rule: XmlNode): DefaultRetention {
   const [retention] = rule.all("DefaultRetention");
+  refuseElements(retention, ["DefaultEventHold"], "event holds");
   const [period, another] = retention?.all("Days", "Years") ?? [];
   if (!period || another)
     throw new PlimsollError("MalformedXML", "<Rule> needs a <DefaultRetention> with either <Days> or <Years>.");
@@ -69,6 +71,7 @@ export const getObjectRetention = onBucket(async (call, bucket) => {
 /** An empty document removes the retention. https://docs.aws.amazon.com/AmazonS3/latest/API/API_PutObjectRetention.html */
 export const putObjectRetention = onBucket(async (call, bucket) => {
   const xml = await readXml(call, "Retention");
+  if (xml.text("EventHold")?.trim() !== "OFF") refuseElements(xml, ["EventHold", "EventHoldDuration"], "event holds");
   const retention = parseRetention(xml.text("Mode"), xml.text("RetainUntilDate"), "MalformedXML");
   const ref = await versionRefOf(call, bucket);
   const change = { ...ref, retention, bypass: bypassOf(call, bucket, ref.key) };

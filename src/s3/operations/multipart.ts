@@ -11,7 +11,7 @@ import { initiatorOf } from "../authorization.ts";
 import { payloadOf, readXml } from "../body.ts";
 import { type Call, locationOf, onBucket, ownerOf, readingBucket } from "../call.ts";
 import {
-  ALGORITHMS,
+  algorithmNamed,
   checksumElement,
   checksumHeader,
   checksumInHeaders,
@@ -52,7 +52,7 @@ export const createMultipartUpload = onBucket(async (call, bucket) => {
   const { key } = request;
   const uploadId = timeOrderedId();
   const checksumAlgorithm = requestedAlgorithm(request);
-  const checksumType = chooseChecksumType(checksumAlgorithm, request.header("x-amz-checksum-type"));
+  const checksumType = chooseChecksumType(checksumAlgorithm, request.header("x-amz-checksum-type")?.toUpperCase());
   const description = descriptionOf(request);
   await settleClass(call, bucket, description);
   authorizeLock(call, bucket, key, description);
@@ -138,11 +138,13 @@ export const completeMultipartUpload = onBucket(async (call, bucket) => {
 });
 
 function listedPart(part: XmlNode): ListedPart {
-  const algorithm = ALGORITHMS.find((name) => part.text(`Checksum${name}`));
+  const element = part.childNames.find((name) => name.startsWith("Checksum") && part.text(name));
   return {
     partNumber: parseInteger("PartNumber", part.requiredText("PartNumber").trim(), 1, MAX_PARTS),
     etag: unquoted(part.requiredText("ETag")),
-    checksum: algorithm ? { algorithm, value: part.requiredText(`Checksum${algorithm}`).trim() } : null,
+    checksum: element
+      ? { algorithm: algorithmNamed(element.slice("Checksum".length)), value: part.requiredText(element).trim() }
+      : null,
   };
 }
 
@@ -178,7 +180,7 @@ export const listParts = readingBucket(async (call, bucket) => {
         ChecksumAlgorithm: upload.checksumAlgorithm,
         ChecksumType: upload.checksumType,
         PartNumberMarker: marker,
-        NextPartNumberMarker: parts.at(-1)?.partNumber,
+        NextPartNumberMarker: parts.at(-1)?.partNumber ?? marker,
         MaxParts: maxParts,
         IsTruncated: maxParts > 0 && found.length > maxParts,
         Part: parts.map((part) => ({

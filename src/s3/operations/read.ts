@@ -1,7 +1,7 @@
 import { PlimsollError } from "../../base/errors.ts";
 import { toggleMask } from "../../content/encryption/key.ts";
 import { readPlain, readPlainAtOnce } from "../../content/encryption/plain-read.ts";
-import { KEPT_HEADERS } from "../../content/kept-headers.ts";
+import { KEPT_HEADERS, METADATA } from "../../content/kept-headers.ts";
 import { isMultipart } from "../../content/location.ts";
 import type { ByteRange } from "../../content/stores/store.ts";
 import type { Digests } from "../../ledger/rows.ts";
@@ -12,7 +12,8 @@ import { isNotModified, quoted, requestedRange } from "../conditions.ts";
 import { VARY } from "../cors.ts";
 import { encryptionHeaders, keyForRead } from "../encryption.ts";
 import { lockHeaders } from "../locks.ts";
-import { asHeaderValue, type S3Request } from "../request.ts";
+import { encodeMetadata } from "../metadata.ts";
+import { asHeaderValue, parseInteger, type S3Request } from "../request.ts";
 import { confine } from "../sandbox.ts";
 import { findObject, shownVersionId } from "../versions.ts";
 import { expirationHeaders } from "./lifecycle.ts";
@@ -48,7 +49,7 @@ export const getObject = readingObject(async (call, bucket, terms) => {
   headers["x-amz-mp-parts-count"] = partsCount;
   if (partial)
     headers["content-range"] = `bytes ${range.startByte}-${range.startByte + range.sizeBytes - 1}/${version.sizeBytes}`;
-  if (digests?.checksum && request.header("x-amz-checksum-mode") === "ENABLED")
+  if (digests?.checksum && request.header("x-amz-checksum-mode")?.toUpperCase() === "ENABLED")
     Object.assign(headers, objectChecksumHeaders(version.checksum), checksumHeader(toggleMask(cipherKey, digests)));
   const status = partial ? 206 : 200;
   const object = { bucket, key, version, cipherKey };
@@ -88,7 +89,7 @@ function rangeOf(request: S3Request, version: StoredVersion): Portion {
 /** Parts are counted from 1, whatever numbers they were uploaded under. Any other object is its own first part. */
 async function partOf({ request, objects }: Call, bucket: BucketRef, version: StoredVersion): Promise<Portion> {
   if (request.header("range")) throw new PlimsollError("InvalidRequest", "Ask for a Range or a partNumber, not both.");
-  const index = (request.integerParam("partNumber", 1, MAX_PARTS) ?? 1) - 1;
+  const index = parseInteger("partNumber", request.param("partNumber") ?? "", 1, MAX_PARTS) - 1;
   const parts = isMultipart(version) ? await objects.outflow.partsOf(bucket.tenantId, version) : [version];
   const part = parts[index];
   if (!part) throw new PlimsollError("InvalidPart", `The object's last part is number ${parts.length}.`);
@@ -113,11 +114,14 @@ function headersOf({ request, signed, clock }: Call, bucket: BucketRef, version:
     "x-amz-restore": restoreHeader(version.storageClass, clock.nowMs()),
     "x-amz-tagging-count": signed.tenantId === bucket.tenantId ? version.tags?.length : undefined,
     vary: bucket.revisions?.cors && VARY,
-    ...version.headers,
   };
+  for (const name in version.headers) {
+    const value = version.headers[name] ?? "";
+    headers[name] = name.startsWith(METADATA) ? encodeMetadata(value) : value;
+  }
   for (const [param, value] of request.query) {
     const name = param.slice(OVERRIDE.length);
-    if (param.startsWith(OVERRIDE) && KEPT_HEADERS.has(name)) headers[name] = asHeaderValue(param, value);
+    if (value && param.startsWith(OVERRIDE) && KEPT_HEADERS.has(name)) headers[name] = asHeaderValue(param, value);
   }
   // A browser sends no Authorization header to what it opens as a page.
   if (!request.headers.authorization) confine(headers);
