@@ -32,13 +32,15 @@ export async function lockAllowance(batch: Batch, session: Transaction): Promise
   // Each tenant's last attempt may draw a whole block.
   const neededUnits = short.reduce((sum, { lackedUnits }) => sum + lackedUnits - 1 + PREPAID_UNITS, 0);
   const glimpsed = await select(session, allowanceTable, "order by number");
-  // A second pass is needed only if another replica has used up a partition between the unlocked read and the lock.
+  /** Those that another replica has locked. They are waited for only if the others have too little room. */
+  const busy = new Set<number>();
+  // A second pass is needed only if a partition was busy, or was used up between the unlocked read and the lock.
   for (;;) {
     const wanted = new Set<number>();
     for (const { tenantId, month } of short) {
       const split = capToSplit(glimpsed, cap, month);
       let foundUnits = 0;
-      for (const number of partitionsOf(tenantId)) {
+      for (const number of partitionsOf(tenantId).sort((a, b) => Number(busy.has(a)) - Number(busy.has(b)))) {
         const locked = lockedPartition(number);
         const partition = locked ?? glimpsed[number];
         const room = partition && foundUnits < neededUnits ? roomIn(partition, split, month) : 0;
@@ -50,9 +52,20 @@ export async function lockAllowance(batch: Batch, session: Transaction): Promise
         for (const { number } of glimpsed) if (!lockedPartition(number)) wanted.add(number);
     }
     if (wanted.size === 0) return;
-    const keys = [...wanted].sort((a, b) => a - b).map((number) => ({ number }));
+    const numbers = [...wanted].sort((a, b) => a - b);
+    const { forUpdate, forUpdateIfFree } = session.dialect;
+    const lookup = allowanceTable.by(["number"], numbers.some((one) => busy.has(one)) ? forUpdate : forUpdateIfFree);
     rows(allowanceTable).load(
-      (await session.lookUp(allowanceTable.by(["number"], session.dialect.forUpdate), keys)).flat(),
+      (
+        await session.lookUp(
+          lookup,
+          numbers.map((number) => ({ number })),
+        )
+      ).flat(),
     );
+    for (const number of numbers) {
+      if (lockedPartition(number)) busy.delete(number);
+      else busy.add(number);
+    }
   }
 }

@@ -18,10 +18,6 @@ export class Batcher<Item, Result> {
     private readonly maxItems: number,
   ) {}
 
-  get waiting(): number {
-    return this.#queue.length;
-  }
-
   add(item: Item): Promise<Result> {
     return new Promise((resolve, reject) => {
       this.#queue.push({ item, resolve, reject });

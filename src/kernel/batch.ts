@@ -3,8 +3,10 @@
 import { type ErrorCode, explain, hasCode } from "../base/errors.ts";
 import { clockTable } from "./clock/rows.ts";
 import type { Order, Policy } from "./command.ts";
-import type { Database, Transaction } from "./db/database.ts";
+import { USUAL_COMMAND_US } from "./cost.ts";
+import { type Database, LockTimeout, type Transaction } from "./db/database.ts";
 import { Batch } from "./decide.ts";
+import { type LockPolicy, lockFreeScopes } from "./held-locks.ts";
 import type { JobName } from "./jobs/rows.ts";
 import { leasesTable, tasksTable } from "./jobs/rows.ts";
 import type { JournalState } from "./journal/journal.ts";
@@ -23,10 +25,16 @@ export interface Fence {
 
 export type Entry = Order & { fence?: Fence | undefined; yields?: boolean | undefined; claim?: Claim };
 
-export type Outcome = { result: unknown } | { refusal: Refusal } | { failure: { code: ErrorCode; cause: string } };
+/** Why an entry was not run, and should join a later batch: a lock was not free, or its batch cost too much. */
+type Deferral = "lock" | "cost";
+
+export type Outcome =
+  { result: unknown } | { refusal: Refusal } | { failure: { code: ErrorCode; cause: string; deferredFor?: Deferral } };
 
 export interface Report {
   outcomes: Outcome[];
+  /** What each entry cost the committer. */
+  costsUs: number[];
   /** The earliest work that the batch scheduled. */
   dueAtMs: number;
   /** Whether it changed more than the tables that an idle server writes too. */
@@ -53,13 +61,24 @@ export interface Rules {
   policy: Policy;
   /** As of the batch's start, if the database has a journal. */
   journal?: JournalState | undefined;
+  /** For a caller that runs deferred entries again. Without it none is deferred, whatever it costs or waits for. */
+  deferring?: LockPolicy | undefined;
 }
 
 /** Never throws. An entry that breaks its transaction fails alone. */
 export async function commitBatch(db: Database, rules: Rules, entries: Entry[], tries = 1): Promise<Report> {
+  const { skipsLocked, waitMs } = rules.deferring?.next() ?? {};
   try {
-    return await db.transaction((transaction) => runBatch(db, transaction, rules, entries));
+    return await db.transaction(
+      (transaction) => (skipsLocked ? runUnlocked : runBatch)(db, transaction, rules, entries),
+      waitMs,
+    );
   } catch (error) {
+    if (error instanceof LockTimeout) {
+      if (skipsLocked) return commitAroundLock(db, rules, entries);
+      rules.deferring?.noteFailedWait();
+      return commitBatch(db, rules, entries, tries);
+    }
     if (hasCode(error, "DatabaseUnavailable")) return failAll(entries, "DatabaseUnavailable", (error as Error).cause);
     // The batch was rolled back. Another replica may have taken a name first, or one command may have made a later one
     // need rows that were not loaded. Running the commands again, in smaller batches, mends both.
@@ -70,13 +89,24 @@ export async function commitBatch(db: Database, rules: Rules, entries: Entry[], 
   }
 }
 
-/** Finds the entry at fault in few transactions, and keeps the order of all. */
+/** Finds the entry at fault in few transactions, and keeps the order of each scope. */
 async function commitHalves(db: Database, rules: Rules, entries: Entry[]): Promise<Report> {
   const middle = Math.floor(entries.length / 2);
   const first = await commitBatch(db, rules, entries.slice(0, middle));
-  const second = await commitBatch(db, rules, entries.slice(middle));
+  const deferrals = new Map(
+    first.outcomes.flatMap((outcome, index) => {
+      const reason = "failure" in outcome && outcome.failure.deferredFor;
+      return reason ? [[entries[index]?.scopeId, reason] as const] : [];
+    }),
+  );
+  const second = await withDeferred(
+    entries.slice(middle),
+    ({ scopeId }) => deferrals.get(scopeId),
+    (rest) => commitBatch(db, rules, rest),
+  );
   return {
     outcomes: [...first.outcomes, ...second.outcomes],
+    costsUs: [...first.costsUs, ...second.costsUs],
     dueAtMs: Math.min(first.dueAtMs, second.dueAtMs),
     hasChanged: first.hasChanged || second.hasChanged,
     commits: second.commits ?? first.commits,
@@ -84,14 +114,61 @@ async function commitHalves(db: Database, rules: Rules, entries: Entry[]): Promi
   };
 }
 
+/**
+ * For a lock that is no scope's, such as that of a name in a unique index. Background work is deferred first and as a
+ * whole, since all that closes a day needs the same counter.
+ */
+function commitAroundLock(db: Database, rules: Rules, entries: Entry[]): Promise<Report> {
+  const isOneScope = entries.every(({ scopeId }) => scopeId === entries[0]?.scopeId);
+  if (!isOneScope && !entries.some(({ yields }) => yields)) return commitHalves(db, rules, entries);
+  return withDeferred(
+    entries,
+    ({ yields }) => (isOneScope || yields ? "lock" : undefined),
+    (rest) => commitBatch(db, rules, rest),
+  );
+}
+
+/** Runs the entries that have no reason to be deferred, and reports on all. */
+async function withDeferred(
+  entries: Entry[],
+  reasonOf: (entry: Entry) => Deferral | undefined,
+  run: (rest: Entry[]) => Promise<Report>,
+): Promise<Report> {
+  const rest = entries.filter((entry) => !reasonOf(entry));
+  const report = rest.length > 0 ? await run(rest) : { outcomes: [], costsUs: [], dueAtMs: Infinity };
+  const all: Report = { ...report, outcomes: [], costsUs: [] };
+  let next = 0;
+  for (const reason of entries.map(reasonOf)) {
+    all.costsUs.push(reason ? 0 : (report.costsUs[next] as number));
+    all.outcomes.push(reason ? deferral(reason) : (report.outcomes[next++] as Outcome));
+  }
+  return all;
+}
+
+/** The cause is told only if the caller gives up, which it does only on a lock. */
+const deferral = (deferredFor: Deferral): Outcome => ({
+  failure: { code: "DatabaseUnavailable", cause: "another transaction holds a lock that this needs", deferredFor },
+});
+
 export function failAll(entries: Entry[], code: ErrorCode, error: unknown): Report {
   const outcome = { failure: { code, cause: explain(error) } };
-  return { outcomes: entries.map(() => outcome), dueAtMs: Infinity };
+  return { outcomes: entries.map(() => outcome), costsUs: entries.map(() => USUAL_COMMAND_US), dueAtMs: Infinity };
+}
+
+/** Runs the entries whose scopes no other transaction has locked. */
+async function runUnlocked(db: Database, transaction: Transaction, rules: Rules, entries: Entry[]): Promise<Report> {
+  const lockedIds = await lockFreeScopes(new Batch(rules.models, rules.policy, entries), transaction);
+  return withDeferred(
+    entries,
+    ({ scopeId }) => (lockedIds.has(scopeId) ? "lock" : undefined),
+    (rest) => runBatch(db, transaction, rules, rest),
+  );
 }
 
 async function runBatch(db: Database, transaction: Transaction, rules: Rules, entries: Entry[]): Promise<Report> {
   const { models, policy, journal } = rules;
   const batch = new Batch(models, policy, entries);
+  batch.loading.isLimited = rules.deferring !== undefined && entries.length > 1;
   // The holder is matched too, so a process that has lost a lease locks no row that its successor needs.
   const fences = [...new Map(entries.flatMap(({ fence }) => (fence ? [[fence.holder, fence]] : []))).values()];
   const claim = entries[0]?.claim;
@@ -103,6 +180,9 @@ async function runBatch(db: Database, transaction: Transaction, rules: Rules, en
   ]);
   if (commits === null)
     return { ...failAll(entries, "DatabaseUnavailable", "the database has been replaced"), isClaimLost: true };
+  if (batch.loading.hasGivenUp)
+    return { outcomes: entries.map(() => deferral("cost")), costsUs: batch.costsUs, dueAtMs: Infinity };
+  batch.loading.isLimited = false;
   for (const step of models.beforeDeciding) await step(batch, transaction);
 
   const holds = ({ job, holder }: Fence) =>
@@ -127,6 +207,7 @@ async function runBatch(db: Database, transaction: Transaction, rules: Rules, en
     commits,
     recorded: journal && (await record(transaction, changes, journal)),
     outcomes: results.map((result) => (result instanceof Refusal ? { refusal: result } : { result })),
+    costsUs: batch.costsUs,
     dueAtMs: [...batch.rows(tasksTable).changed].reduce(
       (earliest, task) => Math.min(earliest, task.dueAtMs ?? Infinity),
       Infinity,

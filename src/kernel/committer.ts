@@ -1,20 +1,17 @@
-import { Batcher } from "../base/batcher.ts";
 import { PlimsollError } from "../base/errors.ts";
 import { CommitMetrics } from "../base/metrics.ts";
-import type { Entry, Fence, Outcome, Report } from "./batch.ts";
+import type { Entry, Fence, Report } from "./batch.ts";
 import type { CommandName, InputOf, Origin, ResultOf } from "./command.ts";
+import { EntryQueue } from "./entry-queue.ts";
 import type { Journal } from "./journal/journal.ts";
 import type { Refusal } from "./refusal.ts";
 
 export type { Origin };
 
-const MAX_WAITING = 100_000;
-/** Background commands in one batch. This many take a few milliseconds, which is all that they delay a request. */
-const YIELDING_PER_BATCH = 16;
-
 /** How a command is run, beyond who asks for it. */
 export interface Manner {
   fence?: Fence;
+  /** It is background work for many tenants, which all takes one turn, and keeps no order with its scope's commands. */
   yields?: boolean | undefined;
   /** It is answered at once, even while the store is down, and reaches the journal within this time. */
   journalWithinMs?: number | undefined;
@@ -28,9 +25,6 @@ export const UNHURRIED: Manner = { journalWithinMs: Infinity };
 export const COUNTING_READS: Manner = { journalWithinMs: 30_000 };
 /** For a reservation, which its commit carries to the journal anyway. If both are lost, its blob is a stray. */
 export const RESERVING: Manner = { journalWithinMs: 1000 };
-
-/** `isUnrecorded` says that its batch added nothing to the journal. */
-type Decision = Outcome & { isUnrecorded?: boolean };
 
 export type Commit = (entries: Entry[]) => Promise<Report>;
 
@@ -46,12 +40,7 @@ export interface Guard {
 
 /** The one way to write to the database. Each call resolves once its batch is durable. */
 export class Committer {
-  readonly #batcher: Batcher<Entry, Decision>;
-  /** Background commands, which come by the thousand, queue here first and join each batch a few at a time. */
-  readonly #yielding = new Batcher<Entry, Decision>(
-    (entries) => Promise.all(entries.map((entry) => this.#batcher.add(entry))),
-    YIELDING_PER_BATCH,
-  );
+  readonly #queue: EntryQueue;
   readonly metrics = new CommitMetrics();
   /** Told the time of the earliest work that a batch scheduled. */
   onScheduled: (dueAtMs: number) => void = () => {};
@@ -63,14 +52,15 @@ export class Committer {
     private readonly errorOf: (refusal: Refusal) => Error,
     readonly journal?: Journal,
   ) {
-    this.#batcher = new Batcher(async (entries) => {
+    this.#queue = new EntryQueue(async (entries) => {
       const beganMs = performance.now();
       const committing = this.guard?.commit(entries, commit) ?? commit(entries);
-      const { outcomes, dueAtMs, recorded } = await (journal?.follow(committing) ?? committing);
+      const { outcomes, costsUs, dueAtMs, recorded } = await (journal?.follow(committing) ?? committing);
       this.metrics.seconds.observe((performance.now() - beganMs) / 1000);
       this.metrics.batchSizes.observe(entries.length);
       this.onScheduled(dueAtMs);
-      return journal && !recorded ? outcomes.map((outcome) => ({ ...outcome, isUnrecorded: true })) : outcomes;
+      if (!journal || recorded) return { outcomes, costsUs };
+      return { outcomes: outcomes.map((outcome) => ({ ...outcome, isUnrecorded: true })), costsUs };
     }, maxBatch);
   }
 
@@ -84,18 +74,17 @@ export class Committer {
     return new Committer(this.commit, this.maxBatch, this.errorOf);
   }
 
-  async idle(): Promise<void> {
-    await this.#yielding.idle();
-    await this.#batcher.idle();
+  idle(): Promise<void> {
+    return this.#queue.idle();
   }
 
   async #commit(entry: Entry & Manner): Promise<unknown> {
     const { journal } = this;
-    const { yields, journalWithinMs, revokes } = entry;
-    if (this.#batcher.waiting >= MAX_WAITING)
-      throw new PlimsollError("SlowDown", "Too many writes are waiting for the database. Try again.");
+    const { journalWithinMs, revokes } = entry;
+    if (this.#queue.isFullFor(entry))
+      throw new PlimsollError("SlowDown", "Too many of your writes are waiting for the database. Try again.");
     if (journal?.isDown && journalWithinMs === undefined && !revokes) await journal.write();
-    const outcome = await (yields ? this.#yielding : this.#batcher).add(entry);
+    const outcome = await this.#queue.add(entry);
     if (journalWithinMs !== undefined) journal?.writeWithin(journalWithinMs);
     else if (journal) {
       // A delete may have found nothing only because the key was written through a successor.

@@ -1,6 +1,7 @@
 // The orders of one batch, from the choice of their rows to their results.
 import type { Doubt } from "./clock/rows.ts";
 import type { Command, Context, Order, Origin, Policy } from "./command.ts";
+import { COST_US, inputCostUs, type Tally } from "./cost.ts";
 import type { Session } from "./db/database.ts";
 import { tasksTable } from "./jobs/rows.ts";
 import { Loader, Loading } from "./loader.ts";
@@ -20,13 +21,16 @@ export class Batch {
   readonly scopeIds = new Map<ScopeKind, string[]>();
   nowMs = 0;
   doubt: Doubt | undefined;
+  /** What each order has cost so far. */
+  readonly #tallies = new Map<Order, Tally>();
+  readonly #changes: Tally = { costUs: 0 };
 
   constructor(
     private readonly models: Models,
     readonly policy: Policy,
     private readonly orders: Order[],
   ) {
-    ({ rows: this.rows, all: this.rowSets } = newRows());
+    ({ rows: this.rows, all: this.rowSets } = newRows(this.#changes));
     this.loading = new Loading(this.rows, policy, models.hooks);
     for (const kind of models.scopeKinds) {
       const own = orders.filter((order) => (this.commandOf(order).scopeKind ?? kind) === kind);
@@ -58,10 +62,12 @@ export class Batch {
     }
     for (const order of this.orders) {
       const loader = new Loader(loading, order.scopeId);
+      this.#tallies.set(order, loader);
       for (const load of this.commandOf(order).loads) load(loader, order.input);
       if (order.receipt) loader.find(receiptById, order.receipt);
     }
     await loading.run(session);
+    if (loading.hasGivenUp) return;
     for (const kind of this.scopeIds.keys()) kind.loadLast?.(loading);
     await loading.run(session);
   }
@@ -75,10 +81,21 @@ export class Batch {
 
     const command = this.commandOf(order);
     const kind = command.scopeKind ?? this.models.scopeKinds.find(({ table }) => this.rows(table).get(scopeId));
+    const beforeUs = this.#changes.costUs;
     const result = command.decide(this.contextOf(kind ?? plainScopes, scopeId, order), order.input);
+    (this.#tallies.get(order) as Tally).costUs += this.#changes.costUs - beforeUs;
     if (receipt && !(result instanceof Refusal))
       this.rows(receiptsTable).put({ ...receipt, tenantId: scopeId, result, atMs: this.nowMs });
     return result;
+  }
+
+  /** What each order has cost, with an equal share of the rows that no one order asked for. */
+  get costsUs(): number[] {
+    const { orders } = this;
+    const ownUs = orders.map((order) => this.#tallies.get(order)?.costUs ?? 0);
+    const sharedUs = ownUs.reduce((rest, own) => rest - own, this.loading.costUs + this.#changes.costUs);
+    const baseUs = COST_US.command + sharedUs / orders.length;
+    return orders.map(({ input }, index) => baseUs + inputCostUs(input) + (ownUs[index] as number));
   }
 
   /** It brings the scope's time up to `nowMs`. */

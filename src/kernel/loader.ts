@@ -1,15 +1,23 @@
 // Reads the rows that a batch needs in a few rounds, each with one statement for each way of finding them.
 import type { Policy } from "./command.ts";
+import { BATCH_US, COST_US, loadCostUs, type Tally } from "./cost.ts";
 import { type Session, type Sql, select } from "./db/database.ts";
 import type { Lookup, Table } from "./db/table.ts";
 import type { Rows } from "./row-set.ts";
 import type { Publisher } from "./topics.ts";
 
+/** What the orders that share a batch may load. Their estimates were wrong if they need more. */
+const MAX_SHARED_US = 2 * BATCH_US;
+const MAX_SHARED_ROWS = MAX_SHARED_US / COST_US.rowLoaded;
+
 /** What the orders of one batch have asked for. */
 export class Loading {
-  keys = new Map<Lookup<unknown, unknown>, unknown[]>();
-  queries: [Table<unknown>, Sql][] = [];
+  keys = new Map<Lookup<unknown, unknown>, { keys: unknown[]; askers: Tally[] }>();
+  queries: [Table<unknown>, Sql, Tally][] = [];
   steps: (() => void)[] = [];
+  /** Whether to give up once more is loaded than a batch's orders may share. */
+  isLimited = false;
+  costUs = 0;
   readonly #counts = new Map<string, number>();
 
   constructor(
@@ -25,6 +33,11 @@ export class Loading {
     return count;
   }
 
+  /** If so, some rows are missing, and nothing may be decided. */
+  get hasGivenUp(): boolean {
+    return this.isLimited && this.costUs >= MAX_SHARED_US;
+  }
+
   /** The first round's statements are sent before this first yields, so they follow any that locked. */
   async run(session: Session): Promise<void> {
     const { rows } = this;
@@ -32,22 +45,39 @@ export class Loading {
       const { keys, queries, steps } = this;
       [this.keys, this.queries, this.steps] = [new Map(), [], []];
       await Promise.all([
-        ...[...keys].map(async ([lookup, some]) =>
-          rows(tableOf(lookup)).load((await session.lookUp(lookup, some)).flat()),
-        ),
-        ...queries.map(async ([table, clause]) =>
-          rows(table).loadSelected(clause, await select(session, table, clause.sql, clause.params)),
-        ),
+        ...[...keys].map(async ([lookup, { keys, askers }]) => {
+          const found = await session.lookUp(lookup, keys, this.isLimited ? MAX_SHARED_ROWS : undefined);
+          const rowSet = rows(tableOf(lookup));
+          for (const [index, some] of found.entries()) {
+            this.#charge(askers[index] as Tally, some);
+            rowSet.load(some);
+          }
+        }),
+        ...queries.map(async ([table, clause, asker]) => {
+          const found = await select(session, table, clause.sql, clause.params);
+          this.#charge(asker, found);
+          rows(table).loadSelected(clause, found);
+        }),
       ]);
+      if (this.hasGivenUp) return;
       for (const step of steps) step();
     }
+  }
+
+  #charge(asker: Tally, found: unknown[]): void {
+    const costUs = COST_US.keyAsked + loadCostUs(found);
+    asker.costUs += costUs;
+    this.costUs += costUs;
   }
 }
 
 const tableOf = <Row, Key>(lookup: Lookup<Row, Key>) => lookup.view as Table<Row>;
 
 /** How one order asks for rows. */
-export class Loader implements Publisher {
+export class Loader implements Publisher, Tally {
+  /** Of the rows that it was the first to ask for. */
+  costUs = 0;
+
   constructor(
     readonly batch: Loading,
     readonly scopeId: string,
@@ -66,14 +96,15 @@ export class Loader implements Publisher {
   find<Row, Key>(lookup: Lookup<Row, Key>, key: NoInfer<Key>): void {
     if (!this.rows(tableOf(lookup)).noteLookup(lookup, key)) return;
     const { keys } = this.batch;
-    const others = keys.get(lookup as Lookup<unknown, unknown>);
-    if (others) others.push(key);
-    else keys.set(lookup as Lookup<unknown, unknown>, [key]);
+    const asked = keys.get(lookup as Lookup<unknown, unknown>) ?? { keys: [], askers: [] };
+    if (asked.keys.length === 0) keys.set(lookup as Lookup<unknown, unknown>, asked);
+    asked.keys.push(key);
+    asked.askers.push(this);
   }
 
   /** For rows that no lookup can find. `clause` is all that follows the table's name. */
   select<Row>(table: Table<Row>, clause: Sql): void {
-    this.batch.queries.push([table as Table<unknown>, clause]);
+    this.batch.queries.push([table as Table<unknown>, clause, this]);
   }
 
   /** Runs `step` once this round's rows are there. It can ask for more. */

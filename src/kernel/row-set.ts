@@ -1,5 +1,6 @@
 // The rows that one batch has in memory. Reading a row that was not loaded throws, so that a command which forgot to
 // load one can never take it for absent.
+import { COST_US, type Tally } from "./cost.ts";
 import type { Sql } from "./db/database.ts";
 import type { Lookup, Table } from "./db/table.ts";
 
@@ -45,7 +46,10 @@ export class RowSet<Row> {
   /** What each `loader.select` found. */
   #selected: Map<Sql, Node<Row>[]> | undefined;
 
-  constructor(readonly table: Table<Row>) {}
+  constructor(
+    readonly table: Table<Row>,
+    private readonly changes: Tally,
+  ) {}
 
   /** By its whole primary key. */
   get(...key: KeyPart[]): Row | undefined {
@@ -90,6 +94,7 @@ export class RowSet<Row> {
     node.row = row;
     node.loaded = "all";
     this.changed.add(row);
+    this.changes.costUs += COST_US.rowChanged;
   }
 
   /** Like `put`, but also for a stored row of an append-only table, which must be deleted and inserted again. */
@@ -105,6 +110,7 @@ export class RowSet<Row> {
     node.row = undefined;
     node.loaded = "all";
     this.#deleted.set(node, key);
+    this.changes.costUs += COST_US.rowChanged;
   }
 
   /** The keys to delete, which must happen before any row is written. */
@@ -178,11 +184,11 @@ export class RowSet<Row> {
   }
 }
 
-/** `all` has a set for each table that has been touched. */
-export function newRows(): { rows: Rows; all: Map<object, RowSet<unknown>> } {
+/** `all` has a set for each table that has been touched. The cost of every change is added to `changes`. */
+export function newRows(changes: Tally): { rows: Rows; all: Map<object, RowSet<unknown>> } {
   const all = new Map<object, RowSet<unknown>>();
   const rows = <Row>(table: Table<Row>) => {
-    if (!all.has(table)) all.set(table, new RowSet(table) as RowSet<unknown>);
+    if (!all.has(table)) all.set(table, new RowSet(table, changes) as RowSet<unknown>);
     return all.get(table) as RowSet<Row>;
   };
   return { rows, all };

@@ -4,6 +4,7 @@ import { answerCalls } from "../base/thread.ts";
 import { commitBatch } from "../kernel/batch.ts";
 import type { CommitterThreadApi, CommitterThreadData } from "../kernel/connect.ts";
 import { openDatabase } from "../kernel/db/open.ts";
+import { LockPolicy } from "../kernel/held-locks.ts";
 import { loadModels } from "./models.ts";
 
 const models = await loadModels();
@@ -14,7 +15,7 @@ async function open({ location, policy, clockMemory }: CommitterThreadData) {
     location.dialect === "sqlite"
       ? await (await import("../kernel/db/sqlite-writer.ts")).SqliteWriter.open(location.path, clock)
       : await openDatabase(location, "commit", clock);
-  return { db, rules: { models, policy } };
+  return { db, rules: { models, policy, deferring: new LockPolicy() } };
 }
 
 /** The thread serves one database at a time. Calls wait for it to open, and fail if it cannot. */

@@ -21,7 +21,7 @@ export async function openLedger(dialect: Dialect) {
   const policy = { readerGraceMs: 0, fallbackPlan: "free", alertThresholds: [], isDriftFree: true };
   const rules = { models: await loadModels(), policy };
   const commit = async (entries: Entry[]) => (await commitBatch(db, rules, entries)).outcomes;
-  return { db, clock, commit };
+  return { db, clock, commit, rules, databaseUrl };
 }
 
 /** "ok", the limit that refused, or the code of any other refusal or failure. */

@@ -19,8 +19,8 @@ export interface Sql {
 export interface Session {
   /** Each row is an array of its columns. */
   query(sql: string, params?: Value[]): Promise<Value[][]>;
-  /** The rows of each key, in one round trip. */
-  lookUp<Row, Key>(lookup: Lookup<Row, Key>, keys: Key[]): Promise<Row[][]>;
+  /** The rows of each key, in one round trip. Once it has found `maxRows`, it may leave out the rest. */
+  lookUp<Row, Key>(lookup: Lookup<Row, Key>, keys: Key[], maxRows?: number): Promise<Row[][]>;
   /** The time on the database's host, unless that has leapt or the clock is pinned. */
   nowMs(): Promise<number>;
 }
@@ -44,14 +44,19 @@ export interface Dialect {
   /** End a select, to lock its rows against all others, or against writers. */
   forUpdate: string;
   forShare: string;
+  /** Like `forUpdate`, but leaves out the rows that another transaction has locked. */
+  forUpdateIfFree: string;
   /** Makes every other process wait to migrate until this transaction ends. */
   lockSchema: string;
 }
 
+/** A transaction was rolled back, because a lock stayed taken for longer than it would wait. */
+export class LockTimeout extends Error {}
+
 export interface Database extends Session {
   readonly dialect: Dialect;
   /** Commits durably. After `DatabaseUnavailable` it may or may not have; after any other error it has not. */
-  transaction<Result>(work: (transaction: Transaction) => Promise<Result>): Promise<Result>;
+  transaction<Result>(work: (transaction: Transaction) => Promise<Result>, lockWaitMs?: number): Promise<Result>;
   /** Whether so much more can be stored, and still leave room to delete. Only an embedded database can tell. */
   hasRoomFor?(bytes: number): Promise<boolean>;
   /** Says whether the commits from now on touch many tenants' rows, each once. Only an embedded database cares. */

@@ -2,15 +2,24 @@ import { hash } from "node:crypto";
 import { LRUCache } from "lru-cache";
 import pg from "pg";
 import type { Clock } from "../../base/clock.ts";
-import { PlimsollError } from "../../base/errors.ts";
+import { hasCode, PlimsollError } from "../../base/errors.ts";
 import { believedMs } from "../clock/believed-time.ts";
-import { type Database, type Dialect, type Purpose, type Session, scalar, type Transaction } from "./database.ts";
+import {
+  type Database,
+  type Dialect,
+  LockTimeout,
+  type Purpose,
+  type Session,
+  scalar,
+  type Transaction,
+} from "./database.ts";
 import { type Link, PostgresPool } from "./postgres-pool.ts";
 import { type Column, encode, type Lookup, namesOf, type Table, type Value } from "./table.ts";
 
 /** SQLSTATEs of a server that is gone, full, shutting down, demoted, too slow, or will not let Plimsoll in. */
 const OUTAGE = /^(08|25006|25P03|28|3D|53|55000|55P03|57|58)/;
 const DISK_FULL = "53100";
+const LOCK_NOT_AVAILABLE = "55P03";
 
 const DIALECT: Dialect = {
   // "C" orders text by its UTF-8 bytes, as S3 lists keys.
@@ -27,6 +36,7 @@ const DIALECT: Dialect = {
     `alter table ${table} set (toast_tuple_target = 8160), alter column ${column} set storage external;`,
   forUpdate: "for update",
   forShare: "for share",
+  forUpdateIfFree: "for update skip locked",
   lockSchema: "select pg_advisory_xact_lock(hashtext('plimsoll schema'));",
 };
 
@@ -84,11 +94,12 @@ abstract class PostgresSession implements Session {
 
   abstract query(sql: string, values?: (Value | Value[])[]): Promise<Value[][]>;
 
-  async lookUp<Row, Key>({ view, key, tail }: Lookup<Row, Key>, keys: Key[]): Promise<Row[][]> {
+  async lookUp<Row, Key>({ view, key, tail }: Lookup<Row, Key>, keys: Key[], maxRows?: number): Promise<Row[][]> {
     // `offset 0` keeps the subquery whole: one index probe for each key, in the order of the keys.
     const rows = await this.query(
       `select found.*, wanted.place from ${unnest(key)} with ordinality as wanted (${namesOf(key)}, place), lateral (
-         select ${view.list} from ${view.table} where ${matching(view.table, key)} ${tail} offset 0) as found`,
+         select ${view.list} from ${view.table} where ${matching(view.table, key)} ${tail} offset 0) as found
+       ${maxRows === undefined ? "" : `limit ${maxRows}`}`,
       arraysOf(key, keys),
     );
     const found = keys.map((): Row[] => []);
@@ -104,6 +115,9 @@ abstract class PostgresSession implements Session {
 }
 
 class PostgresTransaction extends PostgresSession implements Transaction {
+  /** Every later statement fails too, and its error may be the first to reach the caller. */
+  hasLockTimedOut = false;
+
   constructor(
     private readonly link: Link,
     clock: Clock,
@@ -112,7 +126,12 @@ class PostgresTransaction extends PostgresSession implements Transaction {
   }
 
   query(sql: string, values: (Value | Value[])[] = []): Promise<Value[][]> {
-    return run(this.link, sql, values);
+    // The connection may be in another transaction by now.
+    if (this.hasLockTimedOut) return Promise.reject(new LockTimeout());
+    return run(this.link, sql, values).catch((error: Error) => {
+      this.hasLockTimedOut ||= hasCode(error.cause, LOCK_NOT_AVAILABLE);
+      throw error;
+    });
   }
 
   async upsert<Row>(table: Table<Row>, rows: Row[]): Promise<void> {
@@ -147,8 +166,8 @@ export class Postgres extends PostgresSession implements Database {
   }
 
   /** Whatever the server's default, a read after a lock sees what the lock's last holder wrote. */
-  transaction<Result>(work: (transaction: Transaction) => Promise<Result>): Promise<Result> {
-    return this.#transact("isolation level read committed", work);
+  transaction<Result>(work: (transaction: Transaction) => Promise<Result>, lockWaitMs?: number): Promise<Result> {
+    return this.#transact("isolation level read committed", work, lockWaitMs);
   }
 
   snapshot<Result>(work: (session: Session) => Promise<Result>): Promise<Result> {
@@ -159,11 +178,20 @@ export class Postgres extends PostgresSession implements Database {
     return this.#pool.close();
   }
 
-  #transact<Result>(mode: string, work: (transaction: Transaction) => Promise<Result>): Promise<Result> {
+  #transact<Result>(
+    mode: string,
+    work: (transaction: Transaction) => Promise<Result>,
+    lockWaitMs?: number,
+  ): Promise<Result> {
     return this.#withLink(async (link) => {
       const transaction = new PostgresTransaction(link, this.clock);
-      await transaction.script(this.#pool.beginning(link, mode));
-      const result = await work(transaction);
+      const limit = lockWaitMs === undefined ? "" : `; set local lock_timeout = ${lockWaitMs}`;
+      await transaction.script(this.#pool.beginning(link, mode) + limit);
+      const result = await work(transaction).catch(async (error) => {
+        if (!limit || !transaction.hasLockTimedOut) throw error;
+        await transaction.script("rollback");
+        throw new LockTimeout();
+      });
       await transaction
         .query("commit")
         .catch((error) => Promise.reject(error instanceof PlimsollError ? error : unavailable(error)));
@@ -179,7 +207,7 @@ export class Postgres extends PostgresSession implements Database {
       return result;
     } catch (error) {
       // Ending the connection rolls back, whatever state it is in.
-      link.client.release(true);
+      link.client.release(!(error instanceof LockTimeout));
       throw error;
     }
   }

@@ -27,6 +27,7 @@ export class Sqlite implements Database, Transaction {
     // `begin immediate` has already locked everything.
     forUpdate: "",
     forShare: "",
+    forUpdateIfFree: "",
     lockSchema: "",
   };
   readonly #db: BetterSqlite.Database;
@@ -68,7 +69,7 @@ export class Sqlite implements Database, Transaction {
     });
   }
 
-  async lookUp<Row, Key>(lookup: Lookup<Row, Key>, keys: Key[]): Promise<Row[][]> {
+  async lookUp<Row, Key>(lookup: Lookup<Row, Key>, keys: Key[], maxRows = Infinity): Promise<Row[][]> {
     const { view, key, tail } = lookup;
     return this.#guard(() => {
       const statement =
@@ -79,7 +80,12 @@ export class Sqlite implements Database, Transaction {
       const sharesLock = keys.length > 1 && !this.#db.inTransaction;
       if (sharesLock) this.#prepare("begin").run([]);
       try {
-        return keys.map((one) => statement.all(lookup.valuesOf(one)).map(view.decode));
+        let count = 0;
+        return keys.map((one) => {
+          const rows = count < maxRows ? statement.all(lookup.valuesOf(one)) : [];
+          count += rows.length;
+          return rows.map(view.decode);
+        });
       } finally {
         if (sharesLock) this.#prepare("commit").run([]);
       }

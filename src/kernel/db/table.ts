@@ -89,7 +89,7 @@ export class Lookup<Row, Key> {
     const primaryKey = view instanceof Table ? view.primaryKey : [];
     const firstOther = key.findIndex((column, index) => column !== primaryKey[index]);
     this.prefixLength = firstOther < 0 ? key.length : firstOther;
-    this.isComplete = firstOther < 0 && /^(for (update|share))?$/.test(tail);
+    this.isComplete = firstOther < 0 && /^(for (update|share).*)?$/.test(tail);
   }
 
   /** The same lookup, for other columns of the table. */
