@@ -37,9 +37,13 @@ export async function adoption(): Promise<void> {
       return listed;
     },
     "Plan, with counts": async () => (await admin.adoptions.plan(request)).tally?.new.objects,
-    Adoption: async () => (await admin.adoptions.adopt(request)).new.objects,
+    "Adoption without tags": async () => (await admin.adoptions.adopt({ ...request, tags: false })).new.objects,
     "Second run": async () => (await admin.adoptions.adopt(request)).inSource.objects,
     Release: async () => (await admin.adoptions.release(BUCKET)).released.objects,
+    async "Adoption with tags, and release"() {
+      await admin.adoptions.adopt(request);
+      return (await admin.adoptions.release(BUCKET)).released.objects;
+    },
   };
   const seconds = new Map(Object.keys(works).map((name) => [name, [] as number[]]));
   for (let round = 0; round < ROUNDS; round++) {

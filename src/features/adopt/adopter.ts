@@ -14,12 +14,29 @@ import { parseS3Address } from "../../content/stores/address.ts";
 import type { ForeignBucket } from "../../content/stores/foreign.ts";
 import type { Origin } from "../../kernel/committer.ts";
 import type { Db } from "../../kernel/connect.ts";
-import type { Bucket, Tenant, Versioning } from "../../ledger/rows.ts";
-import { isSameBucket, type Place, placeOfAdoption, refuseOtherAdoptions, refuseStore } from "./overlap.ts";
+import type { Bucket, Tenant } from "../../ledger/rows.ts";
+import { findFolders, folderPattern } from "./folders.ts";
+import {
+  adoptionsAt,
+  isSameBucket,
+  type Place,
+  placeOfAdoption,
+  refuseOtherAdoptions,
+  refuseStore,
+} from "./overlap.ts";
 import { adoptionsFrom, undeletedOriginals } from "./queries.ts";
 import { addressOf, bareName, type Difference } from "./rules.ts";
-import { type ListedKey, listKeys, refuseSourceExpiry, settingsLeftBehind, versioningOf } from "./source.ts";
+import {
+  canDelete,
+  type ListedKey,
+  listKeys,
+  refuseSourceExpiry,
+  type Shape,
+  settingsLeftBehind,
+  versioningOf,
+} from "./source.ts";
 import { onlyLooking, type Survey, survey } from "./survey.ts";
+import { addTags, givesTags } from "./tags.ts";
 import type { Tally } from "./tally.ts";
 import { type BeginHandover, droppedPrefixOf, type Transfer } from "./watched.ts";
 
@@ -29,6 +46,7 @@ export interface AdoptionRequest {
   tenant?: string | undefined;
   source: Omit<Place, "timeoutMs">;
   keepsPrefix: boolean;
+  bringsTags: boolean;
 }
 
 /** A request that has passed every check. */
@@ -39,8 +57,10 @@ interface Cleared {
   earlier: Adoption | undefined;
   place: Place;
   source: ForeignBucket;
-  shape: { prefix: string; keepsPrefix: boolean; versioning: Versioning };
+  shape: Shape;
 }
+
+const UNREADABLE_TAGS = "object tags (the key may not read them, or the store has none)";
 
 const ifThere = <Row>(found: Promise<Row>): Promise<Row | undefined> =>
   found.catch((error) =>
@@ -52,6 +72,8 @@ interface Move extends Omit<Survey, "reader" | "settle"> {
   source: Place;
   droppedPrefix: string;
   to: Parameters<BeginHandover>[1];
+  /** Adds what the listing lacks to the keys that are about to be settled. */
+  complete?: ((keys: ListedKey[]) => Promise<void>) | undefined;
   settleKey(key: ListedKey): Promise<Difference[]>;
   finish(): Promise<unknown>;
 }
@@ -64,19 +86,39 @@ export class Adopter {
     private readonly beginHandover: BeginHandover,
   ) {}
 
+  async folders(given: AdoptionRequest["source"], by: string, watcher: Watcher) {
+    const { reader } = this.db;
+    const pattern = folderPattern(given.prefix, by);
+    const place = { ...given, timeoutMs: SOURCE_TIMEOUT_MS };
+    const source = await openSource(reader, place);
+    try {
+      const adopted = (await adoptionsAt(reader, this.vault, place)).filter(({ bucketName }) => bucketName !== null);
+      return await findFolders(
+        source,
+        pattern,
+        adopted.map(({ prefix }) => prefix),
+        watcher,
+      );
+    } finally {
+      await source.close();
+    }
+  }
+
   /** Changes nothing. Only with `counts` does it list the source. */
   plan(request: AdoptionRequest, counts: boolean, watcher: Watcher) {
     return this.#whenCleared(request, async ({ tenantName, tenant, bucket, earlier, source, shape }) => {
       const { reader } = this.db;
       const id = bucket ?? { tenantId: "", bucketId: "" };
       const pages = listKeys(source, shape, watcher.signal);
+      const losesTags = request.bringsTags && !(await givesTags(source, shape));
       return {
         tenant: tenantName,
         createsTenant: !tenant,
         createsBucket: !bucket,
         catchesUp: earlier !== undefined,
         versioning: shape.versioning,
-        leftBehind: await settingsLeftBehind(source),
+        canDelete: await canDelete(source, shape),
+        leftBehind: [...(await settingsLeftBehind(source)), ...(losesTags ? [UNREADABLE_TAGS] : [])],
         tally: counts
           ? await survey(
               { reader, bucket: id, pages, settle: onlyLooking(reader, id), step: "objects listed" },
@@ -91,15 +133,18 @@ export class Adopter {
   adopt(request: AdoptionRequest, overLimits: boolean, origin: Origin, watcher: Watcher): Promise<Tally> {
     return this.#whenCleared(request, async (cleared) => {
       const { committer } = this.db;
+      const { source, shape } = cleared;
+      const bringsTags = request.bringsTags && (await givesTags(source, shape));
       const { tenantId, ...run } = await this.#begin(request, cleared, origin);
       return this.#move(
         {
           bucket: { tenantId, ...run },
-          pages: listKeys(cleared.source, cleared.shape, watcher.signal),
+          pages: listKeys(source, shape, watcher.signal),
           step: "objects adopted",
           source: cleared.place,
-          droppedPrefix: droppedPrefixOf(cleared.shape),
+          droppedPrefix: droppedPrefixOf(shape),
           to: "ledger",
+          complete: bringsTags ? (keys) => addTags(source, shape, keys, watcher.signal) : undefined,
           settleKey: (key) => committer.submit("catchUpKey", tenantId, { ...run, ...key, overLimits }),
           finish: () => committer.submit("finishAdoption", tenantId, run),
         },
@@ -157,10 +202,14 @@ export class Adopter {
     return { source, released };
   }
 
-  async #move({ source, droppedPrefix, to, settleKey, finish, ...walk }: Move, watcher: Watcher): Promise<Tally> {
+  async #move(
+    { source, droppedPrefix, to, complete, settleKey, finish, ...walk }: Move,
+    watcher: Watcher,
+  ): Promise<Tally> {
     const handover = await this.beginHandover(source, to);
     const movedKind = to === "ledger" ? "new" : "missing";
     async function settle(keys: ListedKey[]): Promise<Difference[][]> {
+      await complete?.(keys);
       const moved: Transfer[] = [];
       const commits = keys.map(async (listed) => {
         const differences = await settleKey(listed);

@@ -1,20 +1,14 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { formatSize } from "../../base/sizes.ts";
 import { type ConfirmOptions, confirm, yesOption } from "../../cli/confirm.ts";
-import { type ForeignOptions, foreignAccess, withForeignAccess } from "../../cli/foreign.ts";
+import { foreignAccess, withForeignAccess } from "../../cli/foreign.ts";
 import type { CommandSet } from "../../cli/groups.ts";
 import { clientOf, type RemoteOptions, remoteCommand } from "../../cli/options.ts";
 import { printList, printOne } from "../../cli/output.ts";
-import { withProgress } from "../../cli/progress.ts";
+import { resumably, withProgress } from "../../cli/progress.ts";
 import type { AdoptionPlan, PlimsollClient } from "../../client/index.ts";
-import { DELETION_WARNING, describeAmount, describeLeftBehind, printTally } from "./output.ts";
-
-interface AdoptOptions extends RemoteOptions, ForeignOptions, ConfirmOptions {
-  bucket: string;
-  tenant?: string;
-  keepPrefix?: boolean;
-  overLimits?: boolean;
-}
+import type { AdoptOptions } from "./options.ts";
+import { DELETION_WARNING, describeAmount, describeTerms, printTally } from "./output.ts";
 
 const COLUMNS = ["bucket", "tenant", "source", "endpoint", "accessKeyId", "createdAt", "caughtUpAt"];
 
@@ -26,8 +20,14 @@ function addAdopt(program: Command): void {
       "make the objects under s3://bucket/prefix a bucket's own, where they lie",
     ),
   )
-    .requiredOption("--bucket <name>", "the bucket that gets them")
+    .option("--bucket <name>", "the bucket that gets them; with --by, a name such as '{tenant}-files'")
     .option("--tenant <name>", "its owner; with this, both are created if need be")
+    .addOption(
+      new Option("--by <pattern>", "give each tenant's folder a bucket, by a pattern such as '{tenant}/'").conflicts(
+        "tenant",
+      ),
+    )
+    .option("--no-tags", "leave the objects' tags behind, which saves a request for each")
     .option("--keep-prefix", "keep the source's prefix in the keys")
     .option("--over-limits", "adopt all, though that passes a limit")
     .addOption(yesOption())
@@ -50,9 +50,11 @@ function addAdopt(program: Command): void {
 
 async function adopt(address: string, options: AdoptOptions): Promise<void> {
   const admin = clientOf(options);
-  const { bucket, tenant, keepPrefix, overLimits, format } = options;
+  const { bucket, tenant, by, keepPrefix, overLimits, tags, format } = options;
   const { path: _, timeoutMs: __, ...source } = foreignAccess(address, options);
-  const request = { bucket, tenant, source, keepPrefix };
+  if (by !== undefined) return (await import("./by-pattern.ts")).adoptByPattern(admin, source, by, options);
+  if (bucket === undefined) throw new Error("Name the bucket that gets them with --bucket, or give --by '{tenant}/'.");
+  const request = { bucket, tenant, source, keepPrefix, tags };
   // Without a terminal to confirm at, counting first would only list the source twice.
   const plan = await withProgress((onProgress) =>
     admin.adoptions.plan({ ...request, count: !options.yes }, { onProgress }),
@@ -64,20 +66,14 @@ async function adopt(address: string, options: AdoptOptions): Promise<void> {
     plan.createsTenant && `Create the tenant "${plan.tenant}".`,
     plan.createsBucket && `Create the bucket "${bucket}".`,
     `${from}KEY becomes ${bucket}/${keepPrefix ? source.prefix : ""}KEY, billed to "${plan.tenant}" from its adoption.`,
-    plan.versioning !== "Unversioned" &&
-      `The source's versioning is ${plan.versioning.toLowerCase()}, and old versions come too.`,
-    source.credentials
-      ? `The server keeps the key ${source.credentials.accessKeyId}, encrypted, to read and delete there.`
-      : "The server reads and deletes there with its own AWS credentials.",
-    describeLeftBehind(plan.leftBehind),
-    DELETION_WARNING,
+    describeTerms([plan], source),
   ];
   console.error(lines.filter(Boolean).join("\n"));
   if (plan.tally) await printTally(format, plan.tally);
   if (!overLimits) await checkRoom(admin, bucket, plan);
   if (!(await confirm(options, "Adopt them?"))) return;
 
-  const tally = await withProgress((onProgress) => admin.adoptions.adopt({ ...request, overLimits }, { onProgress }));
+  const tally = await resumably((work) => admin.adoptions.adopt({ ...request, overLimits }, work));
   await printTally(format, tally);
   console.error(`Adopted ${describeAmount(tally.new)}. Run this again to catch up with later changes in the source.`);
 }

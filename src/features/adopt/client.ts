@@ -8,11 +8,16 @@ export type {
   AdoptionPlan,
   AdoptionQuery,
   AdoptionTally,
+  FolderQuery,
   NewAdoption,
   ReleasedAdoption,
+  TenantFolders,
 } from "./schemas.ts";
 
 export const adoptions = (transport: Transport) => ({
+  /** The folders that a pattern such as `{tenant}/` gives to tenants. Each can then be adopted. */
+  folders: (query: api.FolderQuery, options?: WorkOptions): Promise<api.TenantFolders> =>
+    transport.work("POST /adoptions/folders", { body: query }, options),
   /** Changes nothing. */
   plan: (query: api.AdoptionQuery, options?: WorkOptions): Promise<api.AdoptionPlan> =>
     transport.work("POST /adoptions/plan", { body: query }, options),

@@ -22,7 +22,7 @@ import { pastNamesTable } from "./tables.ts";
 export type Run = Pick<Adoption, "bucketId" | "runId">;
 
 /** `contentId` is the id that it gets if it is adopted. */
-export type Offered = SourceVersion & Pick<Version, "contentId" | "storageClass">;
+export type Offered = SourceVersion & Pick<Version, "contentId" | "storageClass" | "tags">;
 
 function loadAdoption(loader: Loader, ref: Pick<Run, "bucketId">): void {
   loadBucket(loader, ref);
@@ -91,11 +91,15 @@ export const catchUpKey = addingData(
         stackOf(txn, bucket, key),
       );
       const [coming, going] = [sumOf(toAdopt), sumOf(toDisown.map(({ original }) => original))];
-      const eachBytes = versionOverheadBytes(bucket, key, { ...adoptedContent("", 0), headers: {} });
+      const overheadOf = (versions: Pick<Version, "tags">[]) =>
+        versions.reduce(
+          (sum, { tags }) => sum + versionOverheadBytes(bucket, key, { ...adoptedContent("", 0), headers: {}, tags }),
+          0,
+        );
       const demand = {
         bytes: coming.bytes - going.bytes,
         objects: coming.objects - going.objects,
-        overheadBytes: (toAdopt.length - toDisown.length) * eachBytes,
+        overheadBytes: overheadOf(toAdopt) - overheadOf(toDisown.map(({ version }) => version)),
       };
       const refusal = checkDisowning(txn, toDisown) ?? (!overLimits && checkRoom(txn, bucket, key, demand));
       if (refusal) return refusal;
@@ -187,12 +191,12 @@ function disown(txn: Txn, bucket: Bucket, original: Original, version: Version):
 
 function adopt(txn: Txn, bucket: Bucket, key: string, offered: Offered): void {
   const { tenantId, bucketId } = bucket;
-  const { sourceVersionId, isMarker, sizeBytes, etag, modifiedAtMs, contentId, storageClass } = offered;
+  const { sourceVersionId, isMarker, sizeBytes, etag, modifiedAtMs, contentId, storageClass, tags = null } = offered;
   const { versionId } = addPastVersion(
     txn,
     bucket,
     key,
-    { ...adoptedContent(contentId, sizeBytes), etag, checksum: null, storageClass, headers: {} },
+    { ...adoptedContent(contentId, sizeBytes), etag, checksum: null, storageClass, headers: {}, tags },
     { isMarker, isNull: sourceVersionId === NULL_VERSION, modifiedAtMs },
   );
   // It takes the place of any earlier original here, which its garbage record can then no longer delete.

@@ -2,10 +2,13 @@
 import { Readable } from "node:stream";
 import { formatSize } from "../../base/sizes.ts";
 import { type Format, printList, printOne } from "../../cli/output.ts";
-import type { AdoptionAmount, AdoptionTally } from "../../client/index.ts";
+import type { AdoptionAmount, AdoptionPlan, AdoptionQuery, AdoptionTally } from "../../client/index.ts";
 
 export const DELETION_WARNING =
   "DELETING AN ADOPTED OBJECT DELETES THE ORIGINAL. So does replacing it, unless versioning keeps it.";
+
+export const CANNOT_DELETE =
+  "This key cannot delete in the source. An object that is deleted in Plimsoll will leave its original there, and `plimsoll maintenance list` will report that until you run this again with a key that can.";
 
 const MEANINGS = {
   inSource: "all that the source holds",
@@ -25,6 +28,22 @@ export function describeLeftBehind(settings: string[]): string {
     ? " Turn its lifecycle rules off, or they will delete adopted objects."
     : "";
   return `Not taken over from the source: ${settings.join(", ")}.${hazard}`;
+}
+
+/** What the plans for one source have in common. */
+export function describeTerms(plans: AdoptionPlan[], { credentials }: AdoptionQuery["source"]): string {
+  const versioning = plans[0]?.versioning ?? "Unversioned";
+  const lines = [
+    versioning !== "Unversioned" &&
+      `The source's versioning is ${versioning.toLowerCase()}, and old versions come too.`,
+    credentials
+      ? `The server keeps the key ${credentials.accessKeyId}, encrypted, to read and delete there.`
+      : "The server reads and deletes there with its own AWS credentials.",
+    describeLeftBehind([...new Set(plans.flatMap(({ leftBehind }) => leftBehind))]),
+    plans.some(({ canDelete }) => !canDelete) && CANNOT_DELETE,
+    DELETION_WARNING,
+  ];
+  return lines.filter(Boolean).join("\n");
 }
 
 export async function printTally(format: Format, tally: AdoptionTally): Promise<void> {

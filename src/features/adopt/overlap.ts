@@ -71,9 +71,11 @@ export const overlap = async (one: Place, other: Place): Promise<boolean> =>
 export async function adoptionsAt(reader: Session, vault: Unsealer, place: Place): Promise<NamedAdoption[]> {
   const ifOverlapping = async (adoption: NamedAdoption) =>
     (await overlap(place, placeOfAdoption(adoption, vault))) ? [adoption] : [];
-  return (
-    await pMap(await adoptionsFrom(reader, place.bucket), ifOverlapping, { concurrency: COMPARISONS_AT_ONCE })
-  ).flat();
+  // One bucket may have a folder for each of thousands of tenants, whose keys need not all be unsealed.
+  const candidates = (await adoptionsFrom(reader, place.bucket)).filter(({ sourceBucket: bucket, prefix }) =>
+    mayOverlap(place, { bucket, prefix }),
+  );
+  return (await pMap(candidates, ifOverlapping, { concurrency: COMPARISONS_AT_ONCE })).flat();
 }
 
 export const placeOfAdoption = (adoption: Adoption, vault: Unsealer): Place => ({

@@ -17,8 +17,10 @@ import {
   AdoptionQuery,
   AdoptionRelease,
   AdoptionTally,
+  FolderQuery,
   NewAdoption,
   ReleasedAdoption,
+  TenantFolders,
 } from "./schemas.ts";
 
 const byBucket: Paging<NamedAdoption, [string, string]> = {
@@ -26,15 +28,23 @@ const byBucket: Paging<NamedAdoption, [string, string]> = {
   placeOf: ({ tenantId, bucketId }) => [tenantId, bucketId],
 };
 
+const sourceOf = (source: z.infer<typeof FolderQuery>["source"]): AdoptionRequest["source"] => ({
+  ...source,
+  endpoint: source.endpoint?.replace(/\/+$/, ""),
+  credentials: source.credentials,
+});
+
 const requestOf = ({
   bucket,
   tenant,
   source,
   keepPrefix,
+  tags,
 }: Omit<z.infer<typeof NewAdoption>, "overLimits">): AdoptionRequest => ({
   bucket,
   tenant,
-  source: { ...source, endpoint: source.endpoint?.replace(/\/+$/, ""), credentials: source.credentials },
+  source: sourceOf(source),
+  bringsTags: tags,
   keepsPrefix: keepPrefix && source.prefix !== "",
 });
 
@@ -47,6 +57,12 @@ export function routes(api: Api) {
   }
 
   return [
+    api.work(
+      "POST /adoptions/folders",
+      { summary: "Find the tenants' folders in another bucket", body: FolderQuery, reply: TenantFolders },
+      async ({ body, ...watcher }) => (await adopter()).folders(sourceOf(body.source), body.by, watcher),
+    ),
+
     api.work(
       "POST /adoptions/plan",
       { summary: "Show what an adoption would do", body: AdoptionQuery, reply: AdoptionPlan },

@@ -20,7 +20,26 @@ const request = {
   tenant: tenantName.optional().describe("With it, the tenant and the bucket are created if need be."),
   source: AdoptionSource,
   keepPrefix: z.boolean().default(false).describe("Keys keep the source's prefix."),
+  tags: z.boolean().default(true).describe("Brings each version's tags, at the cost of one request to the source."),
 };
+
+export const FolderQuery = z.strictObject({
+  source: AdoptionSource,
+  by: keyText.min(1).describe("Where a key below the source's prefix names its tenant, such as `{tenant}/`."),
+});
+
+export const TenantFolders = z
+  .object({
+    folders: z.array(
+      z.object({
+        tenant: z.string(),
+        prefix: z.string(),
+        wildcards: z.array(z.string()).describe("The folder that each `*` of the pattern stands for."),
+      }),
+    ),
+    others: z.array(z.string()).describe("Up to 20 of the keys and folders beside them, which are no tenant's."),
+  })
+  .openapi("TenantFolders");
 
 export const AdoptionQuery = z.strictObject({
   ...request,
@@ -60,6 +79,7 @@ export const AdoptionPlan = z
     createsBucket: z.boolean(),
     catchesUp: z.boolean().describe("The bucket has adopted this source before."),
     versioning: z.enum(["Unversioned", "Enabled", "Suspended"]),
+    canDelete: z.boolean().describe("False if the source refuses a deletion with this key."),
     leftBehind: z.array(z.string()).describe("Settings of the source that are not taken over."),
     tally: AdoptionTally.nullable(),
   })
@@ -96,5 +116,7 @@ export type AdoptionAmount = z.infer<typeof Amount>;
 export type AdoptionPlan = z.infer<typeof AdoptionPlan>;
 export type AdoptionQuery = z.input<typeof AdoptionQuery>;
 export type AdoptionTally = z.infer<typeof AdoptionTally>;
+export type FolderQuery = z.input<typeof FolderQuery>;
+export type TenantFolders = z.infer<typeof TenantFolders>;
 export type NewAdoption = z.input<typeof NewAdoption>;
 export type ReleasedAdoption = z.infer<typeof ReleasedAdoption>;

@@ -1,7 +1,7 @@
 // A bucket that is to be adopted: what it is like, and what it holds.
 
 import { explain, PlimsollError } from "../../base/errors.ts";
-import { timeOrderedId } from "../../base/ids.ts";
+import { randomId, timeOrderedId } from "../../base/ids.ts";
 import type { Adoption } from "../../content/adopted/rows.ts";
 import type { ForeignBucket } from "../../content/stores/foreign.ts";
 import { listBucket } from "../../content/stores/lister.ts";
@@ -17,6 +17,8 @@ const SETTINGS = {
   "object lock": ["object-lock", "ObjectLockConfiguration"],
 } as const;
 
+export type Shape = Pick<Adoption, "prefix" | "keepsPrefix" | "versioning">;
+
 /** All that the source has under one key, newest first. `key` is the one that it has in Plimsoll. */
 export interface ListedKey {
   key: string;
@@ -30,7 +32,7 @@ export interface KeyPage {
 }
 
 /** Adds the source's own answer to an error. The operator named this bucket, so may see it. */
-const blaming = (source: ForeignBucket) => (error: unknown) => {
+export const blaming = (source: ForeignBucket) => (error: unknown) => {
   if (!(error instanceof PlimsollError) || error.code !== "StoreUnavailable") throw error;
   const { bucket, endpoint = "AWS" } = source.access;
   throw new PlimsollError(
@@ -84,10 +86,22 @@ export async function settingsLeftBehind(source: ForeignBucket): Promise<string[
   return found.flat();
 }
 
+/**
+ * Deletes a key that is not there. Naming a version keeps a versioned bucket from adding a delete marker, and needs the
+ * same right as deleting an original does.
+ */
+export async function canDelete(source: ForeignBucket, { prefix, versioning }: Shape): Promise<boolean> {
+  const query: [string, string][] = versioning === "Unversioned" ? [] : [["versionId", NULL_VERSION]];
+  return source.send({ method: "DELETE", key: `${prefix}.plimsoll-absent-${randomId()}`, query }).then(
+    ({ body }) => body.dump().then(() => true),
+    (error) => ![401, 403, 405].includes(faultOf(error)?.status ?? 0),
+  );
+}
+
 /** A page at a time, in the source's order. A key's versions are never split between two. */
 export async function* listKeys(
   source: ForeignBucket,
-  { prefix, keepsPrefix, versioning }: Pick<Adoption, "prefix" | "keepsPrefix" | "versioning">,
+  { prefix, keepsPrefix, versioning }: Shape,
   signal: AbortSignal,
 ): AsyncIterable<KeyPage> {
   let open: ListedKey | undefined;

@@ -4,6 +4,7 @@ import { ADMIN, type Routes } from "../roles.ts";
 const request = { bucket: "absent", source: { bucket: "old", endpoint: "http://127.0.0.1:1" } };
 
 export const ROUTES: Routes = {
+  "POST /adoptions/folders": [ADMIN, "service", { source: { bucket: "old" }, by: "no tenant" }],
   "POST /adoptions/plan": [ADMIN, "service", request],
   "POST /adoptions": [ADMIN, "service", request],
   "GET /adoptions": [ADMIN, "service"],
@@ -12,6 +13,7 @@ export const ROUTES: Routes = {
 };
 
 export const OBSTACLES = {
+  "POST /adoptions/folders": "InvalidArgument",
   "POST /adoptions/plan": "NoSuchBucket",
   "POST /adoptions": "NoSuchBucket",
   "POST /adoptions/release": "NoSuchBucket",

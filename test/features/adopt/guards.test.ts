@@ -9,11 +9,11 @@ import { amount, cliOn, newSource, setUp } from "./support.ts";
 
 const isListing = ({ url }) => url.includes("list-type");
 
-/** The source behind a proxy, which can get in the way. */
+/** The source behind a proxy, which can get in the way. Without tags, a run lists it only once. */
 async function setUpWithProxy() {
   const world = await setUp();
   const proxy = await startProxy(world.old.address.endpoint);
-  return { ...world, proxy, adopt: () => world.adopt({ endpoint: proxy.endpoint }) };
+  return { ...world, proxy, adopt: () => world.adopt({ endpoint: proxy.endpoint }, { tags: false }) };
 }
 
 describe.skipIf(lacks("radosgw"))("an adopted object that is changed behind Plimsoll's back", () => {

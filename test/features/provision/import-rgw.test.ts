@@ -189,6 +189,6 @@ describe.skipIf(lacks("radosgw", "restic", "rclone"))("`plimsoll import rgw`", (
 
     await rgw.admin("user", "suspend", "--uid", first.uid);
     await plimsoll.fails(...command, "--user", first.uid, "--yes");
-    expect(await admin.tenants.get(first.uid)).toMatchObject({ suspended: true });
+    expect(await admin.tenants.get(first.uid)).toMatchObject({ frozen: true, suspended: false });
   });
 });

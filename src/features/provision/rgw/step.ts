@@ -4,7 +4,7 @@ import type { S3Access } from "../../../content/stores/s3-client.ts";
 /** A `note` only informs. A `skip` names something that the customer has in RGW and will lack in Plimsoll. */
 export interface Step {
   tenant: string;
-  action: "create" | "import" | "revoke" | "suspend" | "limit" | "adopt" | "note" | "skip";
+  action: "create" | "import" | "revoke" | "freeze" | "limit" | "adopt" | "note" | "skip";
   what: string;
   run?(options: WorkOptions): Promise<unknown>;
 }

@@ -2,7 +2,7 @@
 import { NewAccessKey, NewTenant, TenantChange } from "../../../api/schemas.ts";
 import { AdminError, type AdoptionHistory, type PlimsollClient, type Tenant } from "../../../client/index.ts";
 import { BUCKET_NAME_RULE, isBucketName } from "../../../ledger/bucket-name.ts";
-import { describeAmount, describeLeftBehind } from "../../adopt/output.ts";
+import { CANNOT_DELETE, describeAmount, describeLeftBehind } from "../../adopt/output.ts";
 import type { RgwBucket, RgwOwner } from "./admin-api.ts";
 import { bucketLimitSteps, planSteps, tenantLimitSteps } from "./limits.ts";
 import { type Draft, type Importer, ifThere, note, type Step, skip } from "./step.ts";
@@ -38,9 +38,9 @@ async function draftsFor(importer: Importer, owner: RgwOwner): Promise<Draft[]> 
     return [note(`the ${kind} is left out, since its tenant has been deleted, purged or shut out here`)];
   if (tenant && !(await isSameCustomer(importer, owner, known)))
     return [skip(`the ${kind}, since another tenant has this name. If they are one, import a key of the ${kind}'s`)];
-  // A suspended tenant can still read and delete, and RGW lets nobody read a suspended user's buckets.
+  // RGW lets nobody read a suspended user's buckets, so they cannot be adopted.
   if (users.every(({ suspended }) => suspended))
-    return [skip(`the ${kind}, which is suspended in RGW`), ...suspensionSteps(admin, tenant)];
+    return [skip(`the ${kind}, which is suspended in RGW`), ...freezingSteps(admin, tenant)];
 
   const drafts = [
     ...profileSteps(admin, owner, tenant),
@@ -67,10 +67,10 @@ async function isSameCustomer({ admin, rgw }: Importer, owner: RgwOwner, known: 
   );
 }
 
-/** For a tenant that was imported before its owner was suspended. */
-const suspensionSteps = (admin: PlimsollClient, tenant: Tenant | undefined): Draft[] =>
-  tenant && !tenant.suspended
-    ? [{ action: "suspend", what: "the tenant", run: () => admin.tenants.update(tenant.name, { suspended: true }) }]
+/** For a tenant that was imported before its owner was suspended. Suspended here, it could still read and delete. */
+const freezingSteps = (admin: PlimsollClient, tenant: Tenant | undefined): Draft[] =>
+  tenant && !tenant.frozen
+    ? [{ action: "freeze", what: "the tenant", run: () => admin.tenants.update(tenant.name, { frozen: true }) }]
     : [];
 
 function profileSteps(admin: PlimsollClient, owner: RgwOwner, tenant: Tenant | undefined): Draft[] {
@@ -78,6 +78,7 @@ function profileSteps(admin: PlimsollClient, owner: RgwOwner, tenant: Tenant | u
   const drafts: Draft[] = [];
   const { email } = TenantChange.safeParse({ email: owner.email }).data ?? {};
   if (!tenant) drafts.push({ action: "create", what: "the tenant", run: () => admin.tenants.create({ name, email }) });
+  if (tenant?.frozen) drafts.push(note("the tenant is frozen here, and stays so until `plimsoll tenant unfreeze`"));
   if (owner.email && !email) drafts.push(note(`"${owner.email}" is not an email address, and is left out`));
   return drafts;
 }
@@ -169,6 +170,7 @@ async function bucketSteps(importer: Importer, owner: RgwOwner, known: Known, fo
       },
     },
     ...(plan.leftBehind.length > 0 ? [note(`${bucket}: ${describeLeftBehind(plan.leftBehind)}`)] : []),
+    ...(plan.canDelete ? [] : [note(`${bucket}: ${CANNOT_DELETE}`)]),
     ...(await bucketLimitSteps(importer, owner, known.tenant, found, plan.createsBucket)),
   ];
 }
