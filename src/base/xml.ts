@@ -1,4 +1,5 @@
 import { PlimsollError } from "./errors.ts";
+import { hasTime, nextSlice } from "./slices.ts";
 import { parseTree, type XmlTree } from "./xml-tree.ts";
 
 const ENTITIES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;" };
@@ -26,6 +27,20 @@ export function renderElements(fields: XmlFields): string {
     else for (const item of value) xml += renderElement(name, item);
   }
   return xml;
+}
+
+/** As `renderElements`, for a document. Each element inside its root is a step in the tenant's slices. */
+export async function renderInSlices(tenantId: string, document: XmlFields): Promise<string> {
+  const [root, fields] = Object.entries(document)[0] ?? [];
+  if (typeof fields !== "object" || fields === null) return renderElements(document);
+  let xml = "";
+  for (const [name, value] of Object.entries(fields)) {
+    for (const item of Array.isArray(value) ? value : [value]) {
+      if (!hasTime(tenantId)) await nextSlice(tenantId);
+      xml += renderElement(name, item);
+    }
+  }
+  return `<${root}>${xml}</${root}>`;
 }
 
 function renderElement(name: string, value: XmlValue): string {

@@ -1,6 +1,7 @@
 import { Configurations } from "../accounts/configurations.ts";
 import { Batcher } from "../base/batcher.ts";
 import { PlimsollError } from "../base/errors.ts";
+import { inSlice } from "../base/slices.ts";
 import type { StoredVersion } from "../content/findings.ts";
 import { type Session, select } from "../kernel/db/database.ts";
 import { type Lookup, View } from "../kernel/db/table.ts";
@@ -10,6 +11,7 @@ import type { Requester } from "../ledger/topics.ts";
 import { NULL_VERSION, positionOf } from "../ledger/versions.ts";
 
 const MAX_KEYS_PER_LOOKUP = 256;
+const PARTS_PER_QUERY = 500;
 const AT_KEY = "tenant_id = ? and bucket_id = ? and key = ?";
 
 export type BucketRef = Pick<
@@ -113,8 +115,16 @@ export class Catalog {
     )[0];
   }
 
-  parts(tenantId: string, contentId: string, afterPartNumber = 0, limit = 10_000): Promise<Part[]> {
+  /** They are read a page at a time, so those of an open upload may not all be of one moment. */
+  async parts(tenantId: string, contentId: string, afterPartNumber = 0, limit = 10_000): Promise<Part[]> {
     const clause = "where tenant_id = ? and content_id = ? and part_number > ? order by part_number limit ?";
-    return select(this.session, partsTable, clause, [tenantId, contentId, afterPartNumber, limit]);
+    const parts: Part[] = [];
+    for (let isLast = false; !isLast; ) {
+      const count = Math.min(PARTS_PER_QUERY, limit - parts.length);
+      const params = [tenantId, contentId, parts.at(-1)?.partNumber ?? afterPartNumber, count];
+      const page = await inSlice(tenantId, () => select(this.session, partsTable, clause, params));
+      isLast = parts.push(...page) === limit || page.length < count;
+    }
+    return parts;
   }
 }

@@ -1,5 +1,7 @@
 // The ETag and checksum of a multipart object, from those of its parts and without reading a byte.
+
 import { hash } from "node:crypto";
+import { mapInSlices } from "../base/slices.ts";
 import { CRC64_NVME_POLYNOMIAL, Hasher } from "../content/hasher.ts";
 import type { Checksum, ChecksumAlgorithm, ChecksumType, Part } from "../ledger/rows.ts";
 
@@ -21,12 +23,13 @@ export const combineEtags = (parts: Pick<Part, "etag">[]): string =>
   `${hash("md5", Buffer.from(parts.map(({ etag }) => etag).join(""), "hex"))}-${parts.length}`;
 
 /** Every part must have a checksum of this algorithm. */
-export function combineChecksums(
+export async function combineChecksums(
+  tenantId: string,
   algorithm: ChecksumAlgorithm,
   type: ChecksumType,
   parts: Pick<Part, "checksum" | "sizeBytes">[],
-): Checksum {
-  const sums = parts.map(({ checksum, sizeBytes }) => ({
+): Promise<Checksum> {
+  const sums = await mapInSlices(tenantId, parts, ({ checksum, sizeBytes }) => ({
     bytes: Buffer.from(checksum?.value ?? "", "base64"),
     sizeBytes,
   }));
@@ -55,9 +58,9 @@ export function combineChecksums(
     shifts.set(sizeBytes, shift);
     return shift;
   };
-  const whole = sums.reduce(
-    (sum, { bytes, sizeBytes }) => multiply(sum, shiftBy(sizeBytes)) ^ BigInt(`0x${bytes.toString("hex")}`),
-    0n,
-  );
+  let whole = 0n;
+  await mapInSlices(tenantId, sums, ({ bytes, sizeBytes }) => {
+    whole = multiply(whole, shiftBy(sizeBytes)) ^ BigInt(`0x${bytes.toString("hex")}`);
+  });
   return { algorithm, value: Buffer.from(whole.toString(16).padStart(crc.bits / 4, "0"), "hex").toString("base64") };
 }

@@ -1,5 +1,6 @@
 import type { TenantKeys } from "../access/tenant-keys.ts";
 import { PlimsollError } from "../base/errors.ts";
+import { inSlice, mapInSlices } from "../base/slices.ts";
 import { toggleMask } from "../content/encryption/key.ts";
 import type { Committer } from "../kernel/committer.ts";
 import type { Checksum, Digests, Part } from "../ledger/rows.ts";
@@ -45,8 +46,11 @@ export async function completeUpload(
     completion.parts.some((part) => part.checksum);
   const cipherKey =
     customerKey || usesChecksums ? await keys.find(bucket.tenantId, encryption, customerKey) : undefined;
-  for (const part of uploaded) part.checksum = toggleMask(cipherKey, part);
-  const parts = matchParts(completion.parts, uploaded);
+  const { tenantId } = bucket;
+  await mapInSlices(tenantId, uploaded, (part) => {
+    part.checksum = toggleMask(cipherKey, part);
+  });
+  const parts = await inSlice(tenantId, () => matchParts(completion.parts, uploaded));
   const sizeBytes = parts.reduce((sum, part) => sum + part.sizeBytes, 0);
   if (claimedBytes !== undefined && claimedBytes !== sizeBytes) {
     throw new PlimsollError(
@@ -56,8 +60,8 @@ export async function completeUpload(
   }
   let checksum = completed ? toggleMask(cipherKey, completed) : null;
   if (upload?.checksumAlgorithm && upload.checksumType)
-    checksum = combineChecksums(upload.checksumAlgorithm, upload.checksumType, parts);
-  if (claimedChecksum) checkClaim(claimedChecksum, checksum, parts);
+    checksum = await combineChecksums(tenantId, upload.checksumAlgorithm, upload.checksumType, parts);
+  if (claimedChecksum) await checkClaim(tenantId, claimedChecksum, checksum, parts);
 
   const digests = { etag: combineEtags(parts), checksum };
   const kept = parts.map(({ partNumber, blobId }) => ({ partNumber, blobId }));
@@ -71,7 +75,7 @@ export async function completeUpload(
     etag: digests.etag,
     checksum: toggleMask(cipherKey, digests),
   };
-  return { ...digests, ...(await committer.submit("completeUpload", bucket.tenantId, input)) };
+  return { ...digests, ...(await inSlice(tenantId, () => committer.submit("completeUpload", tenantId, input))) };
 }
 
 function matchParts(listed: ListedPart[], uploaded: Part[]): Part[] {
@@ -97,14 +101,15 @@ function matchParts(listed: ListedPart[], uploaded: Part[]): Part[] {
   return parts;
 }
 
-function checkClaim({ algorithm, value }: Checksum, kept: Checksum | null, parts: Part[]): void {
+async function checkClaim(tenantId: string, { algorithm, value }: Checksum, kept: Checksum | null, parts: Part[]) {
   if (parts.some((part) => part.checksum?.algorithm !== algorithm)) {
     throw new PlimsollError(
       "InvalidRequest",
       `A ${algorithm} checksum cannot be checked, because the parts have none. Name the algorithm when creating the upload.`,
     );
   }
-  const actual = kept ?? combineChecksums(algorithm, value.includes("-") ? "COMPOSITE" : "FULL_OBJECT", parts);
+  const actual =
+    kept ?? (await combineChecksums(tenantId, algorithm, value.includes("-") ? "COMPOSITE" : "FULL_OBJECT", parts));
   // Clients send a composite checksum with and without its count of parts.
   if (value !== actual.value && value !== actual.value.split("-")[0]) {
     throw new PlimsollError("BadDigest", `The object does not match its ${algorithm} checksum.`);

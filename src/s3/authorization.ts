@@ -1,9 +1,11 @@
 // Gathers what `authorize` needs to know of an S3 request, and loads no more than its answer turns on.
+
 import type { Action } from "../access/actions.ts";
 import { authorize, decide, enforce, isAllowed, type Resource, type Rules } from "../access/authorize.ts";
 import { DESCRIBING_HEADERS, type Details } from "../access/policy/condition-keys.ts";
 import { type Sharing, sharingOf } from "../access/sharing.ts";
 import { PlimsollError } from "../base/errors.ts";
+import { inSlice } from "../base/slices.ts";
 import type { Initiator } from "../ledger/rows/access.ts";
 import type { BucketRef, StoredVersion } from "../objects/catalog.ts";
 import { admitAcl, cannedAclOf, widerAclOf } from "./acl.ts";
@@ -36,6 +38,8 @@ export async function authorizedBucket(call: Call, action: Action, target: Targe
     throw error;
   }
 
+  // An unsigned request takes the owner's time, so that it delays no other tenant's public readers.
+  call.responder.tenantId ||= bucket.tenantId;
   const isOwn = bucket.tenantId === signed.tenantId;
   if (isOwn && !bucket.revisions?.policy) authorize(signed, action, Object.assign({ bucket }, target));
   else {
@@ -79,14 +83,14 @@ function checkOwner({ request, form }: Call, { tenantId }: BucketRef, { isCopySo
 
 /** Authorizes a further action in a bucket that the request has found. */
 export async function authorizeIn(
-  { signed, objects }: Call,
+  { signed, objects, responder }: Call,
   bucket: AuthorizedBucket,
   action: Action,
   target: Omit<Target, "bucketName">,
 ): Promise<void> {
   const resource = Object.assign({ bucketName: bucket.name, bucket }, target);
   const { key, versionId } = target;
-  const decision = decide(signed, action, resource);
+  const decision = await inSlice(responder.tenantId, () => decide(signed, action, resource));
   // Whoever may list a key may know that it is missing.
   const showsAbsence = (isDenied: boolean) =>
     isDenied &&

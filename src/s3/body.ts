@@ -54,7 +54,7 @@ function payloadOfSize(call: Call, sizeBytes: number, checksum: Checksum | null)
   };
 
   async function* decoded(wire: Chunks) {
-    const trailers = yield* new ChunkDecoder(hasSignedChunks ? signed.seed : undefined).decode(wire);
+    const trailers = yield* new ChunkDecoder(hasSignedChunks ? signed.seed : undefined, signed.tenantId).decode(wire);
     if (trailers.size !== (trailer ? 1 : 0) || (trailer && !trailers.has(trailer))) {
       throw new PlimsollError("IncompleteBody", "The body's trailers are not those that x-amz-trailer names.");
     }
@@ -62,7 +62,8 @@ function payloadOfSize(call: Call, sizeBytes: number, checksum: Checksum | null)
   }
   const open = () => {
     call.goAhead();
-    return isChunked ? decoded(chunksOf(request.message)) : chunksOf(request.message);
+    const wire = chunksOf(request.message, signed.tenantId);
+    return isChunked ? decoded(wire) : wire;
   };
   const checksumAlgorithm = trailer
     ? algorithmNamed(trailer.replace(CHECKSUM_HEADER, ""))

@@ -1,8 +1,10 @@
 // A browser's upload: multipart/form-data whose fields come first, and then its file.
+
 import type { IncomingHttpHeaders } from "node:http";
 import type { Writable } from "node:stream";
 import type { BusboyConstructor, BusboyFileStream } from "@fastify/busboy";
 import { explain, PlimsollError } from "../base/errors.ts";
+import { inSlice } from "../base/slices.ts";
 import { KEPT_HEADERS } from "../content/kept-headers.ts";
 import { chunksOf } from "../objects/request-body.ts";
 import { asHeaderValue, type HasHeaders, type S3Request } from "./request.ts";
@@ -14,6 +16,8 @@ const MAX_FIELD_BYTES = 20 * 1024;
 const MAX_FRAME_BYTES = 128 * 1024;
 /** The fields hold the signature, so an unauthenticated client gets only as long to send them as to send headers. */
 const FIELDS_TIMEOUT_MS = 60_000;
+/** Outside the file, one read may hold a thousand fields. So the parser gets it in steps of this length. */
+const FIELDS_STEP_BYTES = 8 * 1024;
 // biome-ignore lint/suspicious/noTemplateCurlyInString: it is S3's own placeholder
 const FILENAME = "${filename}";
 
@@ -45,6 +49,8 @@ export class Form implements HasHeaders {
   readonly headers: IncomingHttpHeaders = {};
   /** How long the file must be, to judge by the length of the form. */
   readonly leastFileBytes: number;
+  /** Whose slices of this thread parsing takes. Forms share one until their signatures have been checked. */
+  tenantId = "";
   #file: BusboyFileStream | undefined;
   #isInFile = false;
   #failure: Error | undefined;
@@ -152,7 +158,11 @@ export class Form implements HasHeaders {
       if (readBytes - (this.#file?.bytesRead ?? 0) > 2 * MAX_FRAME_BYTES)
         throw this.#file ? tooMuchFrame() : new PlimsollError("MaxPostPreDataLengthExceededError");
       readBytes += chunk.length;
-      await this.#step((done) => (isFinished ? done() : parser.write(chunk, done)));
+      for (let at = 0; at < chunk.length; ) {
+        const piece = chunk.subarray(at, this.#isInFile ? chunk.length : at + FIELDS_STEP_BYTES);
+        at += piece.length;
+        await inSlice(this.tenantId, () => this.#step((done) => (isFinished ? done() : parser.write(piece, done))));
+      }
     }
     await this.#step((done) => {
       if (!isFinished) parser.end();

@@ -3,6 +3,7 @@
 
 import { PlimsollError } from "../base/errors.ts";
 import { randomId } from "../base/ids.ts";
+import { mapInSlices } from "../base/slices.ts";
 import { DAY_MS, rfc3339 } from "../base/time.ts";
 import type { XmlFields, XmlNode } from "../base/xml.ts";
 import { MAX_DAYS, MAX_ID_CHARACTERS, MAX_KEPT_VERSIONS, MAX_RULES, TARGETS } from "../features/lifecycle/checks.ts";
@@ -151,10 +152,10 @@ function ruleOf(node: XmlNode): LifecycleRule {
 }
 
 /** `saveRules` checks what they mean. */
-export function rulesIn(document: XmlNode): LifecycleRule[] {
+export async function rulesIn(tenantId: string, document: XmlNode): Promise<LifecycleRule[]> {
   const listed = holdingOnly(document, ["Rule"]).all("Rule");
   if (listed.length === 0 || listed.length > MAX_RULES) throw malformed(`List from 1 to ${MAX_RULES} <Rule> elements.`);
-  return listed.map(ruleOf);
+  return mapInSlices(tenantId, listed, ruleOf);
 }
 
 export function ruleFields(rule: LifecycleRule): XmlFields {

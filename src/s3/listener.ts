@@ -82,6 +82,8 @@ export function s3Listener(
         return await identify(request, form, mayLookUp);
       });
       if (signed !== ANONYMOUS) {
+        responder.tenantId = signed.tenantId;
+        if (form) form.tenantId = signed.tenantId;
         drainMs = TENANT_DRAIN_MS;
         terms = await gate.admit(signed.tenantId);
         keyring.noteUse(signed.caller);
@@ -106,7 +108,7 @@ export function s3Listener(
         goAhead,
       };
       const reply = operation ? await operation.handler(call, operation.action) : {};
-      if (reply) responder.send(reply);
+      if (reply) await responder.send(reply);
     } catch (error) {
       failure = PlimsollError.from(error);
       if (signed === ANONYMOUS && failure.code === "AccessDenied")

@@ -2,7 +2,8 @@ import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from "node:
 import { finished } from "node:stream";
 import type { PlimsollError } from "../base/errors.ts";
 import { randomId } from "../base/ids.ts";
-import { renderElements, type XmlFields } from "../base/xml.ts";
+import { hasTime, inSlice, nextSlice } from "../base/slices.ts";
+import { renderElements, renderInSlices, type XmlFields } from "../base/xml.ts";
 import type { Headers, Reply } from "./call.ts";
 
 const XML_DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n';
@@ -10,14 +11,16 @@ const NAMESPACE = ' xmlns="http://s3.amazonaws.com/doc/2006-03-01/">';
 /** Well inside the minute after which clients give up on a silent server. */
 const HEARTBEAT_MS = 20_000;
 
-const renderResult = (xml: XmlFields) => renderElements(xml).replace(">", NAMESPACE);
-export const renderDocument = (xml: XmlFields): string => XML_DECLARATION + renderResult(xml);
+const inNamespace = (document: string) => document.replace(">", NAMESPACE);
+export const renderDocument = (xml: XmlFields): string => XML_DECLARATION + inNamespace(renderElements(xml));
 
 /** Writes the one reply to a request. */
 export class Responder {
   readonly requestId = randomId();
   /** CORS headers, which go on an error as on a result. */
   cors: Headers | undefined;
+  /** Whose slices of this thread the reply takes. */
+  tenantId = "";
   #isBeating = false;
 
   constructor(
@@ -25,9 +28,12 @@ export class Responder {
     private readonly response: ServerResponse,
   ) {}
 
-  send(reply: Reply): void {
-    if (this.#isBeating) this.response.end(renderResult(reply.xml ?? {}));
-    else this.response.end(this.#writeHead(reply, reply.xml ? renderDocument(reply.xml) : reply.body));
+  async send(reply: Reply): Promise<void> {
+    if (!reply.xml) return this.#end(reply, reply.body);
+    const document = await renderInSlices(this.tenantId, reply.xml);
+    await inSlice(this.tenantId, () =>
+      this.#end(reply, (this.#isBeating ? "" : XML_DECLARATION) + inNamespace(document)),
+    );
   }
 
   /** The headers wait for the first bytes, so that a store that is down gives a clean 503. */
@@ -35,6 +41,7 @@ export class Responder {
     const { response } = this;
     let remainingBytes = Number(reply.headers?.["content-length"]);
     for await (const chunk of chunks) {
+      if (!hasTime(this.tenantId)) await nextSlice(this.tenantId);
       if (!response.headersSent) this.#writeHead(reply, undefined);
       remainingBytes -= chunk.length;
       const isSent = await new Promise<boolean>((resolve) => {
@@ -49,7 +56,7 @@ export class Responder {
       if (!isSent) return;
       onSent(chunk.length);
     }
-    if (!response.headersSent) this.send(reply);
+    if (!response.headersSent) await this.send(reply);
   }
 
   /** Keeps a client waiting through long work as S3 does: a 200, then white space, then a result or an error. */
@@ -80,7 +87,21 @@ export class Responder {
     response.write(body);
     const deadline = setTimeout(() => response.destroy(), drainMs);
     response.once("close", () => clearTimeout(deadline));
-    finished(this.message.on("data", () => {}).resume(), () => response.end());
+    finished(this.#drain(), () => response.end());
+  }
+
+  #drain(): IncomingMessage {
+    const { message, tenantId } = this;
+    const drop = () => {
+      if (hasTime(tenantId)) return;
+      message.pause();
+      void nextSlice(tenantId).then(() => message.resume());
+    };
+    return message.on("data", drop).resume();
+  }
+
+  #end(reply: Reply, body: string | Uint8Array | undefined): void {
+    this.response.end(this.#isBeating ? body : this.#writeHead(reply, body));
   }
 
   #headersOf(own: Headers | undefined): OutgoingHttpHeaders {

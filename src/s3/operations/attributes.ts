@@ -49,7 +49,8 @@ async function partsOf(
 ): Promise<XmlFields> {
   const maxParts = Math.min(MAX_PARTS_PER_PAGE, request.integerHeader("x-amz-max-parts") ?? MAX_PARTS_PER_PAGE);
   const marker = request.integerHeader("x-amz-part-number-marker") ?? 0;
-  const parts = await objects.outflow.partsOf(bucket.tenantId, version);
+  const { outflow } = objects;
+  const parts = await outflow.holding(version, () => outflow.partsOf(bucket.tenantId, version));
   const page = parts.slice(marker, marker + maxParts);
   return {
     PartsCount: parts.length,

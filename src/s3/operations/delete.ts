@@ -1,8 +1,8 @@
-import { setImmediate } from "node:timers/promises";
 import { hasKeyAction } from "../../access/actions.ts";
 import { redact } from "../../access/disclosure.ts";
 import { hasCode, PlimsollError } from "../../base/errors.ts";
 import { randomId } from "../../base/ids.ts";
+import { mapInSlices } from "../../base/slices.ts";
 import type { XmlFields } from "../../base/xml.ts";
 import type { Conditions } from "../../ledger/versions.ts";
 import type { BucketRef } from "../../objects/catalog.ts";
@@ -16,6 +16,13 @@ import { checkKey } from "../request.ts";
 import { resolveVersionId } from "../versions.ts";
 
 const MAX_KEYS = 1000;
+
+/** How the deletion of one listed key ended. `fatal` fails the whole request. */
+interface Outcome {
+  done?: XmlFields;
+  failed?: XmlFields;
+  fatal?: unknown;
+}
 
 async function deleteOne(
   call: Call,
@@ -62,7 +69,8 @@ export const deleteObject = onBucket(async (call, bucket) => {
 /** https://docs.aws.amazon.com/AmazonS3/latest/API/API_DeleteObjects.html */
 export const deleteObjects = onBucket(async (call, bucket) => {
   const xml = await readXml(call, "Delete");
-  const listed = xml.all("Object").map((object) => ({
+  const { tenantId } = call.signed;
+  const listed = await mapInSlices(tenantId, xml.all("Object"), (object) => ({
     Key: object.requiredText("Key"),
     VersionId: object.text("VersionId") || undefined,
     conditions: deleteConditions(object.text("ETag"), object.text("Size"), object.text("LastModifiedTime")),
@@ -71,17 +79,11 @@ export const deleteObjects = onBucket(async (call, bucket) => {
     throw new PlimsollError("MalformedXML", `List from 1 to ${MAX_KEYS} objects.`);
   if (listed.some(({ VersionId }) => VersionId)) await refuseWhileLocksAreDoubted(call.objects, bucket);
 
-  let lastTurn: Promise<void> | undefined;
   const outcomes = await Promise.all(
-    listed.map(async ({ Key, VersionId, conditions }): Promise<{ done?: XmlFields; failed?: XmlFields }> => {
+    await mapInSlices(tenantId, listed, async ({ Key, VersionId, conditions }): Promise<Outcome> => {
       try {
         if (!Key) throw new PlimsollError("InvalidArgument", "A key cannot be empty.");
         checkKey(Key);
-        // A policy is evaluated for one key in each turn of the event loop, so that a costly one holds up nobody else.
-        if (bucket.rules) {
-          lastTurn = Promise.resolve(lastTurn).then(() => setImmediate());
-          await lastTurn;
-        }
         const action = VersionId === undefined ? "s3:DeleteObject" : "s3:DeleteObjectVersion";
         authorizeOn(call, action, bucket, Key, VersionId);
         const deleted = await deleteOne(call, bucket, Key, VersionId, conditions);
@@ -89,11 +91,12 @@ export const deleteObjects = onBucket(async (call, bucket) => {
         return { done: { Key, VersionId, ...marker } };
       } catch (error) {
         // An SDK retries a 503, and not an error inside a 200.
-        if (!(error instanceof PlimsollError) || error.status >= 500) throw error;
+        if (!(error instanceof PlimsollError) || error.status >= 500) return { fatal: error };
         return { failed: { Key, VersionId, Code: error.code, Message: redact(error, call.signed).message } };
       }
     }),
   );
+  for (const { fatal } of outcomes) if (fatal) throw fatal;
   const isQuiet = /^\s*(true|1)\s*$/i.test(xml.text("Quiet") ?? "");
   return {
     xml: {

@@ -1,4 +1,5 @@
 import { PlimsollError } from "../../base/errors.ts";
+import { inSlice, mapInSlices } from "../../base/slices.ts";
 import {
   currentExpiry,
   type LifecycleRule,
@@ -35,8 +36,11 @@ function minimumSizeHeader(rules: LifecycleRule[]): Headers {
 /** https://docs.aws.amazon.com/AmazonS3/latest/API/API_PutBucketLifecycleConfiguration.html */
 export const putBucketLifecycle = onBucket(async (call, bucket) => {
   const minimumSize = minimumSizeOf(call);
-  const rules = rulesIn(await readXml(call, "LifecycleConfiguration")).map((rule) => ({ ...rule, minimumSize }));
-  await saveRules(call.objects, bucket, await planOfOwner(call, bucket), { rules });
+  const { tenantId } = call.signed;
+  const listed = await rulesIn(tenantId, await readXml(call, "LifecycleConfiguration"));
+  const rules = listed.map((rule) => ({ ...rule, minimumSize }));
+  const plan = await planOfOwner(call, bucket);
+  await inSlice(tenantId, () => saveRules(call.objects, bucket, plan, { rules }));
   return { headers: minimumSizeHeader(rules) };
 });
 
@@ -46,7 +50,7 @@ export const getBucketLifecycle = onBucket(async (call, bucket) => {
   if (!rules[0]) throw new PlimsollError("NoSuchLifecycleConfiguration");
   return {
     headers: minimumSizeHeader(rules),
-    xml: { LifecycleConfiguration: { Rule: rules.map(ruleFields) } },
+    xml: { LifecycleConfiguration: { Rule: await mapInSlices(call.responder.tenantId, rules, ruleFields) } },
   };
 });
 
@@ -58,7 +62,8 @@ const rulesOf = async ({ objects }: Call, bucket: BucketRef) =>
 
 /** Tells when a current object will expire. */
 export async function expirationHeaders(call: Call, bucket: BucketRef, object: Subject): Promise<Headers | undefined> {
-  const expiry = currentExpiry(await rulesOf(call, bucket), object);
+  const rules = await rulesOf(call, bucket);
+  const expiry = await inSlice(bucket.tenantId, () => currentExpiry(rules, object));
   return (
     expiry && {
       "x-amz-expiration": `expiry-date="${new Date(expiry.atMs).toUTCString()}", rule-id="${encodeURIComponent(expiry.ruleId)}"`,
@@ -72,7 +77,8 @@ export async function abortHeaders(
   bucket: BucketRef,
   upload: { key: string; createdAtMs: number },
 ): Promise<Headers | undefined> {
-  const expiry = uploadExpiry(await rulesOf(call, bucket), upload);
+  const rules = await rulesOf(call, bucket);
+  const expiry = await inSlice(bucket.tenantId, () => uploadExpiry(rules, upload));
   return (
     expiry && {
       "x-amz-abort-date": new Date(expiry.atMs).toUTCString(),

@@ -1,5 +1,6 @@
 import { PlimsollError } from "../../base/errors.ts";
 import { timeOrderedId } from "../../base/ids.ts";
+import { mapInSlices } from "../../base/slices.ts";
 import { rfc3339 } from "../../base/time.ts";
 import type { XmlNode } from "../../base/xml.ts";
 import { isCustomers, toggleMask } from "../../content/encryption/key.ts";
@@ -113,7 +114,8 @@ export const uploadPart = onBucket(async (call, bucket) => {
 /** https://docs.aws.amazon.com/AmazonS3/latest/API/API_CompleteMultipartUpload.html */
 export const completeMultipartUpload = onBucket(async (call, bucket) => {
   const { request, objects } = call;
-  const parts = (await readXml(call, "CompleteMultipartUpload", null)).all("Part").map(listedPart);
+  const xml = await readXml(call, "CompleteMultipartUpload", null);
+  const parts = await mapInSlices(call.signed.tenantId, xml.all("Part"), listedPart);
   if (parts.length === 0) throw new PlimsollError("MalformedXML", "List at least one part.");
   const written = await completeUpload(objects, {
     bucket,

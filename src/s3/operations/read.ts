@@ -35,15 +35,18 @@ export const getObject = readingObject(async (call, bucket, terms) => {
   const headers = headersOf(call, bucket, version);
   if (cipherKey) Object.assign(headers, encryptionHeaders(call, version));
   if (version.lock) Object.assign(headers, lockHeaders(call, bucket, version.lock));
+  // The content is held through each step that may wait for a slice, since an overwrite could have it collected.
   if (bucket.revisions?.lifecycle && versionId === undefined && call.signed.tenantId === bucket.tenantId)
-    Object.assign(headers, await expirationHeaders(call, bucket, { ...version, key }));
+    Object.assign(headers, await outflow.holding(version, () => expirationHeaders(call, bucket, { ...version, key })));
   if (isNotModified(request, version)) {
     count(1, 0);
     return { status: 304, headers };
   }
 
   const { partial, digests, partsCount } =
-    request.param("partNumber") === undefined ? rangeOf(request, version) : await partOf(call, bucket, version);
+    request.param("partNumber") === undefined
+      ? rangeOf(request, version)
+      : await outflow.holding(version, () => partOf(call, bucket, version));
   const range = partial ?? { startByte: 0, sizeBytes: version.sizeBytes };
   headers["content-length"] = range.sizeBytes;
   headers["x-amz-mp-parts-count"] = partsCount;

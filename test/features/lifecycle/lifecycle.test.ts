@@ -268,7 +268,7 @@ test.for([
   [`${ON}<Filter/><Transition><StorageClass>GLACIER</StorageClass></Transition>`, "MalformedXML", "one of Days and Date"],
   [`${ON}<Filter/>${"<Transition><Days>1</Days><StorageClass>GLACIER</StorageClass></Transition>".repeat(2)}`, "InvalidArgument", "to each storage class"],
   [`<ID>a</ID>${ON}<Filter/>${DAY}</Rule><Rule><ID>a</ID>${ON}<Filter/>${DAY}`, "InvalidArgument", 'the ID "a"'],
-])("the rule %s is refused", ([rule, code, words]) => {
+])("the rule %s is refused", async ([rule, code, words]) => {
   const document = XmlNode.parse(Buffer.from(`<LifecycleConfiguration><Rule>${rule}</Rule></LifecycleConfiguration>`));
-  expect(() => checkRules(rulesIn(document))).toThrow(expect.objectContaining({ code, message: expect.stringContaining(words!) }));
+  await expect(rulesIn("tenant", document).then(checkRules)).rejects.toThrow(expect.objectContaining({ code, message: expect.stringContaining(words!) }));
 });
