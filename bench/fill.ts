@@ -10,6 +10,8 @@ export function fill(dataDir: string, work: (filler: Filler) => void): void {
   db.pragma("synchronous = off");
   db.pragma("cache_size = -1000000");
   db.transaction(work)(new Filler(db));
+  // Otherwise the server's first sync would write all of this out.
+  db.pragma("synchronous = full");
   db.pragma("wal_checkpoint(truncate)");
   db.close();
 }

@@ -1,6 +1,14 @@
 // Signs requests before the clock starts, sends them over many connections, and checks every reply.
 import { hash, randomBytes, randomUUID } from "node:crypto";
-import { type Credentials, EMPTY_SHA256, encodePath, encodeQuery, Signer } from "../src/base/sigv4.ts";
+import {
+  ALGORITHM,
+  type Credentials,
+  EMPTY_SHA256,
+  encodePath,
+  encodeQuery,
+  Signer,
+  SigningKey,
+} from "../src/base/sigv4.ts";
 import { Connection, type Reply, type Request } from "./connection.ts";
 
 export const BUCKET = "bench";
@@ -29,7 +37,7 @@ export const bodyOf = (bytes: Buffer): Body => ({ bytes, sha256: hash("sha256", 
 
 export interface Call {
   method: string;
-  key?: string;
+  key?: string | undefined;
   query?: Record<string, string>;
   headers?: Record<string, string>;
   body?: Body | undefined;
@@ -52,6 +60,37 @@ export function sign(target: Target, { method, key, query = {}, headers, body, k
   const url = [encodePath(parts.path), encodeQuery(parts.query)].filter(Boolean).join("?");
   const lines = [`${method} ${url} HTTP/1.1`, ...Object.entries(signed).map((header) => header.join(": ")), "", ""];
   return { head: Buffer.from(lines.join("\r\n")), body: body?.bytes, isHead: method === "HEAD", keepsBody };
+}
+
+/** A PUT to a new key, in the aws-chunked encoding. */
+export function withSignedChunks(target: Target, bytes: Buffer, chunkBytes: number): Request {
+  const chunks = Array.from({ length: Math.ceil(bytes.length / chunkBytes) + 1 }, (_, index) =>
+    bytes.subarray(index * chunkBytes, (index + 1) * chunkBytes),
+  );
+  const frame = (signatureOf: (chunk: Buffer) => string) =>
+    Buffer.concat(
+      chunks.flatMap((chunk) => [
+        Buffer.from(`${chunk.length.toString(16)};chunk-signature=${signatureOf(chunk)}\r\n`),
+        chunk,
+        Buffer.from("\r\n"),
+      ]),
+    );
+  // The head needs only the body's length, and the body needs the head's signature.
+  const body = { bytes: frame(() => EMPTY_SHA256), sha256: `STREAMING-${ALGORITHM}-PAYLOAD`, md5: "" };
+  const request = sign(target, {
+    method: "PUT",
+    key: randomUUID(),
+    body,
+    headers: { "x-amz-decoded-content-length": String(bytes.length) },
+  });
+  let [, timestamp = "", scope = "", signature = ""] =
+    /x-amz-date: (\w+).*?\/(\S+),.*Signature=(\w+)/s.exec(String(request.head)) ?? [];
+  const key = new SigningKey(target.credentials.secretAccessKey, scope);
+  const chain = (chunk: Buffer) => {
+    signature = key.sign(`${ALGORITHM}-PAYLOAD`, timestamp, `${signature}\n${EMPTY_SHA256}\n${hash("sha256", chunk)}`);
+    return signature;
+  };
+  return { ...request, body: frame(chain) };
 }
 
 const isSuccess = (reply: Reply) => reply.status < 300;

@@ -18,6 +18,7 @@ import { limits } from "./sections/limits.ts";
 import { listing } from "./sections/listing.ts";
 import { locks } from "./sections/locks.ts";
 import { memory, resumable, resumableOnS3 } from "./sections/memory.ts";
+import { neighbours } from "./sections/neighbours.ts";
 import { packs } from "./sections/packs.ts";
 import { policy } from "./sections/policy.ts";
 import { postgres } from "./sections/postgres.ts";
@@ -70,6 +71,7 @@ const SECTIONS: Record<string, { run(): Promise<void>; needs: Program[] }> = {
   console: { run: consolePages, needs: ["chromium"] },
   feeds: { run: feeds, needs: ["clickhouse-server"] },
   limits: { run: limits, needs: ["initdb"] },
+  neighbours: { run: neighbours, needs: [] },
   policy: { run: policy, needs: [] },
   protocol: { run: protocol, needs: [] },
   features: { run: features, needs: [] },

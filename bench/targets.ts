@@ -58,11 +58,12 @@ async function serve(settings: Given, wrapper?: string[]) {
     [CLI, "serve", ...Object.entries(all).flatMap(([setting, value]) => [flagOf(setting), value])],
     wrapper,
   );
-  const adminUrl = urls.at(-1) ?? "";
+  const adminUrl = urls.at(settings.portalListen ? -2 : -1) ?? "";
   return {
     ...running,
     port: portOf(urls[0]),
     adminUrl,
+    portalUrl: settings.portalListen && urls.at(-1),
     admin: new PlimsollClient({ url: adminUrl, token: ADMIN_TOKEN }),
   };
 }
@@ -74,7 +75,7 @@ export const peakMemoryBytes = async (pid: number | undefined): Promise<number> 
 export async function startPlimsoll(name: string, settings: Given = {}, wrapper?: string[]) {
   const dataDir = await mkdtemp(join(tmpdir(), "plimsoll-bench-"));
   atEnd(() => rm(dataDir, { recursive: true }));
-  const { pid, stop, port, admin, adminUrl } = await serve({ dataDir, ...settings }, wrapper);
+  const { pid, stop, port, admin, adminUrl, portalUrl } = await serve({ dataDir, ...settings }, wrapper);
   await admin.tenants.create({ name: "bench" });
   await admin.buckets.create("bench", BUCKET);
   await admin.tenantQuota.replace("bench", { totalMaxBytes: QUOTA_BYTES, totalMaxObjects: QUOTA_OBJECTS });
@@ -85,6 +86,7 @@ export async function startPlimsoll(name: string, settings: Given = {}, wrapper?
     credentials: await admin.keys.create("bench"),
     admin,
     adminUrl,
+    portalUrl,
     dataDir,
     pid,
     stop,

@@ -1,18 +1,18 @@
 import { execFile } from "node:child_process";
-import { hash, randomBytes, randomUUID } from "node:crypto";
+import { randomBytes, randomUUID } from "node:crypto";
 import { promisify } from "node:util";
-import { ALGORITHM, EMPTY_SHA256, SigningKey } from "../../src/base/sigv4.ts";
 import { renderElements } from "../../src/base/xml.ts";
 import { Hasher } from "../../src/content/hasher.ts";
 import { ALGORITHMS } from "../../src/s3/checksums.ts";
 import { figure, median, printTable, sizeOf } from "../compare.ts";
 import type { Request } from "../connection.ts";
-import { ask, type Body, BUCKET, bodyOf, drive, KiB, MiB, sign } from "../load.ts";
+import { ask, type Body, BUCKET, bodyOf, drive, KiB, MiB, sign, withSignedChunks } from "../load.ts";
+import { scaled } from "../scale.ts";
 import { ADMIN_TOKEN, CLI, type Plimsoll, startPlimsoll } from "../targets.ts";
 
 const SIZES = [
-  { sizeBytes: 4 * KiB, count: 4000, connections: 64 },
-  { sizeBytes: 16 * MiB, count: 12, connections: 4 },
+  { sizeBytes: 4 * KiB, count: scaled(4000), connections: 64 },
+  { sizeBytes: 16 * MiB, count: scaled(12), connections: 4 },
 ];
 const SIGNED_CHUNK_BYTES = 64 * KiB;
 
@@ -40,7 +40,7 @@ async function timeUploads(gateway: Plimsoll): Promise<void> {
     sign(gateway, { method: "PUT", key: randomUUID(), body, headers });
   const ways: Record<string, (body: Body) => () => Request> = {
     "PUT, signed SHA-256": (body) => () => put(body),
-    "PUT, signed chunks": (body) => () => withSignedChunks(gateway, body.bytes),
+    "PUT, signed chunks": (body) => () => withSignedChunks(gateway, body.bytes, SIGNED_CHUNK_BYTES),
     CopyObject: (body) => () =>
       sign(gateway, { method: "PUT", key: randomUUID(), headers: { "x-amz-copy-source": `${BUCKET}/${body.md5}` } }),
   };
@@ -69,36 +69,6 @@ async function timeUploads(gateway: Plimsoll): Promise<void> {
     ["Per second", ...SIZES.map(({ sizeBytes, connections }) => `${sizeOf(sizeBytes)}, ${connections} connections`)],
     rows,
   );
-}
-
-function withSignedChunks(gateway: Plimsoll, bytes: Buffer): Request {
-  const chunks = Array.from({ length: Math.ceil(bytes.length / SIGNED_CHUNK_BYTES) + 1 }, (_, index) =>
-    bytes.subarray(index * SIGNED_CHUNK_BYTES, (index + 1) * SIGNED_CHUNK_BYTES),
-  );
-  const frame = (signatureOf: (chunk: Buffer) => string) =>
-    Buffer.concat(
-      chunks.flatMap((chunk) => [
-        Buffer.from(`${chunk.length.toString(16)};chunk-signature=${signatureOf(chunk)}\r\n`),
-        chunk,
-        Buffer.from("\r\n"),
-      ]),
-    );
-  // The head needs only the body's length, and the body needs the head's signature.
-  const body = { bytes: frame(() => EMPTY_SHA256), sha256: `STREAMING-${ALGORITHM}-PAYLOAD`, md5: "" };
-  const request = sign(gateway, {
-    method: "PUT",
-    key: randomUUID(),
-    body,
-    headers: { "x-amz-decoded-content-length": String(bytes.length) },
-  });
-  let [, timestamp = "", scope = "", signature = ""] =
-    /x-amz-date: (\w+).*?\/(\S+),.*Signature=(\w+)/s.exec(String(request.head)) ?? [];
-  const key = new SigningKey(gateway.credentials.secretAccessKey, scope);
-  const chain = (chunk: Buffer) => {
-    signature = key.sign(`${ALGORITHM}-PAYLOAD`, timestamp, `${signature}\n${EMPTY_SHA256}\n${hash("sha256", chunk)}`);
-    return signature;
-  };
-  return { ...request, body: frame(chain) };
 }
 
 async function timeBulkCalls(gateway: Plimsoll): Promise<[string, number][]> {
@@ -133,7 +103,7 @@ async function timeBulkCalls(gateway: Plimsoll): Promise<[string, number][]> {
     const body = xml({ Delete: { Object: keys.map((Key) => ({ Key })) } });
     return millisecondsOf(() => ask(gateway, { method: "POST", query: { delete: "" }, body }));
   };
-  await fill(Array.from({ length: 30_000 }, (_, index) => `tree/${index % 1000}/${index}`));
+  await fill(Array.from({ length: 1000 * scaled(30) }, (_, index) => `tree/${index % 1000}/${index}`));
   const list = (query: Record<string, string>) =>
     thrice(() => millisecondsOf(() => ask(gateway, { method: "GET", query: { prefix: "tree/", ...query } })));
   return [
@@ -155,7 +125,7 @@ async function timeCommands({ admin, adminUrl }: Plimsoll): Promise<[string, num
     );
   const rows: [string, number][] = [["`plimsoll usage`, 1 tenant", await command("usage")]];
   console.error("  making 10,000 tenants");
-  const names = Array.from({ length: 10_000 }, (_, index) => `tenant-${index}`).values();
+  const names = Array.from({ length: scaled(10_000) }, (_, index) => `tenant-${index}`).values();
   const create = async () => {
     for (const name of names) await admin.tenants.create({ name });
   };

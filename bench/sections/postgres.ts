@@ -1,6 +1,7 @@
 import { createDatabase, startPostgres } from "../../test/support/postgres.ts";
 import { measure, printComparison } from "../compare.ts";
 import { KiB } from "../load.ts";
+import { scaled } from "../scale.ts";
 import { atEnd, startPlimsoll } from "../targets.ts";
 
 /** What batching is worth: 64 writers to one tenant, beside the same code with one command in each transaction. */
@@ -13,6 +14,8 @@ export async function postgres(): Promise<void> {
   ];
   printComparison(
     targets,
-    await measure(targets, [{ sizeBytes: 4 * KiB, connections: 64, count: 5000, phases: ["PUT", "GET", "DELETE"] }]),
+    await measure(targets, [
+      { sizeBytes: 4 * KiB, connections: 64, count: scaled(5000), phases: ["PUT", "GET", "DELETE"] },
+    ]),
   );
 }

@@ -1,7 +1,6 @@
-import { randomBytes } from "node:crypto";
 import { figure, measure, printComparison, printTable } from "../compare.ts";
 import { fill } from "../fill.ts";
-import { ask, bodyOf, KiB, MiB } from "../load.ts";
+import { ask, KiB, MiB } from "../load.ts";
 import { scaled } from "../scale.ts";
 import { peakMemoryBytes, startPlimsoll } from "../targets.ts";
 
@@ -11,7 +10,8 @@ const OBJECTS = scaled(10_000_000);
 /** Half of the objects are in the bucket that is timed, and the new keys fall at random among theirs. */
 export async function scale(): Promise<void> {
   const first = await startPlimsoll("Full");
-  await ask(first, { method: "PUT", key: "model", body: bodyOf(randomBytes(16)) });
+  // An empty object is a row with no body, as a packed one is. Bodies would all wait to be packed during the run.
+  await ask(first, { method: "PUT", key: "model" });
   await first.stop();
   console.error(`  filling in ${figure(OBJECTS)} objects`);
   fill(first.dataDir, (filler) => {
@@ -25,10 +25,8 @@ export async function scale(): Promise<void> {
     filler.copy("buckets", own, TENANTS, { ...tenant, name: "'bucket-' || n" });
     filler.copy("meters", own, TENANTS, { ...tenant, tenant_name: "'tenant-' || n", bucket_name: "'bucket-' || n" });
     filler.copy("tasks", own, TENANTS, tenant);
-    for (const whose of [owner, {}]) {
+    for (const whose of [owner, {}])
       filler.copy("objects", `${own} and key = 'model'`, OBJECTS / 2, { ...whose, ...content, key });
-      filler.copy("bodies", own, OBJECTS / 2, { ...whose, ...content });
-    }
     filler.recount();
   });
 
