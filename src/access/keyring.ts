@@ -11,12 +11,13 @@ import { hasKeyExpired } from "./keys.ts";
 import { Recent } from "./recent.ts";
 import { confirmedReader } from "./revocations.ts";
 import type { AccessKey, KeyScope } from "./rows.ts";
+import { tokenById } from "./tables.ts";
 import type { Vault } from "./vault.ts";
 
 const LAST_USED_PRECISION_MS = 15 * 60_000;
 /** No stored key's id has a colon. */
 const LINK_PREFIX = "link:";
-const LINK_KEY_ID = /^link:[0-9a-f]{16}$/;
+const LINK_KEY_ID = /^link:(?<tenantId>[0-9a-f]{16})(?::(?<tokenId>[0-9a-f]{16}))?$/;
 
 /** The holder of an S3 access key. */
 export class Caller {
@@ -48,22 +49,28 @@ export class Keyring {
 
   /** Every signature is checked through this, so an expired key stops in requests, presigned URLs and forms alike. */
   async find(accessKeyId: string, mayLookUp: boolean): Promise<Caller | undefined> {
-    if (!LINK_KEY_ID.test(accessKeyId)) {
-      const caller = await this.#callers.find(accessKeyId, mayLookUp);
-      if (caller?.expiresAtMs && hasKeyExpired(caller, this.clock.checkedMs()))
-        throw new PlimsollError(
-          "InvalidAccessKeyId",
-          "The access key has expired. Use another, or have its expiry moved.",
-        );
-      return caller;
-    }
-    const tenantId = accessKeyId.slice(LINK_PREFIX.length);
-    return new Caller(tenantId, this.linkCredentials(tenantId), { actions: ["read"] }, Infinity);
+    const { tenantId, tokenId } = LINK_KEY_ID.exec(accessKeyId)?.groups ?? {};
+    if (tenantId && !tokenId) return this.#linkCaller(tenantId);
+    const caller = await this.#callers.find(accessKeyId, mayLookUp);
+    if (caller?.expiresAtMs && hasKeyExpired(caller, this.clock.checkedMs()))
+      throw new PlimsollError(
+        "InvalidAccessKeyId",
+        "The access key has expired. Use another, or have its expiry moved.",
+      );
+    return caller;
   }
 
-  /** A read-only key that every tenant has without a row. It signs download URLs, and its secret never leaves the gateway. */
-  linkCredentials(tenantId: string): Credentials {
-    return { accessKeyId: LINK_PREFIX + tenantId, secretAccessKey: this.vault.sign("link", tenantId) };
+  /**
+   * A read-only key that every tenant has without a row. It signs download URLs, and its secret never leaves the gateway.
+   * With `tokenId` it is that owner's, and lasts only as long as the token.
+   */
+  linkCredentials(tenantId: string, tokenId?: string): Credentials {
+    const signer = tokenId ? `${tenantId}:${tokenId}` : tenantId;
+    return { accessKeyId: LINK_PREFIX + signer, secretAccessKey: this.vault.sign("link", signer) };
+  }
+
+  #linkCaller(tenantId: string, tokenId?: string): Caller {
+    return new Caller(tenantId, this.linkCredentials(tenantId, tokenId), { actions: ["read"] }, Infinity);
   }
 
   /** Called for each request that a key has signed. It seldom writes, and no request waits for it. */
@@ -111,7 +118,13 @@ export class Keyring {
   }
 
   async #load(accessKeyId: string): Promise<Caller | undefined> {
-    const key = await findAccessKey(await confirmedReader(this.db), accessKeyId);
+    const reader = await confirmedReader(this.db);
+    const { tenantId, tokenId } = LINK_KEY_ID.exec(accessKeyId)?.groups ?? {};
+    if (tenantId && tokenId) {
+      const token = (await reader.lookUp(tokenById, [{ tokenId }]))[0]?.[0];
+      return token?.tenantId === tenantId ? this.#linkCaller(tenantId, tokenId) : undefined;
+    }
+    const key = await findAccessKey(reader, accessKeyId);
     if (!key) return undefined;
     const credentials = { accessKeyId, secretAccessKey: this.vault.open(key.sealedSecret, accessKeyId) };
     return new Caller(key.tenantId, credentials, key.scope, key.lastUsedAtMs ?? 0, key.expiresAtMs);

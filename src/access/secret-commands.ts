@@ -4,6 +4,7 @@ import { factsTable } from "../kernel/fact-rows.ts";
 import type { Loader } from "../kernel/loader.ts";
 import { Refusal } from "../kernel/refusal.ts";
 import { command, ifLive } from "../ledger/command.ts";
+import { tenantsTable } from "../ledger/tables.ts";
 import { tenantKeyById, tenantKeysTable } from "./tables.ts";
 
 const factByName = factsTable.by(["name"]);
@@ -17,14 +18,16 @@ const factOf = ({ rows }: Context, name: string) => rows(factsTable).get(name)?.
 /** A replica that has yet to be given the new secret would seal a key that may later open for nobody. */
 export const settleTenantKey = command(
   [loadFingerprints, (loader) => loader.find(tenantKeyById, { tenantId: loader.scopeId })],
-  ifLive((txn, { sealedSecret, sealedBy }: { sealedSecret: string; sealedBy: string }) => {
+  ifLive((txn, { sealedSecret, sealedBy, keyId }: Record<"sealedSecret" | "sealedBy" | "keyId", string>) => {
     const { tenantId } = txn.tenant;
     if (sealedBy !== factOf(txn, "secretFingerprint"))
       return Refusal.saying(
         "SlowDown",
         "The deployment's secret has changed, and this server needs a restart. Try again.",
       );
-    const key = txn.rows(tenantKeysTable).get(tenantId) ?? { tenantId, sealedSecret };
+    const kept = txn.rows(tenantKeysTable).get(tenantId);
+    if (!kept) txn.rows(tenantsTable).put(Object.assign(txn.tenant, { keyId }));
+    const key = kept ?? { tenantId, sealedSecret };
     txn.rows(tenantKeysTable).put(key);
     return key;
   }),

@@ -38,4 +38,5 @@ export const tenantKeysTable = new Table<TenantKey>("tenant_keys", ["tenantId"],
   sealedSecret: "text",
 });
 
+export const tokenById = tokensTable.by(["tokenId"]);
 export const tenantKeyById = tenantKeysTable.by(["tenantId"]);

@@ -69,9 +69,10 @@ export class TenantKeys extends TenantKeyReader {
     if (tenantKey) return cipherKeyOf(tenantKey, customerKey);
     const { vault } = this;
     const owner = keyOwnerOf(tenantId);
-    const sealedSecret = vault.seal(randomBytes(KEY_BYTES).toString("base64"), owner);
+    const offered = randomBytes(KEY_BYTES);
     const kept = await this.committer.submit("settleTenantKey", tenantId, {
-      sealedSecret,
+      sealedSecret: vault.seal(offered.toString("base64"), owner),
+      keyId: cipherKeyOf(offered).keyId,
       sealedBy: vault.fingerprint,
     });
     return cipherKeyOf(Buffer.from(vault.open(kept.sealedSecret, owner), "base64"), customerKey);

@@ -7,10 +7,8 @@ import type { Loader } from "../kernel/loader.ts";
 import { Refusal } from "../kernel/refusal.ts";
 import { noteRevocation } from "./revocation-rules.ts";
 import type { Token } from "./rows.ts";
-import { tokensTable } from "./tables.ts";
+import { tokenById, tokensTable } from "./tables.ts";
 import { addToken, loadingTokenRevocation, removeToken, tokenRevoked } from "./token-rules.ts";
-
-const tokenById = tokensTable.by(["tokenId"]);
 
 /** `sealedToken` is only returned, not stored, except in the receipt of a request with an Idempotency-Key. */
 export const createToken = plainCommand(

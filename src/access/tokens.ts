@@ -12,6 +12,8 @@ import type { Vault } from "./vault.ts";
 /** Who holds an admin token. `actor` names them in the audit log. */
 export interface Operator extends Pick<Token, "tenantId"> {
   actor: string;
+  /** The first admin token has none, nor has a login with an S3 key. */
+  tokenId?: string;
   /** `tenant` is no token's role. It is that of a login with an S3 key, which only reads. */
   role: Token["role"] | "tenant";
 }
@@ -58,7 +60,14 @@ export class Tokens {
     const first = await this.#firstSha256.get("");
     if (first && timingSafeEqual(Buffer.from(sha256), Buffer.from(first))) return FIRST_OPERATOR;
     const found = await this.#byHash.find(sha256, mayLookUp);
-    return found && { actor: `${found.name} (${found.tokenId})`, role: found.role, tenantId: found.tenantId };
+    return (
+      found && {
+        actor: `${found.name} (${found.tokenId})`,
+        tokenId: found.tokenId,
+        role: found.role,
+        tenantId: found.tenantId,
+      }
+    );
   }
 
   async create(

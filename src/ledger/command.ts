@@ -54,6 +54,7 @@ export const tenantScopes: ScopeKind<Tenant> = {
     externalId: null,
     email: null,
     billing: null,
+    keyId: null,
     plan: null,
     planExpiresAtMs: null,
     isExpiryAnnounced: false,

@@ -52,6 +52,8 @@ export interface Tenant extends Account, Scope, Warned {
   externalId: string | null;
   email: string | null;
   billing: BillingDetails | null;
+  /** A keyed hash of its encryption key, once it has one. */
+  keyId: string | null;
   plan: string | null;
   planExpiresAtMs: number | null;
   /** Whether `plan.expired` has been raised for this plan and date. */

@@ -84,6 +84,7 @@ export const tenantsTable = new Table<rows.Tenant>("tenants", ["tenantId"], {
   externalId: "text",
   email: "text",
   billing: "json",
+  keyId: "text",
   plan: "text",
   planExpiresAtMs: "integer",
   isExpiryAnnounced: "boolean",

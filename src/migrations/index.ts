@@ -34,6 +34,7 @@ import { owners } from "./030-owners.ts";
 import { invitations } from "./031-invitations.ts";
 import { resumableSlots } from "./032-resumable-slots.ts";
 import { grantNames } from "./033-grant-names.ts";
+import { keyIds } from "./034-key-ids.ts";
 
 /** Migration N is at index N − 1. A released one is never edited. */
 export const MIGRATIONS: Migration[] = [
@@ -70,6 +71,7 @@ export const MIGRATIONS: Migration[] = [
   invitations,
   resumableSlots,
   grantNames,
+  keyIds,
 ];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;

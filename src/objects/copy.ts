@@ -5,14 +5,17 @@ import { wholeOf } from "../content/checked-read.ts";
 import { type ReadableObject, readPlain } from "../content/encryption/plain-read.ts";
 import type { StoredObject } from "../content/findings.ts";
 import { isBeside, isMultipart } from "../content/location.ts";
+import { movedPartsOf } from "../content/moves/moved-blobs.ts";
 import { type Outflow, type StoredBytes, stretchesOf } from "../content/outflow.ts";
 import { looksLikeMd5 } from "../content/stores/etags.ts";
 import type { Stores } from "../content/stores/registry.ts";
 import type { ByteRange } from "../content/stores/store.ts";
 import { blobContent, hasParts, type Located, partsContent } from "../ledger/content.ts";
 import { digestsOf } from "../ledger/fields.ts";
+import { MAX_UPLOAD_BYTES } from "../ledger/limits.ts";
 import type { ChecksumAlgorithm, Digests, Part } from "../ledger/rows.ts";
 import type { Intake, ObjectTarget, PartTarget, Source } from "./intake.ts";
+import { StreamSplitter } from "./stream-splitter.ts";
 
 const hasChecksum = ({ checksum }: Digests, algorithm: ChecksumAlgorithm | null) =>
   algorithm === null || checksum?.algorithm === algorithm;
@@ -39,6 +42,8 @@ export class Copier {
     private readonly intake: Intake,
     private readonly outflow: Outflow,
     private readonly keys: TenantKeys,
+    /** The most that a store takes as one blob. */
+    private readonly maxBlobBytes = MAX_UPLOAD_BYTES,
   ) {}
 
   /** With `keepsEtag`, a copy has its original's ETag even if parts are joined into one blob on the way. */
@@ -50,10 +55,12 @@ export class Copier {
       let source: Promise<Source>;
       const isVerbatim = isStoredAlike(original, target) && hasChecksum(version, algorithm);
       const isCarried = !isBeside(version, place);
-      // The parts of a version that is brought back may total more than a store takes as one blob.
       const keepsParts = version.encryption || (keepsEtag && isMultipart(version));
+      const isRewritten = !isVerbatim || (isCarried && !keepsParts);
       if (isVerbatim && isCarried && version.cipherTags) source = this.#ofCiphertext(original, place);
-      else if (!isVerbatim || (isCarried && !keepsParts))
+      else if (isRewritten && version.sizeBytes > this.maxBlobBytes)
+        source = this.#streamedInParts(original, target, place);
+      else if (isRewritten)
         source = this.#streamed(
           original,
           target,
@@ -88,6 +95,15 @@ export class Copier {
   }
 
   /** Either key is looked up if the caller has not brought it. */
+  async #plainBytesOf(original: ReadableObject, target: ObjectTarget | PartTarget, range: ByteRange) {
+    const { bucket, version } = original;
+    const sourceKey = original.cipherKey ?? (await this.keys.find(bucket.tenantId, version.encryption));
+    return {
+      cipherKey: target.cipherKey ?? (await this.keys.find(target.bucket.tenantId, target.encryption)),
+      open: () => readPlain(this.outflow, { ...original, cipherKey: sourceKey }, range, { isAtomic: true }),
+    };
+  }
+
   async #streamed(
     original: ReadableObject,
     target: ObjectTarget | PartTarget,
@@ -96,10 +112,7 @@ export class Copier {
     what: "object" | "part",
     place: Located,
   ) {
-    const { bucket, version } = original;
-    const sourceKey = original.cipherKey ?? (await this.keys.find(bucket.tenantId, version.encryption));
-    const cipherKey = target.cipherKey ?? (await this.keys.find(target.bucket.tenantId, target.encryption));
-    const open = () => readPlain(this.outflow, { ...original, cipherKey: sourceKey }, range, { isAtomic: true });
+    const { open, cipherKey } = await this.#plainBytesOf(original, target, range);
     return this.intake.sourceOf(
       target.bucket.tenantId,
       { sizeBytes: range.sizeBytes, awaitsGoAhead: false, open, checksumAlgorithm, claims: {}, cipherKey },
@@ -107,6 +120,35 @@ export class Copier {
       what,
       place,
     );
+  }
+
+  /**
+   * For a version that is brought back, and is larger than a blob. It keeps its parts, or gets those that a move would
+   * give it. The original is read as one stream, since only a whole read of an adopted one can be checked.
+   */
+  async #streamedInParts(original: ReadableObject, target: ObjectTarget, place: Located): Promise<Source> {
+    const { bucket, version } = original;
+    const { tenantId } = target.bucket;
+    const { open, cipherKey } = await this.#plainBytesOf(original, target, wholeOf(version));
+    const store = await this.stores.of(place);
+    const contentId = timeOrderedId();
+    const parts = ((await movedPartsOf(this.outflow, bucket.tenantId, version, this.maxBlobBytes)) ?? []).map(
+      (part) => ({ ...part, tenantId, contentId, blobId: timeOrderedId() }),
+    );
+    const deliver = async () => {
+      const chunks = open();
+      const body = new StreamSplitter(chunks);
+      try {
+        for (const part of parts)
+          await this.intake.fillPart(target, store, part, { open: () => body.take(part.sizeBytes), cipherKey });
+        // The last check of the original comes at the end of its stream.
+        await body.hasMore();
+      } finally {
+        chunks.return(undefined).catch(() => {});
+      }
+      return { etag: version.etag, checksum: version.checksum };
+    };
+    return { cause: "copy", store, ...partsContent(contentId, version.sizeBytes, place), parts, deliver };
   }
 
   /** Carries encrypted bytes over as they are. That needs no key, so a revert can copy what a customer encrypted. */

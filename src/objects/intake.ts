@@ -14,7 +14,7 @@ import type { BlobStore } from "../content/stores/store.ts";
 import type { Committer } from "../kernel/committer.ts";
 import { RESERVING } from "../kernel/committer.ts";
 import { blobContent, type Content, contentOf, inlineContent, type Located } from "../ledger/content.ts";
-import { descriptionOf } from "../ledger/fields.ts";
+import { descriptionOf, digestsOf } from "../ledger/fields.ts";
 import type { Encryption } from "../ledger/rows/encryption.ts";
 import type { Description, Digests, Part } from "../ledger/rows.ts";
 import { RESERVATION_LEASE_MS, type ReservationRef } from "../ledger/unfinished.ts";
@@ -125,8 +125,20 @@ export class Intake {
     const { tenantId, bucketId, requester } = target.bucket;
     const { cause, contentId, parts } = source;
     const description = descriptionOf(target);
+    const keyId = target.cipherKey?.keyId;
     const commit = async (command: "putObject" | "commitObject", delivered: Awaited<ReturnType<Source["deliver"]>>) => {
-      const arrival = { bucketId, key, conditions, cause, isForm, requester, contentId, ...description, ...delivered };
+      const arrival = {
+        bucketId,
+        key,
+        conditions,
+        cause,
+        isForm,
+        requester,
+        contentId,
+        keyId,
+        ...description,
+        ...delivered,
+      };
       const { etag, checksum } = delivered;
       return Object.assign(await this.committer.submit(command, tenantId, arrival), { etag, checksum });
     };
@@ -159,7 +171,7 @@ export class Intake {
   }
 
   async storePart(
-    { bucket, key, uploadId, partNumber }: PartTarget,
+    { bucket, key, uploadId, partNumber, cipherKey }: PartTarget,
     source: Source,
   ): Promise<Digests & { modifiedAtMs: number }> {
     const { tenantId, bucketId } = bucket;
@@ -168,8 +180,32 @@ export class Intake {
     await this.committer.submit("reservePart", tenantId, { ...part, sizeBytes }, RESERVING);
     return this.#holding({ tenantId, bucketId, key, contentId }, source, async (digests) => ({
       ...digests,
-      ...(await this.committer.submit("commitPart", tenantId, { ...part, ...digests, cause })),
+      ...(await this.committer.submit("commitPart", tenantId, { ...part, ...digests, cause, keyId: cipherKey?.keyId })),
     }));
+  }
+
+  /** Writes one of the parts that a reserved source has named, and records its digests. */
+  async fillPart(
+    { bucket: { tenantId, bucketId }, key }: ObjectTarget,
+    store: BlobStore,
+    part: Part,
+    bytes: Pick<Payload, "open" | "cipherKey">,
+  ): Promise<void> {
+    const { contentId, sizeBytes, checksum } = part;
+    const payload = {
+      ...bytes,
+      sizeBytes,
+      awaitsGoAhead: false,
+      checksumAlgorithm: checksum?.algorithm ?? null,
+      claims: {},
+    };
+    const digests = digestsOf(await this.#writeBlob(store, tenantId, part.blobId, payload));
+    await this.committer.submit(
+      "describePart",
+      tenantId,
+      { bucketId, key, contentId, part: { ...part, ...digests } },
+      RESERVING,
+    );
   }
 
   /**

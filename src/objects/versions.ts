@@ -5,7 +5,6 @@ import { randomId } from "../base/ids.ts";
 import { pausedByRestore } from "../kernel/jobs/pauses.ts";
 import { isAdopted } from "../ledger/content.ts";
 import { descriptionOf } from "../ledger/fields.ts";
-import { MAX_UPLOAD_BYTES } from "../ledger/limits.ts";
 import type { BucketRef, StoredVersion } from "./catalog.ts";
 import type { Objects } from "./objects.ts";
 
@@ -55,10 +54,11 @@ export class Versions {
     const place = { bucket: this.bucket, key: ref.key };
     const version = await this.read(ref, true);
     const { copier, keys } = this.objects;
-    // Encrypting makes one blob of the parts, and a store takes none that is larger.
-    const isToEncrypt = !version.encryption && keys.encryptsIn(this.bucket) && version.sizeBytes <= MAX_UPLOAD_BYTES;
-    const { encryption } = isToEncrypt ? await keys.forWrite(this.bucket.tenantId) : version;
-    const target = { ...place, ...descriptionOf(version), lock: null, encryption };
+    const { tenantId } = this.bucket;
+    let cipherKey = version.encryption === "tenant" ? await keys.find(tenantId, "tenant") : undefined;
+    if (!version.encryption && keys.encryptsIn(this.bucket)) cipherKey = await keys.forWrite(tenantId);
+    const { encryption } = cipherKey ?? version;
+    const target = { ...place, ...descriptionOf(version), lock: null, encryption, cipherKey };
     return (await copier.copyObject({ ...place, version }, target, null, true)).versionId;
   }
 

@@ -192,3 +192,22 @@ test("an owner's changes obey the rules of S3, are audited, and are the same fro
   await admin.buckets.setVersioning("more", "Enabled");
   expect((await client.lifecycle.put("files", { rules: [] })).revision).toBeNull();
 });
+
+test("a link to a file ends with the owner who made it", async () => {
+  const { tenant, ownerOf, admin } = await startPortal("sqlite");
+  await (await tenant("acme", "files")).s3.putObject({ Bucket: "files", Key: "a", Body: "a" });
+  const leaving = await ownerOf("acme");
+  const [owner] = await collect(admin.owners.list("acme"));
+  const clients = [leaving.client, (await ownerOf("acme")).client, admin];
+  const urls = await Promise.all(
+    clients.map(async ({ objects }) => (await objects.download("files", { key: "a" })).url),
+  );
+  const statusesOf = (some: string[]) => Promise.all(some.map(async (url) => (await fetch(url)).status));
+  expect(await statusesOf(urls)).toEqual([200, 200, 200]);
+
+  await admin.owners.revoke("acme", owner!.id);
+
+  await expect.poll(() => statusesOf(urls), { timeout: 5000 }).toEqual([403, 200, 200]);
+  expect(urls[0]).toContain(`%3A${owner!.id}`);
+  expect(await statusesOf([urls[0]!.replace(`%3A${owner!.id}`, "")])).toEqual([403]);
+});

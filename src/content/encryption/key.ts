@@ -9,6 +9,8 @@ const keyedHash = (key: Uint8Array, purpose: string, value: string | Uint8Array 
 export interface CipherKey {
   encryption: Encryption;
   bytes: Uint8Array;
+  /** Of the tenant's key. */
+  keyId: string;
 }
 
 export const isCustomers = (encryption: Encryption | null | undefined): boolean =>
@@ -16,9 +18,10 @@ export const isCustomers = (encryption: Encryption | null | undefined): boolean 
 
 /** A customer's key is mixed with its tenant's. So a purge ends both, and the database alone cannot test a guess. */
 export function cipherKeyOf(tenantKey: Uint8Array, customerKey?: Uint8Array): CipherKey {
-  if (!customerKey) return { encryption: "tenant", bytes: tenantKey };
+  const keyId = keyedHash(tenantKey, "id").toString("hex", 0, 8);
+  if (!customerKey) return { encryption: "tenant", bytes: tenantKey, keyId };
   const bytes = keyedHash(tenantKey, "customer", customerKey);
-  return { encryption: `customer:${keyedHash(bytes, "check").toString("base64url", 0, 16)}`, bytes };
+  return { encryption: `customer:${keyedHash(bytes, "check").toString("base64url", 0, 16)}`, bytes, keyId };
 }
 
 /**

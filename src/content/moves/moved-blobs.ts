@@ -3,7 +3,7 @@
 
 import { hash } from "node:crypto";
 import { timeOrderedId } from "../../base/ids.ts";
-import { hasParts, storedBytesOf } from "../../ledger/content.ts";
+import { type Content, hasParts, storedBytesOf } from "../../ledger/content.ts";
 import { MAX_UPLOAD_BYTES } from "../../ledger/limits.ts";
 import type { Part, Version } from "../../ledger/rows.ts";
 import type { Outflow } from "../outflow.ts";
@@ -27,14 +27,22 @@ export function parseMovedKey(key: string) {
   return blobId && origin && part ? { blobId, origin, partNumber: Number.parseInt(part, 16) } : undefined;
 }
 
-/** The parts that a version has once it is moved, under their old ids. Undefined if it is then one blob. */
-export async function movedPartsOf(outflow: Outflow, version: Version): Promise<Part[] | undefined> {
-  const { tenantId, contentId, modifiedAtMs } = version;
+/**
+ * The parts that a version has once it is moved or copied, under their old ids. Undefined if it is then one blob.
+ */
+export async function movedPartsOf(
+  outflow: Outflow,
+  tenantId: string,
+  version: Content & Pick<Version, "modifiedAtMs">,
+  maxBlobBytes = MAX_UPLOAD_BYTES,
+): Promise<Part[] | undefined> {
+  const { contentId, modifiedAtMs } = version;
   if (hasParts(version)) return outflow.partsOf(tenantId, version);
   const totalBytes = storedBytesOf(version);
-  if (totalBytes <= MAX_UPLOAD_BYTES) return undefined;
-  return Array.from({ length: Math.ceil(totalBytes / PIECE_BYTES) }, (_, index) => ({
+  if (totalBytes <= maxBlobBytes) return undefined;
+  const pieceBytes = Math.min(PIECE_BYTES, maxBlobBytes);
+  return Array.from({ length: Math.ceil(totalBytes / pieceBytes) }, (_, index) => ({
     ...{ tenantId, contentId, partNumber: index + 1, blobId: "", etag: "", checksum: null, modifiedAtMs },
-    sizeBytes: Math.min(PIECE_BYTES, totalBytes - index * PIECE_BYTES),
+    sizeBytes: Math.min(pieceBytes, totalBytes - index * pieceBytes),
   }));
 }

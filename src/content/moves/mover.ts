@@ -128,7 +128,7 @@ export class Mover {
     const contentId = movedBlobId(version);
     const sizeBytes = storedBytesOf(version);
     const swap = await swapOf(this.outflow, version);
-    const parts = (await movedPartsOf(this.outflow, version))?.map((part) => ({
+    const parts = (await movedPartsOf(this.outflow, version.tenantId, version))?.map((part) => ({
       ...part,
       contentId,
       blobId: movedBlobId(version, part.partNumber),

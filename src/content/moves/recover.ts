@@ -106,7 +106,7 @@ export class Recovery {
     const idOf = (partNumber: number, sizeBytes: number) =>
       blobs.findLast((blob) => blob.partNumber === partNumber && blob.sizeBytes === sizeBytes)?.blobId ?? "";
     const sizeBytes = storedBytesOf(version);
-    const oldParts = await movedPartsOf(outflow, version);
+    const oldParts = await movedPartsOf(outflow, version.tenantId, version);
     const contentId = oldParts ? timeOrderedId() : idOf(0, sizeBytes);
     const parts =
       oldParts?.map((part) => ({ ...part, contentId, blobId: idOf(part.partNumber, part.sizeBytes) })) ?? [];

@@ -23,6 +23,8 @@ export async function issueDownload(
   { objects, stores, keyring, gate, clock, publicUrl }: CoreServices,
   bucket: BucketRef,
   { key, versionId, filename, expiresInSeconds, direct }: z.infer<typeof NewDownload>,
+  /** The link ends if this owner's token is revoked. */
+  tokenId?: string,
 ): Promise<Download> {
   if (direct && (await gate.terms.get(bucket.tenantId)).monthlyEgressBytes !== null) {
     throw new PlimsollError(
@@ -54,7 +56,7 @@ export async function issueDownload(
   const query: [string, string][] = [];
   if (versionId) query.push(["versionId", versionId]);
   if (disposition) query.push(["response-content-disposition", disposition]);
-  const signer = new Signer(keyring.linkCredentials(bucket.tenantId), "us-east-1");
+  const signer = new Signer(keyring.linkCredentials(bucket.tenantId, tokenId), "us-east-1");
   const url = signer.presign({ method: "GET", origin: publicUrl(), path, query, expiresInSeconds }, fromMs);
   return { url: keepingDots(url, path), expiresAt, direct: false };
 }

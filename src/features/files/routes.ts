@@ -150,7 +150,7 @@ export function routes(api: Api) {
             "AccessDenied",
             "Only the operator can ask for the store's own URL. Ask without `direct`.",
           );
-        const download = await issueDownload(api.services, bucket, body);
+        const download = await issueDownload(api.services, bucket, body, operator.tokenId);
         const { tenantId, bucketId } = bucket;
         const details = { key: body.key, versionId: body.versionId, expiresAt: download.expiresAt };
         await committer.submit("auditFileAction", tenantId, { bucketId, action: "CreateDownload", details }, origin);

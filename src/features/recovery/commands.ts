@@ -149,13 +149,16 @@ export const checkPurge = command(
   (txn: Txn, { bypass }: { bypass: Bypass | undefined }) => checkLocks(txn, bypass) ?? null,
 );
 
-/** Suspends a tenant and removes its access, so that nothing new arrives during a purge. */
+/**
+ * Suspends a tenant and removes its access, so that nothing new arrives during a purge. Its billing details go too:
+ * closed statements have their own copy.
+ */
 export const beginPurge = command([loadAllKeys], (txn: Txn, { bypass }: { bypass: Bypass | undefined }) => {
   const refusal = checkLocks(txn, bypass);
   if (refusal) return refusal;
   const { tenant, rows } = txn;
   deleteAllKeys(txn);
-  rows(tenantsTable).put(Object.assign(tenant, { suspended: true }));
+  rows(tenantsTable).put(Object.assign(tenant, { suspended: true, billing: null }));
   rows(positionsTable).put({ tenantId: tenant.tenantId, stream: "purge", sinkId: "", number: 0 });
   audit(txn, "PurgeTenant", `tenant/${tenant.name}`, null, null);
   if (bypass && tenant.lockSummary) audit(txn, "LiftLocks", `tenant/${tenant.name}`, null, null);

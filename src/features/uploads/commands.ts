@@ -16,6 +16,7 @@ import {
   placeIn,
 } from "../../ledger/content.ts";
 import { refreshCredit, reservationsAt } from "../../ledger/credit.ts";
+import { checkKeyUse, type KeyUse } from "../../ledger/encryption.ts";
 import { findTentative, notePeak, noteSlotsPeak, takeOver } from "../../ledger/garbage.ts";
 import { loadGarbage, loadKey, loadWork } from "../../ledger/loads.ts";
 import { checkLockStart } from "../../ledger/locks.ts";
@@ -130,13 +131,13 @@ export const beginAttempt = command(
 
 export const settleSlot = command(
   [loadSlot, loadLineage, loadGarbage],
-  ifOpen((txn, bucket, slot, arrival: SlotRef & Delivery) => {
+  ifOpen((txn, bucket, slot, arrival: SlotRef & Delivery & KeyUse) => {
     if (slot.state !== "pending") return undefined;
     const blob = findTentative(txn, arrival.contentId);
     if (!isInline(arrival) && !blob) return new Refusal("ReservationExpired");
     const reason = objectionTo(txn, bucket, slot, arrival.sizeBytes);
     if (reason) return rejectSlot(txn, bucket, slot, reason);
-    const refusal = checkLockStart(txn, bucket, null) ?? checkUnpacked(txn, arrival);
+    const refusal = checkKeyUse(txn, arrival) ?? checkLockStart(txn, bucket, null) ?? checkUnpacked(txn, arrival);
     if (refusal) return refusal;
 
     if (blob) takeOver(txn, bucket, blob);

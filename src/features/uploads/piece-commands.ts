@@ -6,6 +6,7 @@ import type { Loader } from "../../kernel/loader.ts";
 import { Refusal } from "../../kernel/refusal.ts";
 import { command, type Txn } from "../../ledger/command.ts";
 import { isInline, partsContent } from "../../ledger/content.ts";
+import { checkKeyUse, type KeyUse } from "../../ledger/encryption.ts";
 import { digestsOf } from "../../ledger/fields.ts";
 import { blobOf, discard, findTentative, takeOver } from "../../ledger/garbage.ts";
 import { loadGarbage, loadParts } from "../../ledger/loads.ts";
@@ -34,7 +35,7 @@ const MAX_LIFE_MS = 30 * DAY_MS;
 /** A slot as its caller saw it. The offset only grows, so the same offset means the same parts. */
 type SlotAt = SlotRef & { offsetBytes: number };
 
-export interface Piece extends SlotAt, Delivery {
+export interface Piece extends SlotAt, Delivery, KeyUse {
   partNumber: number;
   /** The parts, from `partNumber` on, whose bytes it begins with and which it replaces. */
   mergedNumbers: number[];
@@ -90,6 +91,8 @@ function addPiece(txn: Txn, bucket: Bucket, slot: Slot, piece: Piece) {
   const parts = txn.rows(partsTable);
   const blob = findTentative(txn, blobId);
   if (!isInline(piece) && !blob) return new Refusal("ReservationExpired");
+  const lost = checkKeyUse(txn, piece);
+  if (lost) return lost;
   const merged = piece.mergedNumbers.flatMap((number) => parts.get(tenantId, slotId, number) ?? []);
   const receivedBytes = merged.reduce((sum, part) => sum - part.sizeBytes, piece.offsetBytes + sizeBytes);
   const isLast = receivedBytes === slot.declaredBytes;

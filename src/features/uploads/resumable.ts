@@ -94,7 +94,7 @@ export class ResumableUploads {
       const commit = async (delivered: Awaited<ReturnType<Source["deliver"]>>) => {
         const mergedNumbers = merged.map((part) => part.partNumber);
         const objectEtag = earlier && combineEtags([...earlier, delivered]);
-        const input = { ...piece, ...delivered, partNumber, mergedNumbers, objectEtag };
+        const input = { ...piece, ...delivered, partNumber, mergedNumbers, objectEtag, keyId: cipherKey?.keyId };
         return unlessRejected(await committer.submit("commitPiece", tenantId, input));
       };
       if (isInline(chosen)) return commit(await chosen.deliver());

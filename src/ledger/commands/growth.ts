@@ -1,7 +1,7 @@
 import { addingData } from "../../kernel/command.ts";
 import { Refusal } from "../../kernel/refusal.ts";
 import { checkRoom, inBucket, post } from "../accounts.ts";
-import { command } from "../command.ts";
+import { command, type Txn } from "../command.ts";
 import { refreshCredit, roomAt } from "../credit.ts";
 import { isBacklogged, notePeak } from "../garbage.ts";
 import { loadKey } from "../loads.ts";
@@ -37,3 +37,11 @@ export const growReservation = addingData(
     }),
   ),
 );
+
+/** Records the digests of a part that its reservation named before it was written. */
+export const describePart = command([loadKey], (txn: Txn, input: ReservationRef & { part: Part }) => {
+  const reservation = liveReservation(txn, input);
+  if (reservation instanceof Refusal) return reservation;
+  txn.rows(partsTable).put(input.part);
+  return null;
+});

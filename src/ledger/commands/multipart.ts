@@ -18,6 +18,7 @@ import {
   uploadBytes,
   uploadsAt,
 } from "../credit.ts";
+import { checkKeyUse, type KeyUse } from "../encryption.ts";
 import { descriptionOf, digestsOf } from "../fields.ts";
 import { blobOf, discard, notePeak } from "../garbage.ts";
 import { landObject } from "../landing.ts";
@@ -146,7 +147,7 @@ export const reservePart = addingData(
 
 export const commitPart = command(
   [loadKey, loadPart],
-  inUpload((txn, bucket, upload, input: PartRef & Digests & { cause: "put" | "copy" }) => {
+  inUpload((txn, bucket, upload, input: PartRef & Digests & KeyUse & { cause: "put" | "copy" }) => {
     const { uploadId, partNumber, contentId: blobId } = input;
     const reservation = liveReservation(txn, input);
     if (reservation instanceof Refusal) return reservation;
@@ -154,12 +155,14 @@ export const commitPart = command(
     const replaced = txn.rows(partsTable).get(bucket.tenantId, uploadId, partNumber);
     const addedBytes = sizeBytes - (replaced?.sizeBytes ?? 0);
     const hasLostCredit = creditBytes < grantedBytes || upload.creditBytes < upload.grantedBytes;
-    const refusal = checkRoom(txn, bucket, upload.key, {
-      bytes: hasLostCredit ? addedBytes : 0,
-      objects: 0,
-      freedBytes: sizeBytes - grantedBytes + lostCreditBytes(reservationsAt(txn, bucket, upload.key)),
-      storageClass: addedBytes > 0 ? upload.storageClass : undefined,
-    });
+    const refusal =
+      checkKeyUse(txn, input) ??
+      checkRoom(txn, bucket, upload.key, {
+        bytes: hasLostCredit ? addedBytes : 0,
+        objects: 0,
+        freedBytes: sizeBytes - grantedBytes + lostCreditBytes(reservationsAt(txn, bucket, upload.key)),
+        storageClass: addedBytes > 0 ? upload.storageClass : undefined,
+      });
     if (refusal) return refusal;
 
     closeReservation(txn, bucket, reservation);

@@ -6,6 +6,7 @@ import { admitObject, type Incoming, recheckObject } from "../admission.ts";
 import { command, type Txn } from "../command.ts";
 import { type Content, contentOf, inlineContent } from "../content.ts";
 import { refreshCredit } from "../credit.ts";
+import { checkKeyUse, type KeyUse } from "../encryption.ts";
 import { notePeak, queueGarbage } from "../garbage.ts";
 import { landObject } from "../landing.ts";
 import { loadGarbage, loadKey, loadVersion, loadWork } from "../loads.ts";
@@ -42,7 +43,7 @@ export interface Write extends KeyRef {
 }
 
 /** `bytes` is there when the content is inline. */
-export interface Arrival extends Write, Digests, Description {
+export interface Arrival extends Write, Digests, Description, KeyUse {
   cause: "put" | "copy";
   isForm?: boolean | undefined;
   requester?: Requester | undefined;
@@ -61,7 +62,7 @@ export const putObject = addingData(
     [loadKey, loadWork],
     inBucket((txn, bucket, input: Arrival) => {
       const object = Object.assign({}, input, inlineContent(input.contentId, input.bytes?.length ?? 0));
-      const quote = admitWrite(txn, bucket, input, object);
+      const quote = checkKeyUse(txn, input) ?? admitWrite(txn, bucket, input, object);
       return quote instanceof Refusal ? quote : landObject(txn, bucket, input.key, object, input.cause);
     }),
   ),
@@ -98,6 +99,7 @@ export const commitObject = command(
     const reservation = liveReservation(txn, input);
     if (reservation instanceof Refusal) return reservation;
     const refusal =
+      checkKeyUse(txn, input) ??
       checkConditions(currentVersion(txn, bucket, input.key), input.conditions) ??
       checkLockStart(txn, bucket, input.lock) ??
       recheckObject(txn, bucket, reservation, input);

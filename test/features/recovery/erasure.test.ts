@@ -35,7 +35,10 @@ const fill = (s3: S3, Bucket: string, word: string, count: number) =>
 async function withTwoTenants(given: GivenSettings, count = 10) {
   const gateway = await startGateway(given);
   const [acme, other] = [await gateway.tenant("acme", "files"), await gateway.tenant("other", "others")];
-  await gateway.admin.tenants.update("acme", { email: "private@example.com" });
+  await gateway.admin.tenants.update("acme", {
+    email: "private@example.com",
+    billing: { name: "A private name", address: "1 private road", taxId: "private-1" },
+  });
   await Promise.all([fill(acme.s3, "files", "private", count), fill(other.s3, "others", "public", count)]);
   return { ...gateway, acme, other };
 }

@@ -2,6 +2,7 @@
 import { randomBytes } from "node:crypto";
 import { rename } from "node:fs/promises";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { bucketNamed } from "../../../src/accounts/queries.ts";
 import { Clock } from "../../../src/base/clock.ts";
 import { parseSettings } from "../../../src/base/settings.ts";
 import { DAY_MS } from "../../../src/base/time.ts";
@@ -129,14 +130,20 @@ describe.skipIf(lacks("initdb", "pgbouncer"))("PostgreSQL", () => {
     expect((await readWatermarks(later.server.store)).length).toBeLessThanOrEqual(2);
   });
 
-  test("failed over to a standby that lacks one commit of one running replica, is paused once", async () => {
+  test("failed over to a standby that lacks the last commits of one replica, is paused once, and uses no lost key", async () => {
     const { replicas, given, cutOff, failOver } = await startPair();
     const [writer, bystander] = replicas;
-    const { s3, credentials } = await writer.tenant("acme", Bucket);
+    const { id, s3, credentials } = await writer.tenant("acme", Bucket);
     const put = await beginUpload(writer, s3, "put", SIZE);
     await cutOff();
     await put.finish();
     const acknowledged = await blobsIn(writer.server.store);
+    // A small write has made the tenant's first key, and its body is still to come.
+    const { intake, keys, stores } = writer.server.objects;
+    const [cipherKey, bucket] = [await keys.forWrite(id), await bucketNamed(writer.server.db.reader, Bucket)];
+    const payload = { sizeBytes: 1, awaitsGoAhead: false, checksumAlgorithm: null, claims: {}, cipherKey };
+    const place = await stores.placeFor("STANDARD");
+    const small = await intake.sourceOf(id, { ...payload, open: () => [Buffer.from("a")] }, "put", "object", place);
 
     await failOver();
 
@@ -147,6 +154,8 @@ describe.skipIf(lacks("initdb", "pgbouncer"))("PostgreSQL", () => {
     for (const replica of [writer, bystander]) await check(replica);
     expect(await alertsOf(bystander)).toEqual([{ kind: "detected" }]);
     expect(await isUnverified(reader)).toBe(false);
+    const target = { bucket, key: "small", storageClass: "STANDARD", headers: {}, cipherKey };
+    await expect(intake.storeObject({ ...target, encryption: "tenant" }, small)).rejects.toThrow("has lost the key");
     expect(await bystander.admin.stats.bucket(Bucket)).toMatchObject({ usedObjects: 0, reservedBytes: 0 });
     for (const { s3Url } of replicas) await s3Client(s3Url, credentials).putObject({ Bucket, Key: "new", Body: "" });
     await Promise.all(replicas.map(({ stop }) => stop()));

@@ -19,7 +19,7 @@ export async function purge(name: string, options: RemoteOptions & PlanOptions &
     ),
     plan.locked?.message,
     plan.locked && options.liftLocks && "It lifts governance retention and legal holds.",
-    "It cannot be undone. Its usage rows and statements stay.",
+    "It cannot be undone. Its usage rows and statements stay, but a statement that is still a draft loses its billing details.",
   );
   if (!isAgreed) return;
   const purged = await withProgress((onProgress) => purges.run(plan, { onProgress, liftLocks: options.liftLocks }));
