@@ -7,8 +7,25 @@ type Functions = Record<string, (...args: any[]) => unknown>;
 type Call = { id: number; name: string; args: unknown[] };
 type Answer = { id: number; value?: unknown; error?: { code: ErrorCode | undefined; message: string } };
 
-/** Threads that have been released, by module. They do not keep the process alive. */
-const idleWorkers = new Map<string, Worker[]>();
+/** How long a released thread waits for its next user, before it ends and gives back its memory. */
+const IDLE_MS = 10_000;
+
+/** Threads that have been released. They do not keep the process alive. */
+const idleWorkers = new Map<Worker, { module: string; expiry: NodeJS.Timeout }>();
+
+function takeIdle(module: string): Worker | undefined {
+  const [worker, idle] = [...idleWorkers].findLast(([, idle]) => idle.module === module) ?? [];
+  clearTimeout(idle?.expiry);
+  if (worker) idleWorkers.delete(worker);
+  return worker;
+}
+
+function keepIdle(module: string, worker: Worker): void {
+  worker.removeAllListeners("message").unref();
+  const expiry = setTimeout(() => idleWorkers.delete(worker) && void worker.terminate(), IDLE_MS).unref();
+  idleWorkers.set(worker, { module, expiry });
+}
+
 /** It counts for all threads, so a late answer to a thread's last user matches no call of its next. */
 let lastId = 0;
 
@@ -23,8 +40,7 @@ export class Thread<Api extends Functions> {
     workerData?: unknown,
   ) {
     this.#worker =
-      idleWorkers.get(module)?.pop() ??
-      new Worker(createRequire(import.meta.url).resolve(`#dist/${module}`), { workerData });
+      takeIdle(module) ?? new Worker(createRequire(import.meta.url).resolve(`#dist/${module}`), { workerData });
     this.#worker.ref();
     this.#worker.on("message", ({ id, value, error }: Answer) => {
       const call = this.#calls.get(id);
@@ -51,9 +67,7 @@ export class Thread<Api extends Functions> {
    * The module must take no `workerData`, and keep nothing of this user's. Later calls reach no thread.
    */
   release(): void {
-    if (!this.#worker) return;
-    this.#worker.removeAllListeners("message").unref();
-    idleWorkers.set(this.module, [...(idleWorkers.get(this.module) ?? []), this.#worker]);
+    if (this.#worker) keepIdle(this.module, this.#worker);
     this.#worker = undefined;
   }
 }

@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { ADMIN_URL, flagOf, parseSetting, SETTINGS, variableOf } from "../base/settings.ts";
 import { parseSize, wholeNumber } from "../base/sizes.ts";
@@ -28,6 +29,13 @@ export const remoteCommand = (parent: Command, signature: string, description: s
 export const idempotencyOption = (): Option =>
   new Option("--idempotency-key <text>", "a repeat with the same text creates nothing, and prints the first answer");
 
+/** `fetch` parses HTTP in WebAssembly. Optimizing that takes a third of a command's processor time, and delays its exit. */
+function skipWasmOptimization(): void {
+  // This loads `fetch` first, since after a change of flags Node cannot use its cached code.
+  void Response;
+  for (const flag of ["--no-wasm-tier-up", "--no-wasm-dynamic-tiering"]) setFlagsFromString(flag);
+}
+
 export function clientOf({ adminUrl, adminToken }: RemoteOptions): PlimsollClient {
   const url = parseSetting("adminUrl", ADMIN_URL, adminUrl);
   const token = parseSetting("adminToken", SETTINGS.adminToken, adminToken);
@@ -36,6 +44,7 @@ export function clientOf({ adminUrl, adminToken }: RemoteOptions): PlimsollClien
       "Set PLIMSOLL_ADMIN_TOKEN to the token that the first start printed. If it is lost, start the server with a new one in that variable.",
     );
   }
+  skipWasmOptimization();
   return new PlimsollClient({ url, token });
 }
 

@@ -11,7 +11,7 @@ const PROGRESS_EVERY_MS = 200;
 
 type PieceOf<Name extends keyof Checks> = ReturnType<Checks[Name]> extends AsyncIterable<infer Piece> ? Piece : never;
 
-/** Runs long reads, each on a thread of its own, whose memory goes when it ends. Whoever asks does the writing. */
+/** Runs long reads, each on a thread of its own, whose memory goes soon after it ends. Whoever asks does the writing. */
 export class CheckRunner {
   constructor(
     readonly db: Db,
@@ -32,7 +32,7 @@ export class CheckRunner {
       clockMemory: this.clock.memory,
       primaryId: this.stores.primaryId,
     };
-    const thread = new Thread<CheckThreadApi>("features/reconcile/check-thread.js", data);
+    const thread = new Thread<CheckThreadApi>("features/reconcile/check-thread.js");
     const end = () => thread.call("end", []);
     const asking = setInterval(async () => {
       const progress = await thread.call("progress", []);
@@ -40,18 +40,21 @@ export class CheckRunner {
     }, PROGRESS_EVERY_MS);
     const abort = () => void end().catch(() => {});
     signal.addEventListener("abort", abort);
+    let isDone = false;
     try {
-      await thread.call("begin", [name, input]);
+      await thread.call("begin", [data, name, input]);
       for (;;) {
         const piece = await thread.call("next", []);
         signal.throwIfAborted();
-        if (!piece || piece.done) return;
+        isDone = piece?.done === true;
+        if (!piece || isDone) return;
         yield piece.value as PieceOf<Name>;
       }
     } finally {
       clearInterval(asking);
       signal.removeEventListener("abort", abort);
-      await end().finally(() => thread.stop());
+      // A check that broke off may have left something open.
+      await end().finally(() => (isDone ? thread.release() : thread.stop()));
     }
   }
 }

@@ -1,6 +1,5 @@
-// The thread that reads whole tables and listings, so that HTTP never waits for them. It serves one check.
+// The thread that reads whole tables and listings, so that HTTP never waits for them. It serves one check at a time.
 import { setImmediate as takeMessages } from "node:timers/promises";
-import { workerData } from "node:worker_threads";
 import { unsealerFor } from "../../access/unsealer.ts";
 import { Clock } from "../../base/clock.ts";
 import type { Progress } from "../../base/progress.ts";
@@ -26,8 +25,7 @@ export interface CheckThreadData {
 const CHECKS = { survey, recount, lostBlobs, strayBlobs, replay };
 export type Checks = typeof CHECKS;
 
-const { settings, clockMemory, primaryId } = workerData as CheckThreadData;
-const stop = new AbortController();
+let stop = new AbortController();
 let progress: Progress | undefined;
 let pieces: AsyncGenerator<unknown> | undefined;
 
@@ -41,7 +39,11 @@ async function step(latest?: Progress): Promise<void> {
   stop.signal.throwIfAborted();
 }
 
-async function* run(name: keyof Checks, input: never): AsyncGenerator<unknown> {
+async function* run(
+  { settings, clockMemory, primaryId }: CheckThreadData,
+  name: keyof Checks,
+  input: never,
+): AsyncGenerator<unknown> {
   const store = await openStore(storeLocation(settings));
   const db = await openDatabase(databaseLocation(settings), "read", new Clock(clockMemory));
   const connect = connector(db, await unsealerFor(db, settings), settings);
@@ -59,8 +61,9 @@ async function* run(name: keyof Checks, input: never): AsyncGenerator<unknown> {
 }
 
 const api = {
-  begin(name: keyof Checks, input: unknown) {
-    pieces = run(name, input as never);
+  begin(data: CheckThreadData, name: keyof Checks, input: unknown) {
+    [stop, progress] = [new AbortController(), undefined];
+    pieces = run(data, name, input as never);
   },
   next: () => pieces?.next(),
   progress: () => progress,

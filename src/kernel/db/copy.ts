@@ -13,7 +13,7 @@ async function onThread<Result>(work: (thread: Thread<CopyThreadApi>) => Promise
   try {
     return await work(thread);
   } finally {
-    await thread.stop();
+    thread.release();
   }
 }
 
