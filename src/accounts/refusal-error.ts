@@ -2,6 +2,7 @@ import { PlimsollError, type Redactions } from "../base/errors.ts";
 import { formatExactSizeIn, formatSizeIn, sizeBaseOf } from "../base/sizes.ts";
 import { rfc3339, startOfMonthMs } from "../base/time.ts";
 import type { Refusal } from "../kernel/refusal.ts";
+import { limitNameOf } from "../ledger/limit-names.ts";
 import { figuresOf, type InPriceUnit, type Overrun, type Overspend } from "../ledger/overruns.ts";
 import { describeLocked } from "./locked.ts";
 
@@ -11,6 +12,7 @@ export function refusalError({ code, details, message }: Refusal): PlimsollError
   return new PlimsollError(code, overrun && ("budget" in overrun ? describeOverspend(overrun) : describe(overrun)), {
     limit: overrun ? limitOf(overrun) : code === "SlowDown" ? "garbageBacklog" : undefined,
     redactions: overrun && ("budget" in overrun ? redactOverspend(overrun) : redactOverrun(overrun)),
+    elements: overrun && { Limit: figuresOf(overrun).limit },
     figures: overrun && shownFiguresOf(overrun),
   });
 }
@@ -37,7 +39,7 @@ function describe({ scope, name, limit, limitValue, asked, held, locked, priceUn
   const raise = howToRaise(isOwners);
   const { brief, exact } = sizesIn(priceUnit);
   const lockNote = locked ? ` ${describeLocked(locked, sizeBaseOf(priceUnit))}` : "";
-  const opening = `Quota exceeded for ${scope} "${name}": ${limit} is`;
+  const opening = `Quota exceeded for ${scope} "${name}": the ${limitNameOf(limit)} is`;
   switch (limit.split(".")[0]) {
     case "maxBytesByKind":
     case "maxBytesPerObject":
@@ -74,7 +76,7 @@ function describeOverspend({ budget, name, month, limitValue, spent, asked, pric
   if (budget === "serviceAllowance")
     return `Quota exceeded for the service: this month's allowance of writes is spent. ${resets}`;
   const show = budget === "monthlyEgressBytes" ? sizesIn(priceUnit).exact : String;
-  return `Quota exceeded for tenant "${name}": ${budget} is ${show(limitValue)}; ${show(spent)} spent; this request needs ${show(asked)} more. ${resets}`;
+  return `Quota exceeded for tenant "${name}": the ${limitNameOf(budget)} is ${show(limitValue)}; ${show(spent)} spent; this request needs ${show(asked)} more. ${resets}`;
 }
 
 function redactOverrun({ scope, name, limit, limitValue, priceUnit, isOwners }: Overrun): Redactions {
@@ -84,7 +86,7 @@ function redactOverrun({ scope, name, limit, limitValue, priceUnit, isOwners }: 
   const value = limit.endsWith("Bytes") ? sizesIn(priceUnit).exact(limitValue) : limitValue;
   return {
     about: { scope, name },
-    limitOnly: `Quota exceeded for ${scope} "${name}": ${limit} is ${value}. Free some space, or ${howToRaise(isOwners)}.`,
+    limitOnly: `Quota exceeded for ${scope} "${name}": the ${limitNameOf(limit)} is ${value}. Free some space, or ${howToRaise(isOwners)}.`,
     bare: "Quota exceeded: the bucket's owner has no room for this. Let them know.",
   };
 }

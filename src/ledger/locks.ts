@@ -69,7 +69,7 @@ function checkLength(txn: Txn, { mode, untilMs }: LockRetention, subject: string
   if (mode !== "COMPLIANCE" || untilMs <= lockStartMs(txn) + maxDays * DAY_MS) return undefined;
   return Refusal.saying(
     "InvalidRetentionPeriod",
-    `${subject} is longer than the tenant's plan allows in COMPLIANCE mode: maxLockDays is ${maxDays}. Shorten it, use GOVERNANCE mode, or ask for a higher limit.`,
+    `${subject} is longer than the tenant's plan allows in COMPLIANCE mode, where the longest lock is ${maxDays} days. Shorten it, use GOVERNANCE mode, or ask for a higher limit.`,
   );
 }
 

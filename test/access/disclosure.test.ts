@@ -73,7 +73,7 @@ test("a plan's budgets and rate are kept from limited keys, download links and g
   expect((await holder.ask()).body.detail).toBe(noUploads);
   await expect.poll(() => messageOf(limited.getObject(old))).toBe(noDownloads);
   expect(await messageOf(checked(fetch(link.url)))).toBe(noDownloads);
-  expect(await messageOf(s3.getObject(old))).toContain('tenant "acme": monthlyEgressBytes is 0 B');
+  expect(await messageOf(s3.getObject(old))).toContain('tenant "acme": the monthly budget of downloads is 0 B');
 
   await admin.plans.put("spent", { requestsPerSecond: 1 });
   await pass(0);

@@ -28,7 +28,9 @@ describeEachDatabase("the first start", (dialect) => {
     const [lines] = /^export .*?(?=\n\n)/ms.exec(first.output.stdout)!;
     const shell = await programAt(["/bin/sh", "-ec"]);
 
-    expect(await shell(lines)).toMatch(/HTTP 200\n.*QuotaExceeded.*maxBytes is 1 MiB.*HTTP 403\n.*usedBytes +│ 6 B/s);
+    expect(await shell(lines)).toMatch(
+      /HTTP 200\n.*QuotaExceeded.*the storage limit is 1 MiB.*HTTP 403\n.*usedBytes +│ 6 B/s,
+    );
 
     expect(await first.signal("SIGTERM")).toBe(0);
     const second = await spawnGateway(given);

@@ -32,7 +32,7 @@ describeEachDatabase("a guest", (dialect) => {
     expect(await outcome(guest.s3.putObject({ ...at("in/t"), Body: "x", Tagging: "a=b" }))).toBe(DENIED);
     for (const sizeBytes of [301, 701])
       expect(await messageOf(put("in/b", sizeBytes))).toMatch(/^QuotaExceeded: Quota exceeded: [^\d"]*owner[^\d"]*$/);
-    expect(await messageOf(s3.putObject({ ...at("b"), Body: Buffer.alloc(301) }))).toContain("maxBytes is");
+    expect(await messageOf(s3.putObject({ ...at("b"), Body: Buffer.alloc(301) }))).toContain("the storage limit is");
 
     const upload = { ...at("in/big"), UploadId: (await guest.s3.createMultipartUpload(at("in/big"))).UploadId };
     const { ETag } = await guest.s3.uploadPart({ ...upload, PartNumber: 1, Body: Buffer.alloc(300) });

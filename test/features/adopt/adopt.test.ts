@@ -172,7 +172,7 @@ describe.skipIf(lacks("radosgw"))("adopting a bucket of Ceph RGW", () => {
     for (const key of ["a", "b", "c"]) await old.put(key, "1234");
     await admin.bucketQuota.update("files", { maxBytes: 8 });
 
-    await expect(adopt()).rejects.toThrow(/maxBytes is 8 B.* Only what fits has been adopted/);
+    await expect(adopt()).rejects.toThrow(/the storage limit is 8 B.* Only what fits has been adopted/);
     expect(await files.keys()).toEqual(["a", "b"]);
     expect(await collectAll(admin.adoptions.list())).toMatchObject([{ caughtUpAt: null }]);
 

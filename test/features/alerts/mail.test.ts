@@ -28,7 +28,9 @@ test("mail, alerts and refusals give sizes in the units of the tenant's prices",
   await limit({ maxBytes: 15_000 });
 
   await put("a", 14_500);
-  await expect(put("b", 2000)).rejects.toThrow("maxBytes is 15 KB (15000 bytes); current objects hold 14.5 KB;");
+  await expect(put("b", 2000)).rejects.toThrow(
+    "the storage limit is 15 KB (15000 bytes); current objects hold 14.5 KB;",
+  );
   await pass(0);
 
   expect(inbox.mails[0].text).toContain("14.5 KB of 15 KB");

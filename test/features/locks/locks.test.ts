@@ -148,7 +148,7 @@ test("a lock that cannot be kept as asked is refused", async () => {
   const TOO_LONG = "400 InvalidRetentionPeriod";
 
   await expect(put()).rejects.toThrow("default retention is longer than the tenant's plan allows");
-  await expect(setDefault("COMPLIANCE", 31)).rejects.toThrow("maxLockDays is 30");
+  await expect(setDefault("COMPLIANCE", 31)).rejects.toThrow("the longest lock is 30 days");
   expect(await outcome(put(lockedFor("COMPLIANCE", 31)))).toBe(TOO_LONG);
   expect(await outcome(s3.createMultipartUpload({ ...OBJECT, ...lockedFor("COMPLIANCE", 31) }))).toBe(TOO_LONG);
   expect([await retain(version, "COMPLIANCE", 31), await retain(version, "COMPLIANCE", 30)]).toEqual([TOO_LONG, "ok"]);

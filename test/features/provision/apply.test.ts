@@ -47,7 +47,7 @@ describeEachDatabase("a sheet", (dialect) => {
       [{ name: "c", plan: "gold", totalMaxBytes: 1, bucket: "ccc" }, "plan", "plan does not exist"],
       [{ name: "c", bucket: "two", maxBytes: 1 }, "bucket", "Another tenant"],
       [{ name: "c", bucket: "new" }, "bucket", "Row 2 gives this bucket to bolt"],
-      [{ name: "c", maxBuckets: 0, bucket: "ccc" }, "bucket", "maxBuckets is 0"],
+      [{ name: "c", maxBuckets: 0, bucket: "ccc" }, "bucket", "the limit on buckets is 0"],
       [{ name: "c", maxBytes: 1 }, "maxBytes", "needs a bucket"],
       [{ name: "c", watchedPrefixes: ["s3://none/c/"] }, "watchedPrefixes", "No watch covers"],
       [{ name: "bolt", totalMaxBytes: 6 }, "totalMaxBytes", "Row 2 gives another value"],

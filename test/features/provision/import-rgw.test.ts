@@ -74,9 +74,9 @@ describe.skipIf(lacks("radosgw", "restic", "rclone"))("`plimsoll import rgw`", (
     await restic("backup", folder);
     await restic("forget", "--keep-last", "1", "--prune");
     await restic("check", "--read-data");
-    expect(await rclone.fails("sync", folder, `remote:${photos}`)).toContain("maxBytes is 2 MiB");
+    expect(await rclone.fails("sync", folder, `remote:${photos}`)).toContain("the storage limit is 2 MiB");
     await rclone("mkdir", "remote:later");
-    expect(await rclone.fails("mkdir", "remote:fourth")).toContain("maxBuckets is 3");
+    expect(await rclone.fails("mkdir", "remote:fourth")).toContain("the limit on buckets is 3");
     expect(await admin.tenantQuota.effective(uid)).toMatchObject({ totalMaxBytes: 8 * MiB, totalMaxObjects: null });
     expect(await admin.bucketQuota.effective("later")).toMatchObject({ maxBytes: null, maxObjects: 50 });
     expect((await admin.bucketQuota.effective(photos)).maxObjects).toBe(Number.MAX_SAFE_INTEGER);

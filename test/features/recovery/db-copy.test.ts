@@ -121,7 +121,7 @@ describe.skipIf(!inject("postgresUrl"))("db copy", () => {
     const again = s3Client(moved.s3Url, credentials);
     expect((await bytesAt(again, "files", "a", VersionId)).equals(small)).toBe(true);
     expect((await bytesAt(again, "files", "a")).equals(large)).toBe(true);
-    await expect(again.putObject({ Bucket: "files", Key: "b", Body: large })).rejects.toThrow("maxBytes");
+    await expect(again.putObject({ Bucket: "files", Key: "b", Body: large })).rejects.toThrow("the storage limit");
 
     // The way back.
     await plimsoll.act("restore", join(given.dataDir!, "plimsoll.db"));

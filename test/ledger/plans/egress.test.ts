@@ -40,7 +40,7 @@ describeEachDatabase("the egress allowance", (dialect) => {
     await download(s3);
 
     await expect(download(s3)).rejects.toThrow(
-      /"acme": monthlyEgressBytes is 1.?000 .*; 600 .* spent; this request needs 600 .* It resets at 2030-04-01/,
+      /"acme": the monthly budget of downloads is 1.?000 .*; 600 .* spent; this request needs 600 .* It resets at 2030-04-01/,
     );
     expect(await download(s3, "bytes=0-399")).toHaveLength(400);
     expect(await outcomeOf(download(s3, "bytes=0-0"))).toBe("QuotaExceeded");

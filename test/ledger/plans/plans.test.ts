@@ -64,7 +64,7 @@ describeEachDatabase("plans", (dialect) => {
       await pass(1);
 
       expect(await admin.tenants.budget("acme")).toMatchObject({ plan, limit: 50, used: 5 });
-      await expect(s3.putObject({ Bucket, Key: "more", Body: "x" })).rejects.toThrow("totalMaxBytes is 2");
+      await expect(s3.putObject({ Bucket, Key: "more", Body: "x" })).rejects.toThrow("the total storage limit is 2");
       expect(await race(5, (index) => s3.getObject({ Bucket, Key: `k${index}` }))).toEqual({ ok: 5 });
       await admin.tenants.update("acme", { planExpiresAt: null });
       expect(await putMany(s3, 6)).toEqual({ ok: 6 });
@@ -85,7 +85,9 @@ describeEachDatabase("plans", (dialect) => {
 
     await pass(1);
 
-    await expect(s3.putObject({ Bucket, Key: "big", Body: Buffer.alloc(21) })).rejects.toThrow("totalMaxBytes is 20");
+    await expect(s3.putObject({ Bucket, Key: "big", Body: Buffer.alloc(21) })).rejects.toThrow(
+      "the total storage limit is 20",
+    );
     expect(await admin.tenants.budget("acme")).toMatchObject({ plan: "free", limit: 100 });
     expect(await admin.bucketQuota.effective(Bucket)).toMatchObject({
       plan: "free",

@@ -134,7 +134,7 @@ describeEachDatabase("work units", (dialect) => {
       resetsAt,
     });
     await expect(s3.putObject({ Bucket, Key, Body: "x" })).rejects.toThrow(
-      `Quota exceeded for tenant "acme": monthlyWorkUnits is 15; 15 spent; this request needs 1 more. It resets at ${resetsAt}.`,
+      `Quota exceeded for tenant "acme": the monthly budget of writes is 15; 15 spent; this request needs 1 more. It resets at ${resetsAt}.`,
     );
 
     clock.pin(APRIL_MS);

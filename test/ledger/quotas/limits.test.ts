@@ -87,7 +87,7 @@ describeEachDatabase("limits", (dialect) => {
     const upload = await beginUpload("a");
     await Promise.all([upload.part(1, 5 * MiB), upload.part(2, 2 * KiB), upload.part(3, KiB)]);
     expect(await stats()).toMatchObject({ availableBytes: 0, usedObjects: 0, reservedObjects: 0 });
-    await expect(upload.complete(1, 2)).rejects.toThrow("maxBytesPerObject");
+    await expect(upload.complete(1, 2)).rejects.toThrow("the size limit for one object");
 
     const answers = [
       ...(await Promise.all([upload.complete(1, 3), upload.complete(1, 3)])),
@@ -118,20 +118,20 @@ describeEachDatabase("limits", (dialect) => {
     };
 
     expect(await refusalAt("maxBytes", 107 * KiB)).toBe(
-      'Quota exceeded for bucket "one": maxBytes is 107 KiB (109568 bytes); current objects hold 2 KiB, ' +
+      'Quota exceeded for bucket "one": the storage limit is 107 KiB (109568 bytes); current objects hold 2 KiB, ' +
         "old versions hold 1 KiB, unfinished multipart uploads hold 3 KiB, uploads in flight hold 100 KiB; " +
         "this request needs 1.46 KiB (1500 bytes) more. Free some space, or ask for a higher limit.",
     );
     expect(await refusalAt("maxBytesPerObject", 1000)).toBe(
-      'Quota exceeded for bucket "one": maxBytesPerObject is 1000 B, and this object has 1.46 KiB (1500 bytes). ' +
+      'Quota exceeded for bucket "one": the size limit for one object is 1000 B, and this object has 1.46 KiB (1500 bytes). ' +
         "Split it, or ask for a higher limit.",
     );
     expect(await refusalAt("totalMaxObjects", 3)).toBe(
-      'Quota exceeded for tenant "acme": totalMaxObjects is 3; it has 2 stored (old versions included) and ' +
+      'Quota exceeded for tenant "acme": the total limit on objects is 3; it has 2 stored (old versions included) and ' +
         "1 being uploaded; this request adds 1. Delete some, or ask for a higher limit.",
     );
     expect(await refusalAt("maxBuckets", 2, () => shop.s3.createBucket({ Bucket: "three" }))).toBe(
-      'Quota exceeded for tenant "acme": maxBuckets is 2, it has 2, and this request adds 1. ' +
+      'Quota exceeded for tenant "acme": the limit on buckets is 2, it has 2, and this request adds 1. ' +
         "Delete a bucket, or ask for a higher limit.",
     );
     await finish();

@@ -45,12 +45,13 @@ describeEachDatabase("overhead", (dialect) => {
       part: () => upload.part(2, 1),
       slot: () => admin.slots.create(Bucket, { key: "new", declaredBytes: 0 }),
     };
-    for (const [what, add] of Object.entries(adding)) await expect(add(), what).rejects.toThrow("maxOverheadBytes is");
+    for (const [what, add] of Object.entries(adding))
+      await expect(add(), what).rejects.toThrow("the limit on overhead is");
     await put("replaced", 100 * KiB);
     await upload.part(1, 2);
     await upload.complete(1);
     await versioning("Enabled");
-    await expect(remove("never written")).rejects.toThrow("maxOverheadBytes is");
+    await expect(remove("never written")).rejects.toThrow("the limit on overhead is");
     await remove("hidden");
     await remove("deleted", "null");
 

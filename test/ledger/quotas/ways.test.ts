@@ -2,6 +2,7 @@
 import { PutObjectCommand } from "@aws-sdk/client-s3";
 import { getSignedUrl } from "@aws-sdk/s3-request-presigner";
 import { expect, test } from "vitest";
+import { limitNameOf } from "../../../src/ledger/limit-names.ts";
 import { holderOf } from "../../features/uploads/grants/holder.ts";
 import { send } from "../../features/uploads/slots/support.ts";
 import { expectCountersToMatchRows } from "../../support/books.ts";
@@ -139,7 +140,7 @@ describeEachDatabase("every way of adding bytes", (dialect) => {
         const refusal = write(shop, sizeBytes);
         expect(await outcomeOf(refusal), what).toBe("QuotaExceeded");
         const isHidden = write === throughGrant || (limits === OF_TENANTS && DELEGATED.includes(write));
-        if (!isHidden) await expect(refusal, what).rejects.toThrow(`"${title}": ${limit} is`);
+        if (!isHidden) await expect(refusal, what).rejects.toThrow(`"${title}": the ${limitNameOf(limit)} is`);
         expect(await shop.stats(), what).toMatchObject({ usedObjects: 0, partBytes: 0, reservedBytes: 0 });
 
         await set(shop, limitsFor(sizeBytes, 0));

@@ -45,7 +45,7 @@ test.for(FIXTURES)("%s tells all that it told, and carries on", async (name) => 
     plan: "team",
   });
   await expect(s3.putObject({ Bucket: "files", Key: "over", Body: Buffer.alloc(MiB) })).rejects.toThrow(
-    "maxBytes is 6 MiB",
+    "the storage limit is 6 MiB",
   );
 
   await pass(DAY_MS);

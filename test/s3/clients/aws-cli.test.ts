@@ -25,7 +25,7 @@ describe.skipIf(lacks("aws"))("the AWS CLI", () => {
 
     await s3.putBucketVersioning({ Bucket: "one", VersioningConfiguration: { Status: "Enabled" } });
     expect(await aws.fails("cp", "up/big", "s3://one/big")).toMatch(
-      /\(QuotaExceeded\).*bucket "one": maxBytes is 100 MiB.*current objects hold 100 MiB/,
+      /\(QuotaExceeded\).*bucket "one": the storage limit is 100 MiB.*current objects hold 100 MiB/,
     );
 
     await aws("cp", "s3://one/big", "down/big");
@@ -41,7 +41,7 @@ describe.skipIf(lacks("aws"))("the AWS CLI", () => {
     await admin.bucketQuota.update("into", { maxBytes: 20 * MiB });
 
     await aws("sync", "s3://from", "s3://into/copy");
-    expect(await aws.fails("cp", "s3://from/big", "s3://into/second")).toContain("maxBytes is 20 MiB");
+    expect(await aws.fails("cp", "s3://from/big", "s3://into/second")).toContain("the storage limit is 20 MiB");
 
     expect(await expectExactCounters("into")).toBe(AWKWARD_NAMES.length + 1);
   });

@@ -9,7 +9,7 @@ import { digestsOf, writeTree } from "../../support/run.ts";
 import { CLIENTS } from "./clients.ts";
 import { awkwardFiles, gatewayForClient } from "./support.ts";
 
-const REASON = /Quota exceeded for bucket \S*files\S*: maxBytes is [\d.]+ MiB/;
+const REASON = /Quota exceeded for bucket \S*files\S*: the storage limit is [\d.]+ MiB/;
 
 for (const client of CLIENTS) {
   describe.skipIf(lacks("openssl", ...client.needs))(client.name, () => {

@@ -16,7 +16,7 @@ import { findProgram, lacks, type Program } from "../../support/programs.ts";
 import { digestsOf, programAt, writeTree } from "../../support/run.ts";
 import { awkwardFiles, awsVariables, gatewayForClient } from "./support.ts";
 
-const refusal = expect.stringMatching(/Quota exceeded for bucket \S*files\S*: maxBytes is 30 MiB/);
+const refusal = expect.stringMatching(/Quota exceeded for bucket \S*files\S*: the storage limit is 30 MiB/);
 
 /** Runs a script in a bucket that has room for two of its files of 12 MiB. Returns what it saw, and how many objects it left. */
 async function runScript(library: Program, file: string) {

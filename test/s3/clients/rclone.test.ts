@@ -58,7 +58,9 @@ describe.skipIf(lacks("rclone"))("rclone", () => {
     await admin.tenantQuota.update("acme", { totalMaxBytes: 2 * MiB, maxBuckets: 1 });
     await writeTree(join(rclone.home, "up"), { a: randomBytes(MiB), b: randomBytes(MiB), c: randomBytes(MiB) });
 
-    expect(await rclone.fails("copy", "up", "remote:files")).toMatch(/tenant \S*acme\S*: totalMaxBytes is 2 MiB/);
+    expect(await rclone.fails("copy", "up", "remote:files")).toMatch(
+      /tenant \S*acme\S*: the total storage limit is 2 MiB/,
+    );
 
     expect(await expectExactCounters("files")).toBe(2);
   });

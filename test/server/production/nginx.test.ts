@@ -127,7 +127,7 @@ describe.skipIf(lacks("nginx", "openssl"))("behind deploy/nginx.conf", () => {
 
     for (const sizeBytes of [11, MiB, 64 * MiB]) {
       const refused = s3.putObject({ Bucket, Key: "a", Body: Buffer.alloc(sizeBytes) });
-      await expect(refused).rejects.toThrow('Quota exceeded for bucket "files": maxBytes is 10 B');
+      await expect(refused).rejects.toThrow('Quota exceeded for bucket "files": the storage limit is 10 B');
       await s3.putObject({ Bucket, Key: "a", Body: "fits" });
       expect(String(await read("a"))).toBe("fits");
     }

@@ -245,8 +245,8 @@ describeEachSetUp("a slot", (dialect, kind) => {
     await limit({ maxBytesByKind: { image: 10, video: LARGE } });
 
     for (const [name, upload] of Object.entries(ways)) {
-      await expect(upload(`${name}1`, 11, "IMAGE/png; q=1"), name).rejects.toThrow("maxBytesByKind.image");
-      await expect(upload(`${name}2`, LARGE + 1, "video/mp4"), name).rejects.toThrow("maxBytesByKind.video");
+      await expect(upload(`${name}1`, 11, "IMAGE/png; q=1"), name).rejects.toThrow("the size limit for one image");
+      await expect(upload(`${name}2`, LARGE + 1, "video/mp4"), name).rejects.toThrow("the size limit for one video");
       await upload(`${name}3`, LARGE, "video/mp4");
       await upload(`${name}4`, 11, "audio/ogg");
     }
