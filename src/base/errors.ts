@@ -99,7 +99,8 @@ const CATALOGUE = {
   NoSuchObjectLockConfiguration: [404, "The version has no such lock."],
   OwnershipControlsNotFoundError: [404, "The bucket has no ownership controls."],
   ReplicationConfigurationNotFoundError: [404, "The bucket is not replicated."],
-  ServerSideEncryptionConfigurationNotFoundError: [404, "The bucket has no encryption."],
+  // Older versions of Terraform's provider look for "encryption configuration was not found".
+  ServerSideEncryptionConfigurationNotFoundError: [404, "The bucket's encryption configuration was not found."],
   NotFound: [404, "There is no such route. /admin/v1/openapi.json lists them all."],
   MethodNotAllowed: [405, "The method is not allowed on this resource."],
   AccessKeyAlreadyExists: [409, "That access key id is already in use."],

@@ -74,10 +74,12 @@ function conditionsOf(rule: XmlNode) {
   if (Buffer.byteLength(prefix ?? "") > MAX_KEY_BYTES) throw invalid(`A Prefix has at most ${MAX_KEY_BYTES} bytes.`);
   const aboveBytes = integerIn(node, "ObjectSizeGreaterThan", 0, Number.MAX_SAFE_INTEGER);
   const belowBytes = integerIn(node, "ObjectSizeLessThan", 1, Number.MAX_SAFE_INTEGER);
+  // Terraform waits until it reads back exactly the rules that it sent, so tags keep their order.
+  const sentKeys = node.all("Tag").map((tag) => tag.text("Key"));
   return {
     form: node.name as LifecycleRule["form"],
     prefix,
-    tags: tagsIn(node, "object") ?? undefined,
+    tags: tagsIn(node, "object")?.sort(([a], [b]) => sentKeys.indexOf(a) - sentKeys.indexOf(b)),
     aboveBytes,
     belowBytes,
   };
