@@ -1,17 +1,17 @@
 // Locks as requests and replies carry them.
+import { authorize } from "../access/authorize.ts";
+import { LOCK_HEADERS } from "../access/policy/condition-keys.ts";
 import { PlimsollError } from "../base/errors.ts";
 import { rfc3339 } from "../base/time.ts";
 import type { Bypass } from "../ledger/locks.ts";
 import { LOCK_MODES, type Lock, type LockMode, type LockRetention } from "../ledger/rows/locks.ts";
 import type { Description } from "../ledger/rows.ts";
 import type { BucketRef } from "../objects/catalog.ts";
-import { authorizeOn, isAllowedOn } from "./authorization.ts";
+import { isAllowedOn } from "./authorization.ts";
 import type { Call, Headers } from "./call.ts";
 import type { HasHeaders } from "./request.ts";
 
-const MODE = "x-amz-object-lock-mode";
-const UNTIL = "x-amz-object-lock-retain-until-date";
-const LEGAL_HOLD = "x-amz-object-lock-legal-hold";
+const { mode: MODE, until: UNTIL, legalHold: LEGAL_HOLD } = LOCK_HEADERS;
 
 /** S3 has one code for a bad header, and another for a bad element. */
 type Code = "InvalidArgument" | "MalformedXML";
@@ -53,10 +53,17 @@ export function lockInHeaders(request: HasHeaders): Lock | null {
   return retention ? { retention } : null;
 }
 
+export const headersOfLock = ({ retention, isHeld }: Lock): Record<string, string> => ({
+  ...(retention && { [MODE]: retention.mode, [UNTIL]: rfc3339(retention.untilMs) }),
+  ...(isHeld !== undefined && { [LEGAL_HOLD]: legalHoldStatus(isHeld) }),
+});
+
 /** A write that sets a lock needs what setting it afterwards would need. */
-export function authorizeLock(call: Call, bucket: BucketRef, key: string, { lock }: Description): void {
-  if (lock?.retention) authorizeOn(call, "s3:PutObjectRetention", bucket, key);
-  if (lock?.isHeld) authorizeOn(call, "s3:PutObjectLegalHold", bucket, key);
+export function authorizeLock({ signed }: Call, bucket: BucketRef, key: string, { lock }: Description): void {
+  if (!lock) return;
+  const resource = { bucketName: bucket.name, bucket, key, headers: headersOfLock(lock) };
+  if (lock.retention) authorize(signed, "s3:PutObjectRetention", resource);
+  if (lock.isHeld) authorize(signed, "s3:PutObjectLegalHold", resource);
 }
 
 /** A read shows as much of a lock as its sender could ask for. */
@@ -64,10 +71,7 @@ export function lockHeaders(call: Call, bucket: BucketRef, { retention, isHeld }
   const { key } = call.request;
   const showsRetention = retention && isAllowedOn(call, "s3:GetObjectRetention", bucket, key);
   const showsHold = isHeld !== undefined && isAllowedOn(call, "s3:GetObjectLegalHold", bucket, key);
-  return {
-    ...(showsRetention && { [MODE]: retention.mode, [UNTIL]: rfc3339(retention.untilMs) }),
-    ...(showsHold && { [LEGAL_HOLD]: legalHoldStatus(isHeld) }),
-  };
+  return headersOfLock({ ...(showsRetention && { retention }), ...(showsHold && { isHeld }) });
 }
 
 /** Tools send the header with every delete. So from a key that may not bypass it is ignored, and only a lock refuses. */

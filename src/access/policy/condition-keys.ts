@@ -1,5 +1,6 @@
 // What a condition can ask about a request. https://docs.aws.amazon.com/AmazonS3/latest/userguide/amazon-s3-policy-keys.html
 import { PlimsollError } from "../../base/errors.ts";
+import { DAY_MS } from "../../base/time.ts";
 import type { Tags } from "../../ledger/rows/configurations.ts";
 
 /** Where a request came from, and when. */
@@ -48,17 +49,27 @@ export interface ConditionKey {
   read(question: Question): string | string[] | undefined;
 }
 
-/** Headers that describe a new object. A multipart upload keeps them, and its parts are judged by them. */
-export const DESCRIBING_HEADERS = [
+const SETTING_HEADERS = [
   "x-amz-acl",
   "x-amz-storage-class",
   "x-amz-server-side-encryption",
   "x-amz-server-side-encryption-customer-algorithm",
 ];
-export const CONDITION_HEADERS = [...DESCRIBING_HEADERS, "x-amz-copy-source", "x-amz-metadata-directive"];
+const COPY_HEADERS = ["x-amz-copy-source", "x-amz-metadata-directive"];
+/** A lock that is asked for in a document is given to a policy under these names too. */
+export const LOCK_HEADERS = {
+  mode: "x-amz-object-lock-mode",
+  until: "x-amz-object-lock-retain-until-date",
+  legalHold: "x-amz-object-lock-legal-hold",
+};
+/** Headers that describe a new object. A multipart upload keeps them, and its parts are judged by them. */
+export const DESCRIBING_HEADERS = [...SETTING_HEADERS, ...Object.values(LOCK_HEADERS)];
+export const CONDITION_HEADERS = [...DESCRIBING_HEADERS, ...COPY_HEADERS];
 
 const LISTINGS = /^s3:ListBucket/;
 const WRITES = /^s3:PutObject/;
+const RETAINS = /^s3:PutObject(Retention)?$/;
+const HOLDS = /^s3:PutObject(LegalHold)?$/;
 const ON_A_VERSION = /^s3:(GetObject|RestoreObject|(Put|Delete)Object.*(Tagging|Acl|Retention|LegalHold))/;
 
 /** As much as a browser sends. With the limit on wildcards, it bounds the time that a policy takes. */
@@ -84,6 +95,17 @@ const ofListing = (type: ValueType, read: (details: Details) => string | undefin
   read: ({ action, details }) => (LISTINGS.test(action) ? bounded("a listing's parameter", read(details)) : undefined),
 });
 
+/** Trimmed, as it is when the lock is set. */
+const lockHeader = ({ headers }: Details, part: keyof typeof LOCK_HEADERS) =>
+  bounded(LOCK_HEADERS[part], headers?.[LOCK_HEADERS[part]])?.trim();
+
+const ofRetention =
+  (measure: (untilMs: number, nowMs: number) => number): ConditionKey["read"] =>
+  ({ details, context }) => {
+    const until = lockHeader(details, "until");
+    return until && String(measure(Date.parse(until), context.nowMs));
+  };
+
 const epochSeconds = ({ context }: Question) => String(Math.floor(context.nowMs / 1000));
 
 export const arnOfKey = (tenantId: string, accessKeyId: string): string =>
@@ -99,6 +121,8 @@ const KEYS: [string, ConditionKey][] = [
   ["aws:UserAgent",             { type: "string",  read: ({ context }) => bounded("User-Agent", context.userAgent) }],
   ["aws:PrincipalAccount",      { type: "string",  read: ({ tenantId }) => tenantId || "anonymous" }],
   ["aws:PrincipalArn",          { type: "string",  read: ({ tenantId, accessKeyId }) => (tenantId ? arnOfKey(tenantId, accessKeyId) : undefined) }],
+  ["aws:username",              { type: "string",  read: ({ accessKeyId }) => accessKeyId || undefined }],
+  ["aws:userid",                { type: "string",  read: ({ accessKeyId }) => accessKeyId || "anonymous" }],
   ["aws:PrincipalIsAWSService", { type: "boolean", read: ({ tenantId }) => (tenantId ? "false" : undefined) }],
   // A listing without a prefix lists what one with an empty prefix does, so a policy cannot tell them apart.
   ["s3:prefix",                 ofListing("string", ({ prefix }) => prefix ?? "")],
@@ -106,7 +130,11 @@ const KEYS: [string, ConditionKey][] = [
   ["s3:max-keys",               ofListing("number", ({ maxKeys }) => maxKeys)],
   ["s3:VersionId",              { type: "string", actions: /ObjectVersion|Retention|LegalHold/, read: ({ details }) => bounded("versionId", details.versionId) }],
   ["s3:RequestObjectTagKeys",   { type: "string", actions: WRITES, read: ({ details }) => details.tags?.map(([key]) => key) }],
-  ...CONDITION_HEADERS.map(header),
+  ["s3:object-lock-mode",                     { type: "string", actions: RETAINS, read: ({ details }) => lockHeader(details, "mode") }],
+  ["s3:object-lock-retain-until-date",        { type: "date",   actions: RETAINS, read: ofRetention((untilMs) => untilMs / 1000) }],
+  ["s3:object-lock-remaining-retention-days", { type: "number", actions: RETAINS, read: ofRetention((untilMs, nowMs) => Math.ceil((untilMs - nowMs) / DAY_MS)) }],
+  ["s3:object-lock-legal-hold",               { type: "string", actions: HOLDS,   read: ({ details }) => lockHeader(details, "legalHold") }],
+  ...[...SETTING_HEADERS, ...COPY_HEADERS].map(header),
 ];
 
 const BY_NAME = new Map(KEYS.map(([name, key]) => [name.toLowerCase(), key]));

@@ -2,7 +2,8 @@
 import { type ConditionKey, canHave, conditionKeyNamed, type Question } from "./condition-keys.ts";
 import { malformed, membersOf, valuesOf } from "./document.ts";
 import { booleanOf, OPERATORS, rangeOf } from "./operators.ts";
-import type { Pattern } from "./pattern.ts";
+import { Pattern } from "./pattern.ts";
+import { filledIn, hasVariable, longestFilling } from "./variables.ts";
 
 export interface Condition {
   name: string;
@@ -23,7 +24,15 @@ export const parseConditions = (element: unknown, patternOf: (text: string) => P
       if (!key) throw malformed(`Plimsoll does not enforce the condition key "${name}". Remove it.`);
       const operands = valuesOf(value, name);
       const test = compile(operator, name, key, operands, patternOf);
-      const holds = (question: Question) => test(canHave(key, question.action) ? key.read(question) : undefined);
+      const variables = operands.filter(hasVariable);
+      for (const operand of variables) longestFilling(operand);
+      const testFor = (question: Question) => {
+        if (variables.length === 0) return test;
+        const filled = operands.flatMap((operand) => filledIn(operand, question) ?? []);
+        return compile(operator, name, key, filled, (text) => new Pattern(text));
+      };
+      const holds = (question: Question) =>
+        testFor(question)(canHave(key, question.action) ? key.read(question) : undefined);
       return { name, key, holds, isNarrow: isNarrow(operator, name, operands) };
     }),
   );
@@ -59,6 +68,6 @@ function isNarrow(operator: string, name: string, operands: string[]): boolean {
   return (
     /^aws:Principal(Account|Arn)$/i.test(name) &&
     /^(String|Arn)(Equals|Like)$/.test(operator) &&
-    operands.every((operand) => !/[*?]|^anonymous$/.test(operand))
+    operands.every((operand) => !/[*?]|^anonymous$/.test(operand) && !hasVariable(operand))
   );
 }

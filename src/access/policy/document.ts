@@ -61,9 +61,5 @@ export function valuesOf(value: unknown, what: string): string[] {
   const values = Array.isArray(value) ? value : [value];
   if (values.length === 0 || values.some((item) => typeof item === "object" || item === undefined))
     throw malformed(`${what} must be a value, or a list of one or more.`);
-  const texts = values.map(String);
-  const variable = texts.map((text) => /\$\{[^}]*\}?/.exec(text)?.[0]).find(Boolean);
-  if (variable)
-    throw malformed(`Plimsoll does not fill in policy variables, such as ${variable}. Write out the value.`);
-  return texts;
+  return values.map(String);
 }

@@ -6,6 +6,7 @@ import { parseConditions } from "./conditions.ts";
 import { malformed, membersOf, readJson, valuesOf } from "./document.ts";
 import { Pattern } from "./pattern.ts";
 import { type NamedPrincipal, nameOf, Policy, type Statement } from "./policy.ts";
+import { hasVariable, longestFilling } from "./variables.ts";
 
 const VERSIONS: unknown[] = ["2012-10-17", "2008-10-17", undefined];
 const PAIRED = ["Principal", "Action", "Resource"].flatMap((name) => [name, `Not${name}`]);
@@ -25,15 +26,17 @@ export function parsePolicy(text: string, bucketName: string): Policy {
 
   let searchedCharacters = 0;
   function patternOf(text: string): Pattern {
-    const pattern = new Pattern(text);
-    searchedCharacters += pattern.searchedCharacters;
-    if (searchedCharacters <= MAX_SEARCHED_CHARACTERS) return pattern;
+    searchedCharacters += new Pattern(longestFilling(text)).searchedCharacters;
+    if (searchedCharacters <= MAX_SEARCHED_CHARACTERS) return new Pattern(text);
     throw malformed(`With "${text}", the policy has over 1,024 characters between two * of a pattern. Use fewer.`);
   }
   return new Policy(
     listed.map((element, index) => {
       const label = { number: index + 1, sid: typeof element?.Sid === "string" ? element.Sid : undefined };
       try {
+        // Under the older version, AWS reads a variable as plain text.
+        if (Version !== "2012-10-17" && hasVariable(JSON.stringify({ ...element, Sid: undefined })))
+          throw malformed('A policy variable needs "Version": "2012-10-17".');
         return { ...label, ...parseStatement(element, bucketName, patternOf) };
       } catch (error) {
         throw error instanceof PlimsollError ? malformed(`${nameOf(label)}: ${error.message}`) : error;

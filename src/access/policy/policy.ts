@@ -1,7 +1,8 @@
 // A parsed bucket policy, and what it says of a request.
 import { isAboutVersion, type Question } from "./condition-keys.ts";
 import type { Condition } from "./conditions.ts";
-import type { Pattern } from "./pattern.ts";
+import { Pattern } from "./pattern.ts";
+import { filledIn, hasVariable } from "./variables.ts";
 
 /** A tenant, or with `accessKeyId` one of its keys. */
 export interface NamedPrincipal {
@@ -42,10 +43,16 @@ function isAbout(statement: Statement, asker: Asker, countsEveryone: boolean): b
   return isListed !== statement.excludesPrincipals;
 }
 
+function matchesPath(resource: Pattern, question: Question): boolean {
+  if (!hasVariable(resource.text)) return resource.matches(question.path);
+  const filled = filledIn(resource.text, question);
+  return filled !== undefined && new Pattern(filled).matches(question.path);
+}
+
 const covers = (statement: Statement, question: Question, countsEveryone: boolean): boolean =>
   statement.actions.has(question.action) &&
   isAbout(statement, question, countsEveryone) &&
-  statement.resources.some((pattern) => pattern.matches(question.path)) !== statement.excludesResources;
+  statement.resources.some((resource) => matchesPath(resource, question)) !== statement.excludesResources;
 
 const firstThatApplies = (statements: Statement[], question: Question, countsEveryone: boolean) =>
   statements.find(

@@ -1,3 +1,4 @@
+import type { Action } from "../../access/actions.ts";
 import { PlimsollError } from "../../base/errors.ts";
 import { rfc3339 } from "../../base/time.ts";
 import type { XmlNode } from "../../base/xml.ts";
@@ -5,9 +6,10 @@ import { MAX_RETENTION_DAYS, MAX_RETENTION_YEARS } from "../../ledger/limits.ts"
 import { MISSING_OBJECT_LOCK } from "../../ledger/locks.ts";
 import type { DefaultRetention, Lock } from "../../ledger/rows/locks.ts";
 import type { BucketRef } from "../../objects/catalog.ts";
+import { type AuthorizedBucket, authorizedBucket, authorizeIn } from "../authorization.ts";
 import { readXml } from "../body.ts";
-import { type Call, onBucket } from "../call.ts";
-import { bypassOf, legalHoldStatus, parseLegalHold, parseMode, parseRetention } from "../locks.ts";
+import { type Call, type Handler, onBucket } from "../call.ts";
+import { bypassOf, headersOfLock, legalHoldStatus, parseLegalHold, parseMode, parseRetention } from "../locks.ts";
 import { refuseElements } from "../protections.ts";
 import { findNamedObject } from "../versions.ts";
 
@@ -56,9 +58,13 @@ async function readLock(call: Call, bucket: BucketRef): Promise<Lock> {
   return version.lock ?? {};
 }
 
-async function versionRefOf(call: Call, bucket: BucketRef) {
+/** A policy may ask about the new lock, so the key is authorized once that has been read. */
+async function authorizedVersion(call: Call, action: Action, bucket: AuthorizedBucket, lock: Lock) {
+  const { key } = call.request;
+  const headers = headersOfLock(lock);
+  await authorizeIn(call, bucket, action, { key, versionId: call.request.param("versionId"), headers });
   const { versionId } = await findLockable(call, bucket);
-  return { bucketId: bucket.bucketId, key: call.request.key, versionId };
+  return { bucketId: bucket.bucketId, key, versionId };
 }
 
 /** https://docs.aws.amazon.com/AmazonS3/latest/API/API_GetObjectRetention.html */
@@ -69,15 +75,16 @@ export const getObjectRetention = onBucket(async (call, bucket) => {
 });
 
 /** An empty document removes the retention. https://docs.aws.amazon.com/AmazonS3/latest/API/API_PutObjectRetention.html */
-export const putObjectRetention = onBucket(async (call, bucket) => {
+export const putObjectRetention: Handler = async (call, action) => {
+  const bucket = await authorizedBucket(call, action, { bucketName: call.request.bucketName });
   const xml = await readXml(call, "Retention");
   if (xml.text("EventHold")?.trim() !== "OFF") refuseElements(xml, ["EventHold", "EventHoldDuration"], "event holds");
   const retention = parseRetention(xml.text("Mode"), xml.text("RetainUntilDate"), "MalformedXML");
-  const ref = await versionRefOf(call, bucket);
+  const ref = await authorizedVersion(call, action, bucket, { retention });
   const change = { ...ref, retention, bypass: bypassOf(call, bucket, ref.key) };
   await call.objects.committer.submit("setRetention", bucket.tenantId, change);
   return { headers: { "x-amz-version-id": ref.versionId } };
-});
+};
 
 /** https://docs.aws.amazon.com/AmazonS3/latest/API/API_GetObjectLegalHold.html */
 export const getObjectLegalHold = onBucket(async (call, bucket) => {
@@ -87,9 +94,10 @@ export const getObjectLegalHold = onBucket(async (call, bucket) => {
 });
 
 /** https://docs.aws.amazon.com/AmazonS3/latest/API/API_PutObjectLegalHold.html */
-export const putObjectLegalHold = onBucket(async (call, bucket) => {
+export const putObjectLegalHold: Handler = async (call, action) => {
+  const bucket = await authorizedBucket(call, action, { bucketName: call.request.bucketName });
   const isHeld = parseLegalHold((await readXml(call, "LegalHold")).requiredText("Status"), "MalformedXML");
-  const ref = await versionRefOf(call, bucket);
+  const ref = await authorizedVersion(call, action, bucket, { isHeld });
   await call.objects.committer.submit("setLegalHold", bucket.tenantId, { ...ref, isHeld });
   return { headers: { "x-amz-version-id": ref.versionId } };
-});
+};

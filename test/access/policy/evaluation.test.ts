@@ -194,7 +194,10 @@ test.for([
   [{ Action: [] }, "Action must be a value"],
   [{ Resource: `${ARN}2/*` }, 'files2/*" must be'],
   [{ Resource: ARN }, `s3:GetObject needs a resource such as ${ARN}/*`],
-  [{ Resource: `${ARN}/\${aws:username}/*` }, "${aws:username}"],
+  [{ Resource: `${ARN}/\${aws:Referer}/*` }, "does not fill in ${aws:Referer}"],
+  [{ Resource: `${ARN}/*${"${aws:userid}".repeat(9)}*` }, "over 1,024 characters between two *"],
+  [when("StringEquals", "aws:Referer", "${aws:username"), "does not fill in ${aws:username."],
+  [when("Null", "s3:object-lock-mode", true), "applies to none of its actions"],
   [when("StringEquals", "aws:SourceVpc", "vpc-1"), 'the condition key "aws:SourceVpc"'],
   [when("BinaryEquals", "aws:Referer", "YQ=="), 'the condition operator "BinaryEquals"'],
   [when("StringEquals", "aws:SourceIp", "10.0.0.0/8"), "StringEquals cannot compare aws:SourceIp"],
@@ -209,7 +212,7 @@ test.for([
   ],
   [when("StringLike", "aws:Referer", `*${"a".repeat(1025)}*`), "over 1,024 characters between two *"],
 ] as const)("a statement with %j is refused by name", ([change, words]) => {
-  const message = refusalOf({ Statement: [DENY, { ...DENY, ...change }] });
+  const message = refusalOf({ Version: "2012-10-17", Statement: [DENY, { ...DENY, ...change }] });
   expect(message).toMatch(/^Statement 2 \("Mine"\): /);
   expect(message).toContain(words);
 });
@@ -221,5 +224,15 @@ test("a document that would lose some of what it says is refused", () => {
   expect(refusalOf(text.slice(1))).toContain("is not JSON");
   expect(refusalOf(text.padEnd(20 * 1024 + 1))).toContain("20 KiB");
   expect(refusalOf({ Version: "2030-01-01", Statement: DENY })).toContain("Version");
+  expect(refusalOf({ Statement: { ...DENY, Resource: `${ARN}/\${aws:userid}` } })).toContain('needs "Version"');
   expect(refusalOf({ Statement: [] })).toContain("needs a Statement");
+});
+
+test("a variable does not make a statement for everyone count as narrow", () => {
+  const Statement = {
+    ...DENY,
+    Effect: "Allow",
+    ...when("StringEquals", "aws:PrincipalAccount", "${aws:PrincipalAccount}"),
+  };
+  expect(parsePolicy(JSON.stringify({ Version: "2012-10-17", Statement }), "files").isPublic).toBe(true);
 });
