@@ -7,6 +7,7 @@ import { cache, cacheFar } from "./sections/cache.ts";
 import { clearing } from "./sections/clearing.ts";
 import { clients, clientsFar } from "./sections/clients.ts";
 import { consolePages } from "./sections/console.ts";
+import { delimiters } from "./sections/delimiters.ts";
 import { embedded } from "./sections/embedded.ts";
 import { encryption } from "./sections/encryption.ts";
 import { events } from "./sections/events.ts";
@@ -63,6 +64,7 @@ const SECTIONS: Record<string, { run(): Promise<void>; needs: Program[] }> = {
   encryption: { run: encryption, needs: [] },
   events: { run: events, needs: [] },
   listing: { run: listing, needs: [] },
+  delimiters: { run: delimiters, needs: ["radosgw"] },
   syncs: { run: syncs, needs: ["strace"] },
   scale: { run: scale, needs: [] },
   statements: { run: statements, needs: [] },

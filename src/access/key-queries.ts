@@ -1,9 +1,9 @@
-import { type Session, select } from "../kernel/db/database.ts";
+import { pointReads, type Session, select } from "../kernel/db/database.ts";
 import type { AccessKey } from "./rows.ts";
 import { accessKeysTable } from "./tables.ts";
 
 export const findAccessKey = async (session: Session, accessKeyId: string): Promise<AccessKey | undefined> =>
-  (await select(session, accessKeysTable, "where access_key_id = ?", [accessKeyId]))[0];
+  (await select(pointReads(session), accessKeysTable, "where access_key_id = ?", [accessKeyId]))[0];
 
 export const listAccessKeys = (
   session: Session,

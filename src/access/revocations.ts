@@ -7,7 +7,7 @@ import { OWN_FOLDERS } from "../content/stores/own-keys.ts";
 import type { BlobStore } from "../content/stores/store.ts";
 import { UNHURRIED } from "../kernel/committer.ts";
 import type { Db } from "../kernel/connect.ts";
-import type { Session } from "../kernel/db/database.ts";
+import { pointReads, type Session } from "../kernel/db/database.ts";
 import type { Job } from "../kernel/jobs/job.ts";
 import { SERVICE_ID } from "../kernel/scopes.ts";
 import { entryOf } from "./revocation-rules.ts";
@@ -32,7 +32,7 @@ export async function confirmedReader({ reader, committer }: Db): Promise<Sessio
 
 /** The names of those that the store does not have yet. */
 export const unsavedRevocations = async (session: Session, limit: number): Promise<string[]> =>
-  (await session.query("select name from revocations order by name limit ?", [limit])).map(String);
+  (await pointReads(session).query("select name from revocations order by name limit ?", [limit])).map(String);
 
 /** The names of those that it has, a page at a time. */
 export async function* savedRevocations(store: BlobStore): AsyncIterable<string[]> {

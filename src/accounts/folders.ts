@@ -1,5 +1,4 @@
-import { setImmediate } from "node:timers/promises";
-import { type Session, scalar, select } from "../kernel/db/database.ts";
+import { pointReads, type Session, scalar, select } from "../kernel/db/database.ts";
 import { folderOf } from "../ledger/folders.ts";
 import { holdings } from "../ledger/holdings.ts";
 import { IN_BUCKET, inRange } from "../ledger/lookups.ts";
@@ -42,7 +41,7 @@ export async function nextRange(
   return { ...rest, through: through ?? rest.through };
 }
 
-/** All the keys under a prefix, range by range. Other requests are served in between. */
+/** All the keys under a prefix, range by range. */
 export async function* rangesUnder(
   session: Session,
   bucket: BucketRef,
@@ -50,7 +49,7 @@ export async function* rangesUnder(
   rows: number,
   signal?: AbortSignal,
 ): AsyncIterable<KeyRange> {
-  for (let after = ""; after !== prefix + BEYOND; await setImmediate(undefined, { signal })) {
+  for (let after = ""; after !== prefix + BEYOND; signal?.throwIfAborted()) {
     const range = await nextRange(session, bucket, prefix, after, rows);
     yield range;
     after = range.through;
@@ -74,7 +73,11 @@ export async function sumRange(session: Session, bucket: BucketRef, range: KeyRa
 /** The account of a prefix, if it was given limits by name or a rule covers it. */
 export async function folderAt(session: Session, bucket: Bucket, prefix: string): Promise<Folder | undefined> {
   const params = [bucket.tenantId, bucket.bucketId, prefix];
-  return folderOf(bucket, prefix, (await select(session, foldersTable, `${IN_BUCKET} and name = ?`, params))[0]);
+  return folderOf(
+    bucket,
+    prefix,
+    (await select(pointReads(session), foldersTable, `${IN_BUCKET} and name = ?`, params))[0],
+  );
 }
 
 /** The stored rows of folders, including those left over from a deleted bucket or rule. */

@@ -1,4 +1,3 @@
-import { setImmediate as yieldTurn } from "node:timers/promises";
 import { allOf, type Condition, containing } from "../kernel/db/conditions.ts";
 import { type Session, select } from "../kernel/db/database.ts";
 import { chargedBytes, chargedObjects, shareOfLimit } from "../ledger/counters.ts";
@@ -12,7 +11,7 @@ import { foldersTable } from "../ledger/tables.ts";
 import { CHARGED } from "./search.ts";
 
 const PAGE_ROWS = 500;
-/** SQLite reads on the thread that serves HTTP, so no statement may look through more rows than this. */
+/** Other reads take their turns between statements, so none may look through more rows than this. */
 const STRETCH_ROWS = 5000;
 
 export interface FolderFill {
@@ -74,7 +73,7 @@ export async function fullestFolders(
   }
 
   let fullest: FolderFill[] = [];
-  for (let from: Condition = ["name >= ?", prefix]; ; await yieldTurn()) {
+  for (let from: Condition = ["name >= ?", prefix]; ; ) {
     const onward: Condition[] = [["tenant_id = ? and bucket_id = ?", bucket.tenantId, bucket.bucketId], from];
     const [rest, restParams] = allOf(...onward, ["name < ?", prefix + BEYOND]);
     const [[end] = []] = (await session.query(

@@ -1,16 +1,18 @@
 import { hasCode, PlimsollError } from "../base/errors.ts";
-import { type Session, select } from "../kernel/db/database.ts";
+import { pointReads, type Session, select } from "../kernel/db/database.ts";
 import type { Bucket, Tenant } from "../ledger/rows.ts";
 import { bucketsTable, tenantsTable } from "../ledger/tables.ts";
 
+const BUCKETS_PER_PAGE = 250;
+
 export async function tenantNamed(session: Session, name: string): Promise<Tenant> {
-  const [tenant] = await select(session, tenantsTable, "where live and name = ?", [name]);
+  const [tenant] = await select(pointReads(session), tenantsTable, "where live and name = ?", [name]);
   if (!tenant) throw new PlimsollError("NoSuchTenant", `There is no tenant "${name}".`);
   return tenant;
 }
 
 export async function bucketNamed(session: Session, name: string): Promise<Bucket> {
-  const [bucket] = await select(session, bucketsTable, "where name = ?", [name]);
+  const [bucket] = await select(pointReads(session), bucketsTable, "where name = ?", [name]);
   if (!bucket) throw new PlimsollError("NoSuchBucket", `There is no bucket "${name}".`);
   return bucket;
 }
@@ -19,7 +21,7 @@ export const tenantsById = tenantsTable.by(["tenantId"]);
 
 /** A deleted tenant is found too. */
 export const tenantById = async (session: Session, tenantId: string): Promise<Tenant | undefined> =>
-  (await select(session, tenantsTable, "where tenant_id = ?", [tenantId]))[0];
+  (await select(pointReads(session), tenantsTable, "where tenant_id = ?", [tenantId]))[0];
 
 export const listTenants = (session: Session, afterName: string, limit: number): Promise<Tenant[]> =>
   select(session, tenantsTable, "where live and name > ? order by name limit ?", [afterName, limit]);
@@ -36,6 +38,19 @@ export function listBuckets(
   return select(session, bucketsTable, clause, [...params, afterName, prefix, `${prefix}~`, limit]);
 }
 
+/** All of a tenant's buckets by name, in pages that take little time and memory. The last may be empty. */
+export async function* bucketPages(
+  session: Session,
+  filter: { tenantId: string; prefix?: string | undefined },
+  afterName = "",
+): AsyncIterable<Bucket[]> {
+  for (let after: string | undefined = afterName; after !== undefined; ) {
+    const page = await listBuckets(session, filter, after, BUCKETS_PER_PAGE);
+    after = page[BUCKETS_PER_PAGE - 1]?.name;
+    yield page;
+  }
+}
+
 /** The live tenant of that name or, failing that, the last that had it. */
 export async function lastTenantNamed(session: Session, name: string): Promise<Tenant> {
   return tenantNamed(session, name).catch(
@@ -49,7 +64,7 @@ export async function lastDeletedTenant(
   createdBeforeMs = Number.MAX_SAFE_INTEGER,
 ): Promise<Tenant | undefined> {
   const clause = "where not live and name = ? and created_at_ms < ? order by created_at_ms desc limit 1";
-  return (await select(session, tenantsTable, clause, [name, createdBeforeMs]))[0];
+  return (await select(pointReads(session), tenantsTable, clause, [name, createdBeforeMs]))[0];
 }
 
 export async function withOwners<Row extends { tenantId: string }>(

@@ -3,9 +3,10 @@
 import { type Session, select } from "../kernel/db/database.ts";
 import { columnsOf, type Lookup, View } from "../kernel/db/table.ts";
 import { find, IN_BUCKET } from "../ledger/lookups.ts";
-import type { Upload, Version } from "../ledger/rows.ts";
+import type { Version } from "../ledger/rows.ts";
 import { objectsTable, uploadsTable } from "../ledger/tables.ts";
 import type { BucketRef } from "./folders.ts";
+import { type Skip, skipScan, type Walk } from "./skip-scan.ts";
 
 /** From `key` up to, and not including, `beforeKey`. Of the rows at `key` itself, only those past `after` count. */
 export interface Stretch<Tiebreak> {
@@ -24,6 +25,25 @@ const listedObjects = objectsTable.pick(...LISTED);
 const versionColumns = objectsTable.pick(...LISTED, "position", "versionId", "isMarker", "tags", "layout");
 const listedVersions = new View<ListedVersion>("", [...versionColumns.columns, ...columnsOf({ isLatest: "boolean" })]);
 
+/** What a listing shows of a version. */
+export type VersionEntry = Omit<ListedVersion, "tags" | "layout">;
+const briefVersions = versionColumns.omit("tags", "layout");
+const versionEntries = listedVersions.omit("tags", "layout");
+
+/** An upload's headers and tags may be many times as long as all this. */
+const listedUploads = uploadsTable.pick(
+  "key",
+  "uploadId",
+  "storageClass",
+  "initiator",
+  "checksumAlgorithm",
+  "checksumType",
+  "partBytes",
+  "createdAtMs",
+  "activeAtMs",
+);
+export type ListedUpload = ReturnType<typeof listedUploads.decode>;
+
 /** The `after` of a stretch that begins with all the versions of its first key. */
 export const BEFORE_ALL_VERSIONS = Number.MIN_SAFE_INTEGER;
 
@@ -38,10 +58,10 @@ export function scanObjects(
   return select(session, listedObjects, clause, [tenantId, bucketId, key, beforeKey, limit]);
 }
 
-const IS_LATEST_MARKER = `is_marker
-  and not exists (select 1 from objects as newer where (newer.tenant_id, newer.bucket_id, newer.key) = (history.tenant_id, history.bucket_id, history.key))
-  and not exists (select 1 from history as newer where (newer.tenant_id, newer.bucket_id, newer.key) = (history.tenant_id, history.bucket_id, history.key)
-                  and newer.position < history.position)`;
+const isLatestMarker = (table: string) => `is_marker
+  and not exists (select 1 from objects as newer where (newer.tenant_id, newer.bucket_id, newer.key) = (${table}.tenant_id, ${table}.bucket_id, ${table}.key))
+  and not exists (select 1 from history as newer where (newer.tenant_id, newer.bucket_id, newer.key) = (${table}.tenant_id, ${table}.bucket_id, ${table}.key)
+                  and newer.position < ${table}.position)`;
 
 export async function scanVersions(
   session: Session,
@@ -56,8 +76,13 @@ export async function scanVersions(
       "key >= ? and key < ? and (key > ? or position > ?) order by key",
       [key, beforeKey, key, after],
     ],
-    ["history", IS_LATEST_MARKER, "key = ? and key < ? and position > ? order by position", [key, beforeKey, after]],
-    ["history", IS_LATEST_MARKER, "key > ? and key < ? order by key, position", [key, beforeKey]],
+    [
+      "history",
+      isLatestMarker("history"),
+      "key = ? and key < ? and position > ? order by position",
+      [key, beforeKey, after],
+    ],
+    ["history", isLatestMarker("history"), "key > ? and key < ? order by key, position", [key, beforeKey]],
   ] as const;
   const sql = branches.map(
     ([table, isLatest, condition]) =>
@@ -94,8 +119,52 @@ export function scanUploads(
   session: Session,
   { tenantId, bucketId }: BucketRef,
   stretch: Stretch<string>,
-): Promise<Upload[]> {
+): Promise<ListedUpload[]> {
   const { key, after, beforeKey, limit } = stretch;
   const clause = `${IN_BUCKET} and key >= ? and key < ? and (key > ? or upload_id > ?) order by key, upload_id limit ?`;
-  return select(session, uploadsTable, clause, [tenantId, bucketId, key, beforeKey, key, after, limit]);
+  return select(session, listedUploads, clause, [tenantId, bucketId, key, beforeKey, key, after, limit]);
+}
+
+const walkOf = ({ table, columns }: Pick<View<unknown>, "table" | "columns">): Walk => ({
+  table,
+  columns: columns.map(({ name }) => name),
+});
+
+async function skipThrough<Row>(session: Session, bucket: BucketRef, view: View<Row>, skip: Skip, tiebreak?: string) {
+  const { sql, params } = skipScan(session.dialect, bucket, { ...walkOf(view), ...(tiebreak && { tiebreak }) }, skip);
+  const rows = await session.query(
+    `with recursive ${sql} select ${view.list} from ${view.table}_walk order by step`,
+    params,
+  );
+  return rows.map(view.decode);
+}
+
+export const skipObjects = (session: Session, bucket: BucketRef, skip: Skip): Promise<ListedObject[]> =>
+  skipThrough(session, bucket, listedObjects, skip);
+
+export const skipUploads = (session: Session, bucket: BucketRef, skip: Skip): Promise<ListedUpload[]> =>
+  skipThrough(session, bucket, listedUploads, skip, "upload_id");
+
+/**
+ * Each of the two tables of versions gives up to `limit` rows. So a folder, or a key that `isOnePerKey`, may come twice,
+ * and only the first `limit` that differ are certain to have none missing between them.
+ */
+export async function skipVersions(
+  session: Session,
+  bucket: BucketRef,
+  skip: Skip,
+  isOnePerKey = false,
+): Promise<VersionEntry[]> {
+  const { columns } = walkOf(briefVersions);
+  const walks = [
+    { table: "objects", columns },
+    { table: "history", columns: [...columns, "tenant_id", "bucket_id"], tiebreak: "position", isOnePerKey },
+  ].map((walk) => skipScan(session.dialect, bucket, walk, skip));
+  const rows = await session.query(
+    `with recursive ${walks.map(({ sql }) => sql)}
+     select ${columns}, true from objects_walk union all select ${columns}, ${isLatestMarker("history_walk")} from history_walk
+     order by key, position`,
+    walks.flatMap(({ params }) => params),
+  );
+  return rows.map(versionEntries.decode);
 }

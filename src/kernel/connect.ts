@@ -5,10 +5,11 @@ import { Thread } from "../base/thread.ts";
 import type { Entry, Report } from "./batch.ts";
 import type { Policy } from "./command.ts";
 import { Committer, UNHURRIED } from "./committer.ts";
-import { type Database, type DatabaseLocation, type Session, scalar } from "./db/database.ts";
+import { type DatabaseLocation, type Session, scalar } from "./db/database.ts";
 import { requireRightToCreate } from "./db/inspection.ts";
 import { type Migration, migrate } from "./db/migrate.ts";
 import { openDatabase } from "./db/open.ts";
+import { openReader, type Reader } from "./db/reader.ts";
 import { Reserve } from "./db/reserve.ts";
 import { vacuum } from "./db/vacuum.ts";
 import { Compactor } from "./journal/compactor.ts";
@@ -21,7 +22,7 @@ import { SERVICE_ID } from "./scopes.ts";
 /** How long a stop waits for a store that hangs. All that was acknowledged is there already. */
 const JOURNAL_CLOSE_MS = 10_000;
 
-/** Both ways into the database: reads on this thread, and writes through the committer's. */
+/** Both ways into the database: reads, and writes through the committer's thread. */
 export interface Db {
   reader: Session;
   committer: Committer;
@@ -58,7 +59,7 @@ export async function connect(
     isAlone
       ? new Reserve(location.path).spendOn(() => prepare(location, clock, migrations))
       : prepare(location, clock, migrations);
-  let reader: Database;
+  let reader: Reader;
   let takeover: Takeover | undefined;
   try {
     if (order) {
@@ -67,7 +68,7 @@ export async function connect(
       // Only a server that has started can delete from a store that is full.
       takeover = await (reserveOf(order.folder)?.spendOn(attempt) ?? attempt());
     } else await migrateIt();
-    reader = await openDatabase(location, "read", clock);
+    reader = await openReader(location, clock);
   } catch (error) {
     unlock();
     if (!hasCode(error, "DatabaseUnavailable")) throw error;

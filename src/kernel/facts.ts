@@ -1,6 +1,6 @@
 // Facts about the deployment as a whole, by name.
 import type { Db } from "./connect.ts";
-import { type Session, type Sql, scalar } from "./db/database.ts";
+import { pointReads, type Session, type Sql, scalar } from "./db/database.ts";
 import { factsTable } from "./fact-rows.ts";
 import { SERVICE_ID } from "./scopes.ts";
 
@@ -25,7 +25,7 @@ export interface Facts {
 type Fact = keyof Facts;
 
 export const readFact = (session: Session, name: Fact): Promise<string | null> =>
-  scalar<string>(session, "select value from deployment where name = ?", [name]);
+  scalar<string>(pointReads(session), "select value from deployment where name = ?", [name]);
 
 /** Prefixes ids and cursors that are made from counters. It changes when the database is set back, since numbers then repeat. */
 export const readEpoch = async (session: Session): Promise<string> => (await readFact(session, "epoch")) ?? "0";

@@ -1,6 +1,6 @@
 // On PostgreSQL each process counts its commits in a row of its own, and remembers the count. A database whose row
 // has fewer has gone back.
-import { type Session, scalar } from "./db/database.ts";
+import { pointReads, type Session, scalar } from "./db/database.ts";
 
 /** What a process knows of the database. A batch that carries a claim does nothing unless it still holds. */
 export interface Claim {
@@ -23,7 +23,7 @@ export const SILENT_MS = 30_000;
 /** The processes that are running on a PostgreSQL database, and those that were killed a moment ago. */
 export async function liveWriterIds(session: Session): Promise<string[]> {
   const sql = `select writer_id from writers where is_open and seen_at_ms >= ${HOST_MS_SQL} - ${SILENT_MS}`;
-  return (await session.query(sql)).map(([writerId]) => String(writerId));
+  return (await pointReads(session).query(sql)).map(([writerId]) => String(writerId));
 }
 
 /** No claim holds while a database that has gone back is being made safe. */
@@ -33,12 +33,12 @@ const HOLDS = `writer_id = ? and commits >= ? and instance = ? and instance = ${
 const paramsOf = ({ writerId, commits, instance }: Claim) => [writerId, commits, instance];
 
 export const claimHolds = async (session: Session, claim: Claim): Promise<boolean> =>
-  (await scalar(session, `select 1 from writers where ${HOLDS}`, paramsOf(claim))) !== null;
+  (await scalar(pointReads(session), `select 1 from writers where ${HOLDS}`, paramsOf(claim))) !== null;
 
 /** Shows that the writer lives, and counts a commit. Returns the new count, or null if the claim no longer holds. */
 export const renewClaim = (session: Session, claim: Claim): Promise<number | null> =>
   scalar(
-    session,
+    pointReads(session),
     `update writers set commits = commits + 1, seen_at_ms = ${HOST_MS_SQL} where ${HOLDS} returning commits`,
     paramsOf(claim),
   );

@@ -99,4 +99,4 @@ export const readingBucket = (run: (call: Call, bucket: AuthorizedBucket) => Pro
     return reply;
   });
 
-export const ownerOf = ({ tenantId }: { tenantId: string }): XmlFields => ({ ID: tenantId, DisplayName: tenantId });
+export { ownerOf } from "./owner.ts";

@@ -1,6 +1,8 @@
 import type { S3 } from "@aws-sdk/client-s3";
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
+import { pointReads } from "../../src/kernel/db/database.ts";
+import { readTask } from "../../src/s3/list-pages.ts";
 import { describeEachDatabase } from "../support/deployment.ts";
 import { Bucket, outcome, setUp } from "./set-up.ts";
 
@@ -160,6 +162,33 @@ describeEachDatabase("listings", (dialect) => {
       }),
       { seed: SEED, numRuns: 50, endOnFailure: true },
     );
+  });
+
+  test("take a few statements, and read few rows in vain, however many folders and markers there are", async () => {
+    const { s3, server } = await setUp(dialect);
+    await s3.putBucketVersioning({ Bucket, VersioningConfiguration: { Status: "Enabled" } });
+    const mark = (keys: string[]) => s3.deleteObjects({ Bucket, Delete: { Objects: keys.map((Key) => ({ Key })) } });
+    const names = Array.from({ length: 200 }, (_, index) => String(1000 + index));
+    await mark(names.flatMap((name) => [name, `${name}/a`, `${name}/b`, `${name}/b`]));
+    await mark(Array(1000).fill("1100/deep"));
+
+    const { catalog } = server.objects;
+    const session = pointReads(catalog.session);
+    const query = vi.spyOn(session, "query");
+    const request = {
+      bucket: await catalog.bucketNamed(Bucket),
+      prefix: "",
+      delimiter: "/",
+      maxEntries: 1000,
+      key: "",
+    };
+    const { ListVersionsResult: page } = await readTask.run(session, { ...request, kind: "versions" }, false);
+    const rowCounts = query.mock.settledResults.flatMap(({ value }, index) =>
+      query.mock.calls[index]![0].includes("history") ? value.length : [],
+    );
+    expect(page.CommonPrefixes).toEqual(names.map((name) => ({ Prefix: `${name}/` })));
+    expect(page[""].map(({ DeleteMarker }) => DeleteMarker.Key)).toEqual(names);
+    expect(rowCounts).toEqual([8, 396]);
   });
 
   test("have pages of 0 to 1,000 entries, and carry on after a version that has been deleted", async () => {

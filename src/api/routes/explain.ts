@@ -2,7 +2,7 @@ import { folderAt } from "../../accounts/folders.ts";
 import { fullestFolders } from "../../accounts/fullest-folders.ts";
 import { largestFolders } from "../../accounts/largest-folders.ts";
 import { plansInForce } from "../../accounts/plans.ts";
-import { bucketNamed, listBuckets, tenantNamed } from "../../accounts/queries.ts";
+import { bucketNamed, bucketPages, tenantNamed } from "../../accounts/queries.ts";
 import { chargedSlots } from "../../accounts/space.ts";
 import { PlimsollError } from "../../base/errors.ts";
 import { chargedBytes, chargedObjects, shareOfLimit } from "../../ledger/counters.ts";
@@ -90,11 +90,16 @@ export function explainRoutes(api: Api) {
     );
   }
 
-  async function explain(tenant: Tenant, buckets: Bucket[], prefix: string, account: Counters): Promise<Explanation> {
+  async function explain(
+    tenant: Tenant,
+    pages: AsyncIterable<Bucket[]> | Bucket[][],
+    prefix: string,
+    account: Counters,
+  ): Promise<Explanation> {
     const { nowMs, planOf } = await plansInForce(reader, [tenant], settings.fallbackPlan);
     const plan = planOf(tenant);
     const own = tenantLimits(tenant, plan, nowMs);
-    const limits = gaugesOf(
+    let limits = gaugesOf(
       { scope: "tenant", bucket: null, prefix: null },
       {
         totalMaxBytes: [own.totalMaxBytes, chargedBytes(tenant)],
@@ -104,16 +109,21 @@ export function explainRoutes(api: Api) {
         ...overheadOf(tenant, own),
       },
     );
-    const holdings: Explanation["holdings"] = [];
-    for (const [rank, bucket] of buckets.sort((a, b) => chargedBytes(b) - chargedBytes(a)).entries()) {
-      const quota = bucketLimits(bucket, plan, nowMs);
-      limits.push(
-        ...accountGauges(bucket, bucket, quota),
-        ...gaugesOf({ scope: "bucket", bucket: bucket.name, prefix: null }, overheadOf(bucket, quota)),
-        ...(await folderGauges(bucket, prefix, nowMs)),
-      );
-      if (rank < BUCKETS_SHOWN) holdings.push(...(await holdingsOf(bucket, prefix, prefix ? account : bucket)));
+    let largest: Bucket[] = [];
+    for await (const page of pages) {
+      for (const bucket of page) {
+        const quota = bucketLimits(bucket, plan, nowMs);
+        limits.push(
+          ...accountGauges(bucket, bucket, quota),
+          ...gaugesOf({ scope: "bucket", bucket: bucket.name, prefix: null }, overheadOf(bucket, quota)),
+          ...(await folderGauges(bucket, prefix, nowMs)),
+        );
+      }
+      limits = fullest(limits);
+      largest = [...largest, ...page].sort((a, b) => chargedBytes(b) - chargedBytes(a)).slice(0, BUCKETS_SHOWN);
     }
+    const holdings: Explanation["holdings"] = [];
+    for (const bucket of largest) holdings.push(...(await holdingsOf(bucket, prefix, prefix ? account : bucket)));
     const watched = (await reader.lookUp(sampledMeters, [tenant])).flat();
     return {
       tenant: tenant.name,
@@ -121,9 +131,9 @@ export function explainRoutes(api: Api) {
       frozen: tenant.frozen,
       chargedBytes: chargedBytes(account),
       watchedBytes: watched.reduce((sum, { levelBytes }) => sum + levelBytes, 0),
-      limits: fullest(limits),
+      limits,
       holdings: holdings.sort((a, b) => b.bytes - a.bytes),
-      locks: buckets.slice(0, BUCKETS_SHOWN).flatMap((bucket) => {
+      locks: largest.flatMap((bucket) => {
         const locked = renderLocked(bucket, nowMs);
         return locked ? { bucket: bucket.name, ...locked } : [];
       }),
@@ -138,7 +148,7 @@ export function explainRoutes(api: Api) {
       { summary: "What holds a tenant's space, and what frees it", ...spec },
       async ({ params }) => {
         const tenant = await tenantNamed(reader, params.tenant);
-        return explain(tenant, await listBuckets(reader, tenant, "", Number.MAX_SAFE_INTEGER), "", tenant);
+        return explain(tenant, bucketPages(reader, tenant), "", tenant);
       },
     ),
 
@@ -147,7 +157,7 @@ export function explainRoutes(api: Api) {
       { summary: "What holds a bucket's or a folder's space, and what frees it", query: ExplainQuery, ...spec },
       async ({ params, query }) => {
         const [bucket, prefix] = [await ownedBucket(reader, params.bucket), checkFolder(query.prefix)];
-        return explain(bucket.owner, [bucket], prefix, prefix ? await prefixFigures(reader, bucket, prefix) : bucket);
+        return explain(bucket.owner, [[bucket]], prefix, prefix ? await prefixFigures(reader, bucket, prefix) : bucket);
       },
     ),
 

@@ -1,4 +1,4 @@
-import { type Session, select } from "../../kernel/db/database.ts";
+import { pointReads, type Session, select } from "../../kernel/db/database.ts";
 import { Table } from "../../kernel/db/table.ts";
 
 /** A store, as the operator gave it. The first store has no row until there is something to say about it. */
@@ -35,4 +35,4 @@ export const storesTable = new Table<StoreRow>("stores", ["storeId"], {
 export const isBucket = ({ location }: Pick<StoreRow, "location">): boolean => location.startsWith("s3://");
 
 export const readStores = (session: Session): Promise<StoreRow[]> =>
-  select(session, storesTable, "order by created_at_ms, name");
+  select(pointReads(session), storesTable, "order by created_at_ms, name");

@@ -1,5 +1,4 @@
 // What each of a tenant's folder accounts stored in a month, and its share of the charges for storage.
-import { setImmediate as nextTurn } from "node:timers/promises";
 import { DAY_MS, dayOf } from "../../base/time.ts";
 import { type Session, select } from "../../kernel/db/database.ts";
 import { daysIn, firstDayOf } from "./calendar.ts";
@@ -56,7 +55,7 @@ export async function* everyFolder(
   // `+ 0` keeps the planner on the primary key.
   const clause = `where tenant_id = ? and (bucket_id, prefix) > (?, ?) and day + 0 < ?
     and (end_day is null or end_day + 0 > ?) order by bucket_id, prefix, day limit ${ROWS_PER_READ}`;
-  for (let place = after; ; await nextTurn()) {
+  for (let place = after; ; ) {
     const page = await select(session, folderDaysTable, clause, [tenantId, ...place, endDay, firstDay]);
     const folders: Omit<FolderUsage, "byteSeconds">[] = [];
     for (const row of page) {

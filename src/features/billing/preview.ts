@@ -1,5 +1,4 @@
 // What a month would have cost on other prices. It only reads.
-import { setImmediate as nextTurn } from "node:timers/promises";
 import { formatMonth, startOfMonthMs } from "../../base/time.ts";
 import type { Session } from "../../kernel/db/database.ts";
 import { type Prices, storageRateOf } from "../../ledger/rows/prices.ts";
@@ -86,7 +85,6 @@ export async function readPreviews(
   ]);
   const previews: Preview[] = [];
   for (const [index, bill] of bills.entries()) {
-    await nextTurn();
     const pieces = await usagePieces(session, bill.tenantId, firstDayOf(month), lastDayOf(month));
     previews.push(previewOf(bill, usageByDay(pieces, month, untilMs), tariffs[index] as Tariff, month, trial));
   }

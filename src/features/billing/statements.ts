@@ -1,5 +1,4 @@
 // A statement is worked out whenever it is read, until its month closes. From then on it is read as it was stored.
-import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Operator } from "../../access/tokens.ts";
 import { startOfMonthMs } from "../../base/time.ts";
 import type { Session } from "../../kernel/db/database.ts";
@@ -110,8 +109,6 @@ export async function readBills(session: Session, calendar: Calendar, month: num
   ]);
   const bills: Bill[] = [];
   for (const [index, payer] of payers.entries()) {
-    // SQLite answers without yielding, and this thread also serves uploads.
-    await nextTurn();
     const pieces = await usagePieces(session, payer.tenantId, firstDayOf(month), lastDayOf(month));
     const entriesOf = (usage: ReturnType<typeof usageByDay>) => [
       ...usageEntries(usage, tariffs[index] as Tariff, daysIn(month)),
@@ -147,7 +144,6 @@ export async function* everyBill(
     yield* (await readBills(session, calendar, month, payers)).filter(hasLines);
     const last = payers[PAYERS_PER_READ - 1];
     place = last && placeOf(last);
-    await nextTurn();
   }
 }
 

@@ -1,37 +1,21 @@
 // What a file browser reads. A page costs what it returns, whatever else the bucket holds.
 import {
-  BEFORE_ALL_VERSIONS,
   fullVersions,
   type ListedObject,
   type ListedVersion,
-  type Stretch,
   scanObjects,
-  scanVersions,
+  skipObjects,
+  skipVersions,
 } from "../../accounts/scans.ts";
 import { rfc3339 } from "../../base/time.ts";
 import type { Session } from "../../kernel/db/database.ts";
-import { comesAfter } from "../../ledger/prefixes.ts";
+import { BEYOND, comesAfter } from "../../ledger/prefixes.ts";
 import type { BucketRef } from "../../objects/catalog.ts";
 import { listPage } from "../../objects/listing.ts";
 import { keyAfter } from "../../objects/versions.ts";
 import type { Entry, ObjectVersion } from "./schemas.ts";
 
 type Newest = ListedObject & { isMarker?: boolean };
-
-/** The newest version or delete marker of each key. Each read skips the rest of the last key's versions. */
-async function scanNewest(session: Session, bucket: BucketRef, stretch: Stretch<boolean>): Promise<Newest[]> {
-  const found: Newest[] = [];
-  let key = stretch.after ? keyAfter(stretch.key) : stretch.key;
-  while (found.length < stretch.limit) {
-    const limit = stretch.limit - found.length;
-    const rows = await scanVersions(session, bucket, { ...stretch, key, after: BEFORE_ALL_VERSIONS, limit });
-    found.push(...rows.filter((row, index) => row.key !== rows[index - 1]?.key));
-    const last = rows[limit - 1];
-    if (!last) break;
-    key = keyAfter(last.key);
-  }
-  return found;
-}
 
 const entryOf = ({ key, isMarker, sizeBytes, modifiedAtMs }: Newest): Entry => ({
   type: isMarker ? "deleted" : "file",
@@ -40,15 +24,26 @@ const entryOf = ({ key, isMarker, sizeBytes, modifiedAtMs }: Newest): Entry => (
   lastModified: rfc3339(modifiedAtMs),
 });
 
+interface EntryRequest {
+  prefix: string;
+  after: string | undefined;
+  limit: number;
+}
+
+const folderEntry = (key: string): Entry => ({ type: "folder", key, sizeBytes: null, lastModified: null });
+
 /** The files and folders that begin with a prefix, down to the next slash, in key order. */
-export async function listEntries(
-  session: Session,
-  bucket: BucketRef,
-  { prefix, deleted, after, limit }: { prefix: string; deleted: boolean; after: string | undefined; limit: number },
-): Promise<Entry[]> {
-  const scan = (stretch: Stretch<boolean>) => (deleted ? scanNewest : scanObjects)(session, bucket, stretch);
+export const listEntries = (session: Session, bucket: BucketRef, request: EntryRequest & { deleted: boolean }) =>
+  (request.deleted ? entriesWithDeleted : currentEntries)(session, bucket, request);
+
+async function currentEntries(session: Session, bucket: BucketRef, { prefix, after, limit }: EntryRequest) {
   const { rows, commonPrefixes } = await listPage<Newest, boolean>(
-    { scan, first: false, tiebreakOf: () => true },
+    {
+      scan: (stretch) => scanObjects(session, bucket, stretch),
+      skip: (skip) => skipObjects(session, bucket, skip),
+      first: false,
+      tiebreakOf: () => true,
+    },
     {
       prefix,
       delimiter: "/",
@@ -56,8 +51,18 @@ export async function listEntries(
       maxEntries: limit,
     },
   );
-  const folders = commonPrefixes.map((key): Entry => ({ type: "folder", key, sizeBytes: null, lastModified: null }));
-  return [...folders, ...rows.map(entryOf)].sort((a, b) => (comesAfter(a.key, b.key) ? 1 : -1));
+  return [...commonPrefixes.map(folderEntry), ...rows.map(entryOf)].sort((a, b) => (comesAfter(a.key, b.key) ? 1 : -1));
+}
+
+/** A key shows as its newest version or delete marker. No other is read. */
+async function entriesWithDeleted(session: Session, bucket: BucketRef, { prefix, after, limit }: EntryRequest) {
+  const folderOf = (key: string) => key.slice(0, key.indexOf("/", prefix.length) + 1);
+  const fromKey = after === undefined ? prefix : folderOf(after) ? folderOf(after) + BEYOND : keyAfter(after);
+  const rows = await skipVersions(session, bucket, { prefix, delimiter: "/", fromKey, limit }, true);
+  return rows
+    .map((row) => (folderOf(row.key) ? folderEntry(folderOf(row.key)) : entryOf(row)))
+    .filter(({ key }, index, entries) => key !== entries[index - 1]?.key)
+    .slice(0, limit);
 }
 
 export async function describeVersions(

@@ -1,5 +1,4 @@
 // How full accounts are, and when they will be full if they go on growing as they have.
-import { setImmediate as yieldTurn } from "node:timers/promises";
 import { type FolderFill, fullestFolders } from "../../accounts/fullest-folders.ts";
 import { listPlans, plansInForce } from "../../accounts/plans.ts";
 import { withOwners } from "../../accounts/queries.ts";
@@ -85,7 +84,7 @@ export async function fullestAccounts(reader: Session, fallbackPlan: string) {
     accountsOf: (rows: Row[]) => Promise<Pick<Fill, "tenant" | "bucket">[]>,
   ) {
     const [leastPlanBytes = null] = planLimits.filter((bytes) => typeof bytes === "number").sort((a, b) => a - b);
-    for (let afterName: string | undefined = ""; afterName !== undefined; await yieldTurn()) {
+    for (let afterName: string | undefined = ""; afterName !== undefined; ) {
       const last = fullest[FULLEST - 1];
       const bound = { share: last ? shareOf(last) : 0, leastPlanBytes };
       const rows: Row[] = await perhapsFuller(reader, table, bound, afterName, PAGE_ROWS);
@@ -119,7 +118,6 @@ export async function fullestFoldersOfAll(reader: Session): Promise<FolderSummar
       const fills = await fullestFolders(reader, bucket, { limit: FULLEST, bytesOnly: true }, nowMs);
       const limited = fills.flatMap((fill) => (fill.share > 0 ? { ...fill, bucket, tenantId: bucket.tenantId } : []));
       fullest = [...fullest, ...limited].sort((a, b) => b.share - a.share).slice(0, FULLEST);
-      await yieldTurn();
     }
     afterName = buckets[PAGE_ROWS - 1]?.name;
   }

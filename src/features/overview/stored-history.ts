@@ -1,4 +1,3 @@
-import { setImmediate as yieldTurn } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
 import { dayOf, formatDay, HOUR_MS } from "../../base/time.ts";
 import type { Session } from "../../kernel/db/database.ts";
@@ -19,7 +18,6 @@ export class StoredHistory {
       if (closingBytes === undefined) {
         closingBytes = await closingBytesOn(this.reader, day);
         if (day < today) this.#ended.set(day, closingBytes);
-        await yieldTurn();
       }
       days.push({ day: formatDay(day), closingBytes });
     }

@@ -2,7 +2,7 @@
 // every batch begins by locking its own writer's row, and runs only if that row is in order.
 import { hasCode, PlimsollError } from "../../base/errors.ts";
 import { DAY_MS } from "../../base/time.ts";
-import { type Session, scalar } from "../../kernel/db/database.ts";
+import { pointReads, type Session, scalar } from "../../kernel/db/database.ts";
 import { type Claim, HOST_MS_SQL, INSTANCE_SQL, SILENT_MS } from "../../kernel/writers.ts";
 
 export interface Writer extends Claim {
@@ -21,21 +21,21 @@ const hasChanged = () =>
   new PlimsollError("DatabaseUnavailable", undefined, { cause: "it is a standby, or has just been replaced" });
 
 export async function identify(session: Session): Promise<Identity> {
-  const [[instance, path, isStandby] = []] = await session.query(
+  const [[instance, path, isStandby] = []] = await pointReads(session).query(
     `select ${INSTANCE_SQL}, pg_relation_filepath('writers'), pg_is_in_recovery()`,
   );
   if (isStandby) throw hasChanged();
   // The name of a log file begins with the timeline. Some hosted services withhold these functions, and then every
   // restart may be a failover.
   const timeline = await scalar(
-    session,
+    pointReads(session),
     "select system_identifier || '/' || left(pg_walfile_name(pg_current_wal_lsn()), 8) from pg_control_system()",
   ).catch((error) => (hasCode(error, "DatabaseUnavailable") ? Promise.reject(error) : instance));
   return { instance: String(instance), lineage: `${timeline}/${path}` };
 }
 
 export async function listWriters(session: Session): Promise<Writer[]> {
-  const rows = await session.query("select writer_id, commits, instance, lineage, is_open from writers");
+  const rows = await pointReads(session).query("select writer_id, commits, instance, lineage, is_open from writers");
   return (rows as [string, number, string, string, boolean][]).map(
     ([writerId, commits, instance, lineage, isOpen]) => ({ writerId, commits, instance, lineage, isOpen }),
   );
@@ -44,7 +44,7 @@ export async function listWriters(session: Session): Promise<Writer[]> {
 /** Gives a writer's row more than `commits`. It fails unless the database is still the one that was reviewed. */
 async function advance(session: Session, reviewed: Identity, writer: Claim, isOpen: boolean, alsoSet = "") {
   const commits = await scalar<number>(
-    session,
+    pointReads(session),
     `insert into writers (writer_id, commits, instance, lineage, is_open, seen_at_ms)
      select ?, ?::bigint + 1, ?, ?, ${isOpen}, ${HOST_MS_SQL} where ${INSTANCE_SQL} = ?
      on conflict (writer_id) do update set commits = greatest(writers.commits + 1, excluded.commits) ${alsoSet}
@@ -69,12 +69,15 @@ export async function writeOff(session: Session, reviewed: Identity, lost: Claim
 
 /** Does nothing to a writer that has moved on to another instance. */
 export async function closeWriter(session: Session, { writerId, instance }: Claim): Promise<void> {
-  await session.query("update writers set is_open = false where writer_id = ? and instance = ?", [writerId, instance]);
+  await pointReads(session).query("update writers set is_open = false where writer_id = ? and instance = ?", [
+    writerId,
+    instance,
+  ]);
 }
 
 /** A database that has run on since a writer died has all of that writer's commits. */
 export async function closeSilentWriters(session: Session): Promise<void> {
-  await session.query(
+  await pointReads(session).query(
     `update writers set is_open = false
      where is_open and instance = ${INSTANCE_SQL} and seen_at_ms < ${HOST_MS_SQL} - ${SILENT_MS}`,
   );

@@ -1,7 +1,6 @@
-import { setImmediate as yieldTurn } from "node:timers/promises";
 import type { BucketRef } from "../../accounts/folders.ts";
 import { fullestFolders } from "../../accounts/fullest-folders.ts";
-import { listBuckets } from "../../accounts/queries.ts";
+import { bucketPages } from "../../accounts/queries.ts";
 import type { Stretch } from "../../accounts/scans.ts";
 import { type Session, select } from "../../kernel/db/database.ts";
 import { chargedBytes } from "../../ledger/counters.ts";
@@ -27,13 +26,13 @@ export const scanOpenSlots = (
 export async function accountOverLimit(session: Session, tenant: Tenant, plan: Plan | undefined, nowMs: number) {
   if (chargedBytes(tenant) > (tenantLimits(tenant, plan, nowMs).totalMaxBytes ?? Infinity))
     return `Tenant "${tenant.name}"`;
-  for (const bucket of await listBuckets(session, tenant, "", Number.MAX_SAFE_INTEGER)) {
-    if (chargedBytes(bucket) > (bucketLimits(bucket, plan, nowMs).maxBytes ?? Infinity))
-      return `Bucket "${bucket.name}"`;
-    if (!bucket.folderIndex) continue;
-    const [fullest] = await fullestFolders(session, bucket, { limit: 1, bytesOnly: true }, nowMs);
-    if (fullest && fullest.share > 1) return `Folder "${bucket.name}/${fullest.folder.name}"`;
-    await yieldTurn();
-  }
+  for await (const page of bucketPages(session, tenant))
+    for (const bucket of page) {
+      if (chargedBytes(bucket) > (bucketLimits(bucket, plan, nowMs).maxBytes ?? Infinity))
+        return `Bucket "${bucket.name}"`;
+      if (!bucket.folderIndex) continue;
+      const [fullest] = await fullestFolders(session, bucket, { limit: 1, bytesOnly: true }, nowMs);
+      if (fullest && fullest.share > 1) return `Folder "${bucket.name}/${fullest.folder.name}"`;
+    }
   return undefined;
 }

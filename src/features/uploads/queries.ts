@@ -1,6 +1,6 @@
 import { PlimsollError } from "../../base/errors.ts";
 import { ownerOfId } from "../../base/ids.ts";
-import { type Session, select } from "../../kernel/db/database.ts";
+import { pointReads, type Session, select } from "../../kernel/db/database.ts";
 import type { Slot } from "../../ledger/rows/slots.ts";
 import type { Part } from "../../ledger/rows.ts";
 import { partsTable, slotsTable } from "../../ledger/tables.ts";
@@ -9,7 +9,10 @@ import { grantById, grantsTable } from "./tables.ts";
 
 const OPEN = "where tenant_id = ? and sweep_at_ms is not null";
 export async function findSlot(session: Session, slotId: string): Promise<Slot> {
-  const [slot] = await select(session, slotsTable, "where tenant_id = ? and slot_id = ?", [ownerOfId(slotId), slotId]);
+  const [slot] = await select(pointReads(session), slotsTable, "where tenant_id = ? and slot_id = ?", [
+    ownerOfId(slotId),
+    slotId,
+  ]);
   if (!slot) throw new PlimsollError("NoSuchSlot");
   return slot;
 }
@@ -30,7 +33,11 @@ const partEtags = partsTable.pick("etag");
 /** The last parts of a resumable slot, in order. */
 export const lastParts = async (session: Session, { tenantId, slotId }: Slot, limit: number): Promise<Part[]> =>
   (
-    await select(session, partsTable, `${OF_SLOT} order by part_number desc limit ?`, [tenantId, slotId, limit])
+    await select(pointReads(session), partsTable, `${OF_SLOT} order by part_number desc limit ?`, [
+      tenantId,
+      slotId,
+      limit,
+    ])
   ).reverse();
 
 export const etagsBefore = (session: Session, { tenantId, slotId }: Slot, partNumber: number) =>

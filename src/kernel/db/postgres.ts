@@ -38,6 +38,8 @@ const DIALECT: Dialect = {
   forShare: "for share",
   forUpdateIfFree: "for update skip locked",
   lockSchema: "select pg_advisory_xact_lock(hashtext('plimsoll schema'));",
+  indexOf: "strpos",
+  hasLateral: true,
 };
 
 const unavailable = (cause: unknown) => new PlimsollError("DatabaseUnavailable", undefined, { cause });

@@ -7,8 +7,9 @@ import type { Reserve } from "./reserve.ts";
 import type { Sqlite } from "./sqlite.ts";
 import { SqliteFile } from "./sqlite-file.ts";
 
-/** How long a batch of writes may be kept waiting by the pass over the file, or by a checkpoint's wait for readers. */
+/** How long a batch of writes may be kept waiting by the pass over the file, and by a checkpoint's wait for readers. */
 const SLICE_MS = 2;
+const READERS_WAIT_MS = 10;
 const RETRY_MS = 100;
 
 /**
@@ -84,7 +85,7 @@ export class SqliteWiper {
     const { writer, reserve } = this;
     for (;;) {
       await reader.query("commit");
-      const isDone = await reserve.spendOn(() => writer.checkpoint(mode, SLICE_MS));
+      const isDone = await reserve.spendOn(() => writer.checkpoint(mode, READERS_WAIT_MS));
       await reader.script("begin; select count(*) from sqlite_schema");
       if (isDone) return;
       await wait(RETRY_MS, undefined, { signal: this.#closing.signal });

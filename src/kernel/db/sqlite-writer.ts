@@ -18,6 +18,15 @@ const SPARE_SHARE = 1 / 32;
  */
 const SCATTERED_LOG_PAGES = 256;
 
+/**
+ * SQLite starts its log again only at a moment when no reader is in it, and a flood of reads leaves no such moment. So
+ * past this length, writes wait a little for the reads under way. One that outlasts the wait, such as a backup, is
+ * waited for again only after a while.
+ */
+const OVERGROWN_LOG_PAGES = LOG_PAGES + 1024;
+const READERS_WAIT_MS = 30;
+const WAIT_AGAIN_AFTER_MS = 1000;
+
 export class SqliteWriter extends Sqlite {
   readonly #reserve: Reserve;
   readonly #wiper: SqliteWiper;
@@ -27,6 +36,7 @@ export class SqliteWriter extends Sqlite {
   /** How much may be written before the files are measured again. */
   #allowedBytes = 0;
   #logPages = LOG_PAGES;
+  #mayWaitFromMs = 0;
 
   static async open(path: string, clock: Clock): Promise<SqliteWriter> {
     const writer = await new Reserve(path).spendOn(async () => new SqliteWriter(path, clock));
@@ -69,6 +79,7 @@ export class SqliteWriter extends Sqlite {
   override async transaction<Result>(work: (transaction: Transaction) => Promise<Result>): Promise<Result> {
     this.#shrinker.noteWrite();
     try {
+      await this.#restartOvergrownLog();
       return await super.transaction(work);
     } catch (error) {
       if (!hasCode(error, "DiskFull")) throw error;
@@ -100,6 +111,13 @@ export class SqliteWriter extends Sqlite {
   async #replenishReserve(): Promise<void> {
     this.#allowedBytes = 0;
     await this.hasRoomFor(0);
+  }
+
+  async #restartOvergrownLog(): Promise<void> {
+    if (this.#wipes > 0 || performance.now() < this.#mayWaitFromMs) return;
+    const [[, logPages] = []] = await this.query("pragma wal_checkpoint(noop)");
+    if (Number(logPages) > OVERGROWN_LOG_PAGES && !(await this.checkpoint("restart", READERS_WAIT_MS)))
+      this.#mayWaitFromMs = performance.now() + WAIT_AGAIN_AFTER_MS;
   }
 
   /** The log keeps its blocks, and is written again from its start. */

@@ -18,7 +18,7 @@ export const LOG_PAGES = 16384;
 const unavailable = (cause: unknown) => new PlimsollError("DatabaseUnavailable", undefined, { cause });
 const matching = (columns: Column[]) => columns.map(({ name }) => `${name} = ?`).join(" and ");
 
-/** The embedded database. Calls do not yield to the event loop, so only a connection that reads may be on the HTTP thread. */
+/** The embedded database. Calls do not yield to the event loop, so a thread that serves requests makes only point reads. */
 export class Sqlite implements Database, Transaction {
   readonly dialect: Dialect = {
     types: { text: "text", integer: "integer", boolean: "integer", decimal: "text", json: "text", bytes: "blob" },
@@ -29,6 +29,8 @@ export class Sqlite implements Database, Transaction {
     forShare: "",
     forUpdateIfFree: "",
     lockSchema: "",
+    indexOf: "instr",
+    hasLateral: false,
   };
   readonly #db: BetterSqlite.Database;
   readonly #bySql = new LRUCache<string, Prepared>({ max: 256 });
@@ -132,12 +134,15 @@ export class Sqlite implements Database, Transaction {
   }
 
   /** Copies the log into the main file. Tells whether it could, without waiting longer than `waitMs` for readers. */
-  async checkpoint(mode: "full" | "truncate", waitMs: number): Promise<boolean> {
+  async checkpoint(mode: "full" | "restart" | "truncate", waitMs: number): Promise<boolean> {
     const pragma = (text: string) => this.#guard(() => this.#db.pragma(text, { simple: true }));
     const usualWaitMs = pragma("busy_timeout");
-    pragma(`busy_timeout = ${waitMs}`);
+    // SQLite would go on waiting for a reader's lock that has since moved to the newest snapshot. A new try sees that.
+    pragma(`busy_timeout = ${Math.min(1, waitMs)}`);
     try {
-      return pragma(`wal_checkpoint(${mode})`) === 0;
+      const lastTryMs = performance.now() + waitMs;
+      while (pragma(`wal_checkpoint(${mode})`) !== 0) if (performance.now() >= lastTryMs) return false;
+      return true;
     } finally {
       pragma(`busy_timeout = ${usualWaitMs}`);
     }

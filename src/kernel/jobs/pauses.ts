@@ -1,14 +1,16 @@
 import { PlimsollError } from "../../base/errors.ts";
 import { readClock } from "../clock/believed-time.ts";
 import { doubtOf } from "../clock/leap.ts";
-import type { Session } from "../db/database.ts";
+import { pointReads, type Session } from "../db/database.ts";
 import { readFact } from "../facts.ts";
 import { SERVICE_ID } from "../scopes.ts";
 import { type JobName, RESTORED } from "./rows.ts";
 
 /** The jobs that a restore has paused, and that nobody has resumed. */
 export const pausedByRestore = async (session: Session): Promise<string[]> =>
-  (await session.query("select job from tasks where tenant_id = ? and code = ?", [SERVICE_ID, RESTORED])).map(String);
+  (
+    await pointReads(session).query("select job from tasks where tenant_id = ? and code = ?", [SERVICE_ID, RESTORED])
+  ).map(String);
 
 /** Whether the database has restarted or been replaced, and is not yet known to have lost nothing. */
 export const isUnverified = async (session: Session): Promise<boolean> =>

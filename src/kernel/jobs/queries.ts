@@ -1,18 +1,20 @@
 import type { Committer } from "../committer.ts";
 import { UNHURRIED } from "../committer.ts";
-import { type Session, scalar, select } from "../db/database.ts";
+import { pointReads, type Session, scalar, select } from "../db/database.ts";
 import { SERVICE_ID } from "../scopes.ts";
 import type { JobName, Task } from "./rows.ts";
 import { leasesTable, tasksTable } from "./rows.ts";
 
 export const earliestDueMs = (session: Session, job: JobName): Promise<number | null> =>
-  scalar(session, "select due_at_ms from tasks where job = ? and due_at_ms is not null order by due_at_ms limit 1", [
-    job,
-  ]);
+  scalar(
+    pointReads(session),
+    "select due_at_ms from tasks where job = ? and due_at_ms is not null order by due_at_ms limit 1",
+    [job],
+  );
 
 export async function dueTenantIds(session: Session, job: JobName, nowMs: number, limit: number): Promise<string[]> {
   const sql = "select tenant_id from tasks where job = ? and due_at_ms <= ? order by due_at_ms limit ?";
-  return (await session.query(sql, [job, nowMs, limit])).map(String);
+  return (await pointReads(session).query(sql, [job, nowMs, limit])).map(String);
 }
 
 /** The tasks that are waiting after a failure, or paused. */
@@ -26,7 +28,7 @@ export const failingTasks = (
     limit,
   ]);
 
-export const listLeases = (session: Session) => select(session, leasesTable, "order by job");
+export const listLeases = (session: Session) => select(pointReads(session), leasesTable, "order by job");
 
 /** One holder's leases or, without one, all of them. */
 export async function dropLeases(committer: Committer, holder?: string): Promise<void> {
@@ -35,4 +37,4 @@ export async function dropLeases(committer: Committer, holder?: string): Promise
 }
 
 export const serviceTask = async (session: Session, job: JobName): Promise<Task | undefined> =>
-  (await select(session, tasksTable, "where tenant_id = ? and job = ?", [SERVICE_ID, job]))[0];
+  (await select(pointReads(session), tasksTable, "where tenant_id = ? and job = ?", [SERVICE_ID, job]))[0];

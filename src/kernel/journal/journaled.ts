@@ -13,6 +13,8 @@ export function journaled(reader: Session, journal: Journal | undefined): Sessio
     return rows;
   };
   return {
+    dialect: reader.dialect,
+    ...(reader.immediate && { immediate: journaled(reader.immediate, journal) }),
     query: (sql, params) => held(reader.query(sql, params)),
     lookUp: (lookup, keys) => held(reader.lookUp(lookup, keys)),
     nowMs: () => reader.nowMs(),

@@ -1,6 +1,6 @@
 // The database's side of the journal. A batch keeps its record in its own transaction, until the store has it too. So
 // the database is always the journal up to its position, plus the records in its outbox.
-import { type Session, type Sql, scalar } from "../db/database.ts";
+import { pointReads, type Session, type Sql, scalar } from "../db/database.ts";
 import { type Changes, encodeRecord } from "./record.ts";
 import type { Place } from "./segment.ts";
 
@@ -22,10 +22,10 @@ const LAST_BATCH = `coalesce((select max(batch) from ${OUTBOX_TABLE}), (select b
 const MAX_RECORDS = 50_000;
 
 export const lastBatchOf = async (session: Session): Promise<number> =>
-  Number(await scalar(session, `select ${LAST_BATCH}`));
+  Number(await scalar(pointReads(session), `select ${LAST_BATCH}`));
 
 export async function readPosition(session: Session): Promise<Position | undefined> {
-  const [row] = await session.query(`select generation, segment, batch from ${POSITION_TABLE}`);
+  const [row] = await pointReads(session).query(`select generation, segment, batch from ${POSITION_TABLE}`);
   return row && { generation: Number(row[0]), segment: Number(row[1]), batch: Number(row[2]) };
 }
 
@@ -54,7 +54,10 @@ export async function addRecord(transaction: Session, tables: Changes[]): Promis
 /** The records that follow a batch: as many as fit in `maxBytes`, and at least one. */
 export async function recordsAfter(session: Session, batch: number, maxBytes: number): Promise<Buffer[]> {
   const first = (column: string, limit: number) =>
-    session.query(`select ${column} from ${OUTBOX_TABLE} where batch > ? order by batch limit ?`, [batch, limit]);
+    pointReads(session).query(`select ${column} from ${OUTBOX_TABLE} where batch > ? order by batch limit ?`, [
+      batch,
+      limit,
+    ]);
   let totalBytes = 0;
   const fitting = (await first("length(record)", MAX_RECORDS)).filter(([sizeBytes]) => {
     totalBytes += Number(sizeBytes);

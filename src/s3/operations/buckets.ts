@@ -1,5 +1,5 @@
 import { authorize, isAllowed } from "../../access/authorize.ts";
-import { listBuckets as bucketsOf } from "../../accounts/queries.ts";
+import { bucketPages } from "../../accounts/queries.ts";
 import { hasCode, PlimsollError } from "../../base/errors.ts";
 import { randomId } from "../../base/ids.ts";
 import { rfc3339 } from "../../base/time.ts";
@@ -15,7 +15,6 @@ import { tagsIn } from "../tags.ts";
 import { ownershipNamed } from "./ownership.ts";
 
 const MAX_BUCKETS_PER_PAGE = 10_000;
-const ALL = Number.MAX_SAFE_INTEGER - 1;
 const DEFAULT_REGION = "us-east-1";
 
 export const regionOf = ({ region }: BucketRef) => region ?? DEFAULT_REGION;
@@ -27,33 +26,27 @@ export const listBuckets: Handler = async ({ request, signed, objects }, action)
   const region = request.param("bucket-region");
   const after = request.param("continuation-token") ?? "";
   // A client that sends no paging parameters would not ask for a second page.
-  const pageSize = request.integerParam("max-buckets", 1, MAX_BUCKETS_PER_PAGE) ?? ALL;
-  const { tenantId, scope } = signed.caller;
+  const pageSize = request.integerParam("max-buckets", 1, MAX_BUCKETS_PER_PAGE) ?? Infinity;
+  const { tenantId } = signed.caller;
   // A scope applies before paging, or a continuation token could name a bucket that the key may not see.
-  const owned = await bucketsOf(
-    objects.catalog.session,
-    { tenantId, prefix },
-    after,
-    scope?.buckets || region ? ALL + 1 : pageSize + 1,
-  );
-  const found = owned.filter(
-    (bucket) =>
-      isAllowed(signed, "plimsoll:HeadBucket", { bucketName: bucket.name }) && (!region || region === regionOf(bucket)),
-  );
+  const found: { Name: string; CreationDate: string; BucketRegion: string }[] = [];
+  for await (const owned of bucketPages(objects.catalog.session, { tenantId, prefix }, after)) {
+    for (const bucket of owned)
+      if (
+        isAllowed(signed, "plimsoll:HeadBucket", { bucketName: bucket.name }) &&
+        (!region || region === regionOf(bucket))
+      )
+        found.push({ Name: bucket.name, CreationDate: rfc3339(bucket.createdAtMs), BucketRegion: regionOf(bucket) });
+    if (found.length > pageSize) break;
+  }
   const page = found.slice(0, pageSize);
   return {
     xml: {
       ListAllMyBucketsResult: {
         Owner: ownerOf(signed),
-        Buckets: {
-          Bucket: page.map((bucket) => ({
-            Name: bucket.name,
-            CreationDate: rfc3339(bucket.createdAtMs),
-            BucketRegion: regionOf(bucket),
-          })),
-        },
+        Buckets: { Bucket: page },
         Prefix: prefix,
-        ContinuationToken: found.length > pageSize ? page.at(-1)?.name : undefined,
+        ContinuationToken: found.length > pageSize ? page.at(-1)?.Name : undefined,
       },
     },
   };

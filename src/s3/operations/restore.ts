@@ -21,8 +21,8 @@ export const restoreHeader = (storageClass: string, nowMs: number): string | und
     : undefined;
 
 /** The same in a listing that asks for it. Without it, Mountpoint takes an archived object for unreadable. */
-export const restoreStatus = ({ request, clock }: Call, storageClass: string): XmlFields | undefined =>
-  isArchiveClass(storageClass) && request.header("x-amz-optional-object-attributes")?.includes("RestoreStatus")
+export const restoreStatus = ({ request, clock }: Call): XmlFields | undefined =>
+  request.header("x-amz-optional-object-attributes")?.includes("RestoreStatus")
     ? { IsRestoreInProgress: false, RestoreExpiryDate: rfc3339(restoredUntilMs(clock.nowMs())) }
     : undefined;
 

@@ -2,7 +2,7 @@
 import { hash } from "node:crypto";
 import type { Action } from "../../access/actions.ts";
 import { authorize, isAllowed } from "../../access/authorize.ts";
-import { listBuckets, tenantById } from "../../accounts/queries.ts";
+import { bucketPages, tenantById } from "../../accounts/queries.ts";
 import { hasCode } from "../../base/errors.ts";
 import { renderElements, type XmlFields } from "../../base/xml.ts";
 import { chargedBytes } from "../../ledger/counters.ts";
@@ -57,11 +57,17 @@ export const getUsage: Handler = async ({ objects, signed, terms }, action) => {
   const plan = terms?.plan;
   const { tenantId, scope } = signed.caller;
   const { session } = objects.catalog;
-  const owned = await listBuckets(session, { tenantId }, "", Number.MAX_SAFE_INTEGER);
-  const buckets = owned.filter((bucket) => isAllowed(signed, action, { bucketName: bucket.name }));
+  const Entry: XmlFields[] = [];
+  let [totalBytes, totalObjects] = [0, 0];
+  for await (const owned of bucketPages(session, { tenantId }))
+    for (const bucket of owned.filter(({ name }) => isAllowed(signed, action, { bucketName: name }))) {
+      // RGW's quotas count blocks of 4 KiB, and tools show the rounded figures for that reason. These count bytes.
+      Entry.push({ Bucket: bucket.name, Bytes: storedBytes(bucket), Bytes_Rounded: storedBytes(bucket) });
+      totalBytes += storedBytes(bucket);
+      totalObjects += bucket.usedObjects;
+    }
   const tenant = scope?.buckets ? undefined : await tenantById(session, tenantId);
   const limits = tenant && tenantLimits(tenant, plan, await session.nowMs());
-  const totalBytes = buckets.reduce((sum, bucket) => sum + storedBytes(bucket), 0);
   const quotas = limits && {
     QuotaMaxBytes: orNone(limits.totalMaxBytes),
     QuotaMaxBuckets: orNone(limits.maxBuckets),
@@ -69,17 +75,11 @@ export const getUsage: Handler = async ({ objects, signed, terms }, action) => {
     QuotaMaxBytesPerBucket: orNone(plan?.bucketQuota.maxBytes),
     QuotaMaxObjCountPerBucket: orNone(plan?.bucketQuota.maxObjects),
   };
-  // RGW's quotas count blocks of 4 KiB, and tools show the rounded figures for that reason. These count bytes.
-  const Entry = buckets.map((bucket) => ({
-    Bucket: bucket.name,
-    Bytes: storedBytes(bucket),
-    Bytes_Rounded: storedBytes(bucket),
-  }));
   const Summary = {
     ...quotas,
     TotalBytes: totalBytes,
     TotalBytesRounded: totalBytes,
-    TotalEntries: buckets.reduce((sum, { usedObjects }) => sum + usedObjects, 0),
+    TotalEntries: totalObjects,
   };
   const body = documentOf({ Usage: { Entries: "", Summary, CapacityUsed: { User: { Buckets: { Entry } } } } });
   return { headers: { "content-type": "application/xml" }, body };

@@ -61,6 +61,7 @@ type Query = (session: Session & Transaction) => Promise<unknown>;
 
 const bucket = { tenantId: "t", bucketId: "b", name: "n", versioning: "Enabled" } as const;
 const stretch = (after) => ({ key: "a", after, beforeKey: "z", limit: 10 });
+const skip = { prefix: "a", delimiter: "/", fromKey: "a", limit: 10 };
 const lookUp =
   (lookup): Query =>
   (session) =>
@@ -98,6 +99,10 @@ const QUERIES: [indexes: string, query: Query][] = [
   ["objects", lookUp(find.object)],
   ["objects", remove(objectsTable)],
   ["objects", (db) => scans.scanObjects(db, bucket, stretch(true))],
+  ["objects", (db) => scans.skipObjects(db, bucket, skip)],
+  ["history objects", (db) => scans.skipVersions(db, bucket, skip)],
+  ["history objects", (db) => scans.skipVersions(db, bucket, skip, true)],
+  ["uploads", (db) => scans.skipUploads(db, bucket, skip)],
   ["adoptions", lookUp(adoptionLookups.adoption)],
   ["originals", lookUp(adoptionLookups.originalsAtKey)],
   ["originals", lookUp(adoptionLookups.originalOfVersion)],
@@ -219,10 +224,10 @@ const QUERIES: [indexes: string, query: Query][] = [
 function indexesIn(plan: string): string {
   const uses = [
     /Scan (?:Backward )?using (\w+?)(?:_pkey)? on .*\n *Index Cond/g,
-    /SEARCH (?!newer)(\w+) USING PRIMARY KEY \(/g,
+    /SEARCH (?!newer|next)(\w+) USING PRIMARY KEY \(/g,
     /SEARCH \w+ USING (?:COVERING )?INDEX (?:sqlite_autoindex_)?(\w+?)(?:_1)? \(/g,
   ].flatMap((pattern) => [...plan.matchAll(pattern)].map(([, name]) => name));
-  if (/Seq Scan|Join Filter|SCAN (?!found|branch|oldest)/.test(plan)) uses.push("all");
+  if (/Seq Scan|Join Filter|SCAN (?!found|branch|oldest|last|\w+_walk)/.test(plan)) uses.push("all");
   return [...new Set(uses)].sort().join(" ");
 }
 
@@ -257,6 +262,7 @@ const PLANNERS: Record<Dialect, (db: Database, query: Query) => Promise<string[]
         key.map(() => null),
       );
     await query({
+      dialect: db.dialect,
       query: explain,
       lookUp: ({ view, key, tail }) => byKey(`select ${view.list} from ${view.table}`, key, tail),
       remove: ({ table, primaryKey }) => byKey(`delete from ${table}`, primaryKey),
@@ -279,6 +285,16 @@ describeEachDatabase("query plans", (dialect) => {
       expect.soft(indexesIn(plan), plan).toBe(indexes);
     }
   });
+});
+
+test("SQLite's skip scans seek by the whole of a row's key, and so pass over any number of one key's versions", async () => {
+  const db = await openDatabase({ dialect: "sqlite", path: ":memory:" }, "migrate", new Clock());
+  onTestFinished(() => db.close());
+  await migrate(db, MIGRATIONS);
+
+  const plan = (await PLANNERS.sqlite(db, (session) => scans.skipVersions(session, bucket, skip))).join("\n");
+  expect(plan).toContain("(key,position)>(?,?)");
+  expect(plan).toMatch(/SEARCH next .*key=\?\)[\s\S]*SEARCH next .*key=\? AND position=\?\)/);
 });
 
 test("SQLite searches between the places that a page names, and not from the bound of a partial index", async () => {

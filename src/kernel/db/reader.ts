@@ -1,0 +1,75 @@
+// The reading side of a thread that serves requests. Only point reads run at once: whatever may scan waits for its
+// tenant's turn and, on SQLite, runs on another thread.
+import type { Clock } from "../../base/clock.ts";
+import { PlimsollError } from "../../base/errors.ts";
+import { SERVICE_ID } from "../scopes.ts";
+import type { Database, DatabaseLocation, Dialect, ReadTask, Session } from "./database.ts";
+import { openDatabase } from "./open.ts";
+import { type ReadLimits, ReadTurns } from "./read-turns.ts";
+import { ReaderThreads } from "./reader-threads.ts";
+import type { Lookup, Value } from "./table.ts";
+
+/** Each read that runs has a thread, so a second and a third start only beside long reads. */
+const SQLITE_LIMITS: ReadLimits = { short: 1, total: 3, perOwner: 1 };
+/** Of the pool's six connections, one is always left for point reads. */
+const POSTGRES_LIMITS: ReadLimits = { short: 4, total: 5, perOwner: 2 };
+/** Without this, reads that are queued for a server that hangs would each wait out a timeout, one after another. */
+const POSTGRES_WAIT_MS = 10_000;
+
+const NAMES_A_TENANT = /\btenant_id = \?/;
+
+/** A statement runs in the turn of the first tenant whose rows it asks for by id, and otherwise in the service's. */
+export function ownerOfStatement(sql: string, params: Value[]): string {
+  const at = sql.search(NAMES_A_TENANT);
+  return at < 0 ? SERVICE_ID : String(params[sql.slice(0, at).split("?").length - 1]);
+}
+
+export async function openReader(location: DatabaseLocation, clock: Clock): Promise<Reader> {
+  const threads = location.dialect === "sqlite" ? new ReaderThreads(location.path, clock) : undefined;
+  return new Reader(await openDatabase(location, "read", clock), threads);
+}
+
+export class Reader implements Session {
+  readonly dialect: Dialect;
+  readonly #turns: ReadTurns;
+
+  constructor(
+    readonly immediate: Database,
+    private readonly threads: ReaderThreads | undefined,
+  ) {
+    this.dialect = immediate.dialect;
+    this.#turns = new ReadTurns(threads ? SQLITE_LIMITS : POSTGRES_LIMITS);
+  }
+
+  query(sql: string, params: Value[] = []): Promise<Value[][]> {
+    return this.#inTurn(ownerOfStatement(sql, params), () => (this.threads ?? this.immediate).query(sql, params));
+  }
+
+  runTask<Input, Output>(task: ReadTask<Input, Output>, tenantId: string, input: Input): Promise<Output> {
+    return this.#inTurn(tenantId, () => this.threads?.runTask(task, input) ?? task.run(this.immediate, input, false));
+  }
+
+  lookUp<Row, Key>(lookup: Lookup<Row, Key>, keys: Key[], maxRows?: number): Promise<Row[][]> {
+    return this.immediate.lookUp(lookup, keys, maxRows);
+  }
+
+  nowMs(): Promise<number> {
+    return this.immediate.nowMs();
+  }
+
+  async close(): Promise<void> {
+    await this.threads?.close();
+    await this.immediate.close();
+  }
+
+  async #inTurn<Result>(owner: string, read: () => Promise<Result>): Promise<Result> {
+    const { threads } = this;
+    // Or the first read would seem long, and the next would start a second thread.
+    await threads?.start();
+    const lastStartMs = threads ? Infinity : performance.now() + POSTGRES_WAIT_MS;
+    return this.#turns.run(owner, async () => {
+      if (performance.now() < lastStartMs) return read();
+      throw new PlimsollError("DatabaseUnavailable", undefined, { cause: "a read waited too long for a connection" });
+    });
+  }
+}
