@@ -3,7 +3,7 @@ import { Batcher } from "../base/batcher.ts";
 import { PlimsollError } from "../base/errors.ts";
 import { inSlice } from "../base/slices.ts";
 import type { StoredVersion } from "../content/findings.ts";
-import { type Session, select } from "../kernel/db/database.ts";
+import { pointReads, type Session, select } from "../kernel/db/database.ts";
 import { type Lookup, View } from "../kernel/db/table.ts";
 import type { Bucket, Part, Upload } from "../ledger/rows.ts";
 import { bucketsTable, objectsTable, partsTable, uploadsTable } from "../ledger/tables.ts";
@@ -102,16 +102,21 @@ export class Catalog {
     const from = (table: string) =>
       `select * from (select ${versionsIn(table, withBytes).list} from ${table} where ${condition} ${newest}) as found`;
     // One statement, because a version moves between the two tables as newer ones come and go.
-    const rows = await this.session.query(`${from("objects")} union all ${from("history")} order by position limit 1`, [
-      ...params,
-      ...params,
-    ]);
+    const rows = await pointReads(this.session).query(
+      `${from("objects")} union all ${from("history")} order by position limit 1`,
+      [...params, ...params],
+    );
     return rows.map(versionsIn("", withBytes).decode)[0];
   }
 
   async upload({ tenantId, bucketId }: BucketRef, key: string, uploadId: string): Promise<Upload | undefined> {
     return (
-      await select(this.session, uploadsTable, `where ${AT_KEY} and upload_id = ?`, [tenantId, bucketId, key, uploadId])
+      await select(pointReads(this.session), uploadsTable, `where ${AT_KEY} and upload_id = ?`, [
+        tenantId,
+        bucketId,
+        key,
+        uploadId,
+      ])
     )[0];
   }
 
