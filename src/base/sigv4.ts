@@ -58,10 +58,11 @@ export class SigningKey {
   constructor(
     secretAccessKey: string,
     readonly scope: string,
+    scheme = "AWS4",
   ) {
     this.#key = scope
       .split("/")
-      .reduce((key, step) => createHmac("sha256", key).update(step).digest(), Buffer.from(`AWS4${secretAccessKey}`));
+      .reduce((key, step) => createHmac("sha256", key).update(step).digest(), Buffer.from(scheme + secretAccessKey));
   }
 
   signText(text: string): string {

@@ -3,6 +3,7 @@
 import { createHash } from "node:crypto";
 import type { Readable } from "node:stream";
 import { LRUCache } from "lru-cache";
+import { BRIEF, PATIENT } from "../base/backoff.ts";
 import { hasCode, PlimsollError } from "../base/errors.ts";
 import type { Session } from "../kernel/db/database.ts";
 import { readFact } from "../kernel/facts.ts";
@@ -36,9 +37,9 @@ export function accessOf(adoption: Adoption, vault: Unsealer): S3Access {
 }
 
 /** The caller closes it. */
-export async function openSource(reader: Session, access: S3Access): Promise<ForeignBucket> {
+export async function openSource(reader: Session, access: S3Access, backoff = PATIENT): Promise<ForeignBucket> {
   const [{ ForeignBucket }, id] = await Promise.all([import("./stores/foreign.ts"), readFact(reader, "id")]);
-  return new ForeignBucket(access, { [SENDER_HEADER]: id ?? "" });
+  return new ForeignBucket(access, { backoff, headers: { [SENDER_HEADER]: id ?? "" } });
 }
 
 export class Originals {
@@ -161,7 +162,7 @@ export class Originals {
       const known = this.#sources.get(bucketId);
       return known?.runId === runId ? known.source : undefined;
     };
-    const opened = current() ?? (await openSource(this.reader, accessOf(adoption, this.vault)));
+    const opened = current() ?? (await openSource(this.reader, accessOf(adoption, this.vault), BRIEF));
     // If several requests opened the source concurrently, all use the first to finish.
     const source = current() ?? opened;
     this.#sources.set(bucketId, { runId, source });

@@ -8,12 +8,12 @@ export interface StoreFolder {
   readonly location: string;
   /** Where it is on this machine, if the store is a disk. */
   readonly path: string | undefined;
-  /** The key must be new. */
+  /** The key must be new. It waits about a minute for a store that is busy. */
   put(key: string, bytes: Uint8Array): Promise<void>;
   /** Tells whether it wrote. A store that has no conditional PUTs always does. */
   putIfAbsent(key: string, bytes: Uint8Array): Promise<boolean>;
-  /** Undefined for a key that is not there. */
-  read(key: string): Promise<Buffer | undefined>;
+  /** Undefined for a key that is not there. With `isPatient` it waits as `put` does. */
+  read(key: string, isPatient?: boolean): Promise<Buffer | undefined>;
   /** In no particular order. */
   list(): AsyncIterable<{ key: string; sizeBytes: number }>;
   delete(keys: string[]): Promise<void>;

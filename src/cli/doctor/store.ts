@@ -5,16 +5,24 @@ import { LARGE_BLOCK_BYTES } from "../../base/blocks.ts";
 import { codeOf, hasCode } from "../../base/errors.ts";
 import { randomId } from "../../base/ids.ts";
 import { formatSize } from "../../base/sizes.ts";
+import { refusesPathStyle } from "../../content/stores/endpoint.ts";
+import { S3Store } from "../../content/stores/s3.ts";
+import { adviceOn, faultOf } from "../../content/stores/s3-client.ts";
 import type { BlobStore } from "../../content/stores/store.ts";
 import { judgeClock } from "./clock.ts";
 import { attempt, type Finding, failure, ok, skipped, type Verdict, warning } from "./finding.ts";
+import { ProviderProbe } from "./provider.ts";
 
 /** A large store is not listed to its end. */
 const MAX_PAGES = 3;
 /** The probe body is streamed like a large upload, and exceeds default proxy limits such as nginx's 1 MiB. */
 const BODY_BYTES = 8 * 2 ** 20;
 const NOTE = "Written by `plimsoll doctor`. It is safe to delete.\n";
-const RANGE = { startByte: 8, sizeBytes: 16 };
+const RANGES = [
+  { startByte: 8, sizeBytes: 16 },
+  { startByte: BODY_BYTES - 1, sizeBytes: 1 },
+  { startByte: 0, sizeBytes: BODY_BYTES },
+];
 
 const KEYS = "Check PLIMSOLL_STORE_ACCESS_KEY_ID and PLIMSOLL_STORE_SECRET_ACCESS_KEY.";
 const REGION = "Set PLIMSOLL_STORE_REGION to the bucket's region.";
@@ -39,7 +47,13 @@ export const remedyFor = (store: BlobStore, permission: string) => (error: unkno
     return "Set PLIMSOLL_STORE_ACCESS_KEY_ID and PLIMSOLL_STORE_SECRET_ACCESS_KEY, or provide AWS credentials.";
   const code = codeOf(error);
   if (code === "AccessDenied") return `Allow these credentials ${permission}.`;
-  return REMEDIES[code] ?? "Check that the store is up, and that PLIMSOLL_STORE_ENDPOINT is the URL of its S3 API.";
+  const fault = faultOf(error);
+  if (fault && refusesPathStyle(fault))
+    return "Put the bucket in the host name of PLIMSOLL_STORE_ENDPOINT, as in https://{bucket}.s3.example.com.";
+  return (
+    REMEDIES[code] ??
+    adviceOn(error, "Check that the store is up, and that PLIMSOLL_STORE_ENDPOINT is the URL of its S3 API.")
+  );
 };
 
 async function* inBlocks(bytes: Buffer): AsyncIterable<Buffer> {
@@ -56,7 +70,21 @@ export class Probe {
     private readonly timeoutMs: number,
   ) {}
 
+  /** Then, if all went well, the things in which S3 stores differ. */
   async *tryBlob(): AsyncIterable<Finding> {
+    const { store } = this;
+    // Before the first start there is no mark whose reply would show that the bucket has versions, and may have a lock.
+    if (store instanceof S3Store) store.client.hasShownVersions = true;
+    let hasFailed = false;
+    for await (const finding of this.#tryOperations()) {
+      hasFailed ||= finding.status === "failure";
+      yield finding;
+    }
+    if (store instanceof S3Store && !hasFailed)
+      yield* new ProviderProbe(store, `${this.#key}-more/`, this.timeoutMs).run((right) => remedyFor(store, right));
+  }
+
+  async *#tryOperations(): AsyncIterable<Finding> {
     const { store } = this;
     const step = (check: string, permission: string, work: () => Promise<Verdict>) =>
       attempt(`store ${check}`, remedyFor(store, permission), work);
@@ -100,12 +128,12 @@ export class Probe {
   }
 
   async #read(): Promise<Verdict> {
-    for (const range of [RANGE, { startByte: 0, sizeBytes: BODY_BYTES }]) {
+    for (const range of RANGES) {
       const expected = this.#body.subarray(range.startByte, range.startByte + range.sizeBytes);
       if (!expected.equals(await buffer(await this.store.get(this.#key, range))))
         throw new Error("the bytes that came back are not those that were written");
     }
-    return ok("Read a range of it back, and then all of it.");
+    return ok("Read two ranges of it back, and then all of it.");
   }
 
   async #list(): Promise<Verdict> {

@@ -1,11 +1,12 @@
 // Objects in a bucket that others can write to. Each read and deletion is conditional on the object being unchanged.
 import type { Readable } from "node:stream";
-import type { Dispatcher } from "undici";
 import { hasCode, PlimsollError } from "../../base/errors.ts";
 import type { XmlNode } from "../../base/xml.ts";
 import { etagOf, type ReplyHeaders } from "./etags.ts";
-import { faultOf, type S3Access, type S3Call, S3Client, unexpectedReply } from "./s3-client.ts";
+import { isImpliedMarker, versionQuery } from "./gcs.ts";
+import { faultOf, type S3Call, S3Client, unexpectedReply } from "./s3-client.ts";
 import { type ByteRange, rangeHeader } from "./store.ts";
+import { getAsStored } from "./stored-bytes.ts";
 
 /** A listing's time has milliseconds, which a header drops or rounds. */
 const HEADER_PRECISION_MS = 1000;
@@ -26,7 +27,7 @@ const changed = () => new PlimsollError("OriginalChanged");
 const callOn = (method: S3Call["method"], { key, versionId }: ForeignObject, headers?: S3Call["headers"]): S3Call => ({
   method,
   key,
-  query: versionId === undefined ? [] : [["versionId", versionId]],
+  query: versionQuery(versionId),
   headers,
 });
 
@@ -44,20 +45,8 @@ function unlessMissing(error: unknown): void {
 }
 
 export class ForeignBucket extends S3Client {
-  /** `stamp` is added to the headers of every request. */
-  constructor(
-    access: S3Access,
-    private readonly stamp: Record<string, string>,
-  ) {
-    super(access);
-  }
-
-  override send(call: S3Call): Promise<Dispatcher.ResponseData> {
-    return super.send({ ...call, headers: { ...call.headers, ...this.stamp } });
-  }
-
   async head(object: ForeignObject): Promise<ReplyHeaders> {
-    const { headers, body } = await this.send(callOn("HEAD", object)).catch(asChange);
+    const { headers, body } = await getAsStored(this, callOn("HEAD", object), object.sizeBytes).catch(asChange);
     await body.dump();
     if (!headers.etag) throw unexpectedReply(200, "a HEAD has no ETag");
     if (!hasEtag(headers, object) || Number(headers["content-length"]) !== object.sizeBytes) throw changed();
@@ -67,8 +56,10 @@ export class ForeignBucket extends S3Client {
   /** The range is not empty. The ETag of the reply is checked too, for a store that ignores If-Match. */
   async get(object: ForeignObject, range: ByteRange): Promise<Readable> {
     const isWhole = range.sizeBytes === object.sizeBytes;
-    const { statusCode, headers, body } = await this.send(
+    const { statusCode, headers, body } = await getAsStored(
+      this,
       callOn("GET", object, { "if-match": `"${object.etag}"`, ...(!isWhole && rangeHeader(range)) }),
+      range.sizeBytes,
     ).catch(asChange);
     if (hasEtag(headers, object) && (isWhole || statusCode === 206)) return body;
     body.destroy();
@@ -77,6 +68,7 @@ export class ForeignBucket extends S3Client {
 
   /** What is not there counts as deleted. */
   async delete(object: ForeignObject): Promise<void> {
+    if (isImpliedMarker(object.versionId)) return;
     const remove = async (conditions?: S3Call["headers"]) =>
       void (await (await this.send(callOn("DELETE", object, conditions))).body.dump());
     try {

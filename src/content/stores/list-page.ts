@@ -1,6 +1,7 @@
 // One request of a listing. https://docs.aws.amazon.com/AmazonS3/latest/API/API_ListObjectVersions.html
 import { unescape as unescapeUrl } from "node:querystring";
 import type { Pairs } from "../../base/sigv4.ts";
+import { generationOf, versionIdOfGeneration } from "./gcs.ts";
 import { getListing, type ListElement } from "./list-reply.ts";
 import { type S3Client, unexpectedReply } from "./s3-client.ts";
 
@@ -16,6 +17,8 @@ export interface ListedObject {
   etag: string;
   modifiedAtMs: number;
   storageClass: string;
+  /** Only on GCS, which has no delete markers: when this version stopped being live. */
+  deletedAtMs?: number;
 }
 
 export interface Listing {
@@ -79,7 +82,12 @@ export async function listPage(client: S3Client, listing: Listing, range: KeyRan
   const page = await (versions
     ? getListing(client, "ListVersionsResult", [
         ["versions", ""],
-        ...queryOf({ "encoding-type": "url", ...scope, "key-marker": after, "version-id-marker": marker }),
+        ...queryOf({
+          "encoding-type": "url",
+          ...scope,
+          "key-marker": after,
+          "version-id-marker": marker && (generationOf(marker) ?? marker),
+        }),
       ])
     : listObjects(client, { ...scope, ...(marker ? { "continuation-token": marker } : { "start-after": after }) }));
 
@@ -108,8 +116,8 @@ export async function listPage(client: S3Client, listing: Listing, range: KeyRan
   // The last entry is preferred to NextKeyMarker, which Ceph does not encode as it says.
   const next = versions
     ? {
-        after: last?.key ?? decode(page.required("NextKeyMarker")),
-        marker: last?.versionId ?? page.text("NextVersionIdMarker"),
+        after: last?.key ?? decode(page.text("NextMarker") ?? page.required("NextKeyMarker")),
+        marker: last?.versionId ?? page.text("NextVersionIdMarker") ?? page.text("NextGenerationMarker"),
       }
     : { after: last?.key ?? after, marker: page.required("NextContinuationToken") };
   return { objects, subfolders, rest: { ...range, ...next } };
@@ -142,14 +150,21 @@ export const listObjects = (client: S3Client, fields: Record<string, string | un
 
 function objectOf(entry: ListElement, decode: (key: string) => string): ListedObject {
   const [isVersion, isDeleteMarker] = [entry.name !== "Contents", entry.name === "DeleteMarker"];
+  const generation = isVersion && !entry.fields.has("VersionId") && entry.text("Generation");
+  const deletedAt = generation && entry.text("DeletedTime");
   return {
     key: decode(entry.required("Key")),
-    versionId: isVersion ? entry.text("VersionId") || "null" : undefined,
+    versionId: generation
+      ? versionIdOfGeneration(generation)
+      : isVersion
+        ? entry.text("VersionId") || "null"
+        : undefined,
     isLatest: !isVersion || entry.text("IsLatest") === "true",
     isDeleteMarker,
     sizeBytes: isDeleteMarker ? 0 : sizeOf(entry),
     etag: (entry.text("ETag") ?? "").replaceAll('"', ""),
     modifiedAtMs: Date.parse(entry.text("LastModified") ?? ""),
     storageClass: entry.text("StorageClass") || "STANDARD",
+    ...(deletedAt && { deletedAtMs: Date.parse(deletedAt) }),
   };
 }

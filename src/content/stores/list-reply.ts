@@ -1,7 +1,8 @@
 // Reads the XML of a listing, which is a root, its fields and entries, and their fields. A general parser's tree
 // costs over half of a scan's processor time, and refuses the control characters that a key may have.
+import { PATIENT } from "../../base/backoff.ts";
 import type { Pairs } from "../../base/sigv4.ts";
-import { type S3Client, unexpectedReply } from "./s3-client.ts";
+import { type S3Client, S3Fault, unexpectedReply } from "./s3-client.ts";
 import { storeError } from "./store.ts";
 
 /** A tag, and the text up to the next. */
@@ -58,9 +59,16 @@ export function readListing(xml: string, root: string): ListElement | undefined 
   return undefined;
 }
 
+/** No tenant waits for a listing of a store, and one that fails has to begin again, so a busy store is waited for. */
 export async function getListing(client: S3Client, root: string, query: Pairs, key?: string): Promise<ListElement> {
-  const { statusCode, body } = await client.send({ method: "GET", key, query });
-  const listing = readListing(await body.text().catch((error) => Promise.reject(storeError(error))), root);
-  if (!listing) throw unexpectedReply(statusCode, `it is no ${root}`);
-  return listing;
+  const { status, bytes } = await client.sendForBytes({ method: "GET", key, query, backoff: PATIENT });
+  const xml = bytes.toString();
+  const listing = readListing(xml, root);
+  if (listing) return listing;
+  const plain = readListing(xml, "ListBucketResult");
+  if (!plain) throw unexpectedReply(status, `it is no ${root}`);
+  // GCS lists versions under the root of a plain listing. Another store may just ignore what it was asked for.
+  if (root === "ListVersionsResult" && (plain.fields.has("GenerationMarker") || plain.all("Version").length > 0))
+    return plain;
+  throw storeError(new S3Fault(status, "NotImplemented", `it sends a plain listing in place of a ${root}`));
 }

@@ -18,6 +18,8 @@ export interface ListedUpload {
 export interface UploadCursor {
   key: string;
   uploadId: string;
+  /** The listing is of the whole bucket, and is narrowed to the prefix here. */
+  isUnprefixed?: boolean;
 }
 
 export interface UploadsPage {
@@ -31,22 +33,33 @@ export async function* listUploads(
   client: S3Client,
   { prefix, cursor, signal }: { prefix: string; cursor?: UploadCursor | undefined; signal?: AbortSignal | undefined },
 ): AsyncIterable<UploadsPage> {
+  let isUnprefixed = cursor?.isUnprefixed ?? false;
+  // With no encoding-type, since Ceph would encode the keys and not say that it had.
+  const list = (prefix: string) =>
+    getListing(client, "ListMultipartUploadsResult", [
+      ["uploads", ""],
+      ...queryOf({ prefix, "key-marker": cursor?.key, "upload-id-marker": cursor?.uploadId }),
+    ]);
   do {
-    // With no encoding-type, since Ceph would encode the keys and not say that it had.
-    const fields = queryOf({ prefix, "key-marker": cursor?.key, "upload-id-marker": cursor?.uploadId });
-    const page = await getListing(client, "ListMultipartUploadsResult", [["uploads", ""], ...fields]);
+    let page = await list(isUnprefixed ? "" : prefix);
+    let requests = 1;
+    // MinIO takes a prefix for a whole key, and so finds nothing under it.
+    if (prefix && !cursor && page.all("Upload").length === 0 && page.text("IsTruncated") !== "true") {
+      const whole = await list("").catch((error) => (faultOf(error)?.status === 403 ? page : Promise.reject(error)));
+      [page, isUnprefixed, requests] = [whole, true, 2];
+    }
     const open = page.all("Upload").map((entry) => ({
       key: entry.required("Key"),
       uploadId: entry.required("UploadId"),
       storageClass: entry.text("StorageClass") || "STANDARD",
     }));
-    let requests = 1;
     const weigh = async (upload: Omit<ListedUpload, "sizeBytes">) => {
       const parts = await partsOf(client, upload);
       requests += parts?.requests ?? 1;
       return parts ? [{ ...upload, sizeBytes: parts.sizeBytes }] : [];
     };
-    const uploads = (await pMap(open, weigh, { concurrency: LANES, signal })).flat();
+    const wanted = open.filter(({ key }) => key.startsWith(prefix));
+    const uploads = (await pMap(wanted, weigh, { concurrency: LANES, signal })).flat();
 
     const earlier = cursor;
     cursor = undefined;
@@ -57,6 +70,7 @@ export async function* listUploads(
         : { key: page.required("NextKeyMarker"), uploadId: page.required("NextUploadIdMarker") };
       if (cursor.key === earlier?.key && cursor.uploadId === earlier.uploadId)
         throw unexpectedReply(200, "a page of uploads does not lead on from the one before");
+      if (isUnprefixed) cursor.isUnprefixed = true;
     }
     yield { uploads, cursor, requests };
   } while (cursor);

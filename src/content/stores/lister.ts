@@ -52,8 +52,8 @@ interface Step extends Omit<ListedPage, "cursor"> {
 }
 
 /**
- * Every key once, in no particular order. The versions of one key come newest first, though pages of other keys may
- * come between them. A failure is thrown, so a listing that ends is complete.
+ * Every key once, in no particular order. The versions of one key come newest first, or on GCS oldest first, though
+ * pages of other keys may come between them. A failure is thrown, so a listing that ends is complete.
  */
 export async function* listBucket(client: S3Client, options: ListOptions): AsyncIterable<ListedPage> {
   const { lanes = LANES, signal } = options;

@@ -1,23 +1,25 @@
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
+import { PATIENT, retrying } from "../../base/backoff.ts";
 import { hasCode } from "../../base/errors.ts";
 import type { StoreFolder } from "../../kernel/store-folder.ts";
 import { OWN_FOLDERS } from "./own-keys.ts";
-import { type BlobStore, storeError } from "./store.ts";
+import { type BlobStore, isStoreBusy, storeError } from "./store.ts";
 
 export function ownFolder(store: BlobStore, name: keyof typeof OWN_FOLDERS): StoreFolder {
   const prefix = OWN_FOLDERS[name];
   const path = store.folder && join(store.folder, prefix);
+  const read = (key: string) =>
+    store
+      .get(prefix + key)
+      .then(buffer)
+      .catch((error) => (hasCode(error, "BlobMissing") ? undefined : Promise.reject(storeError(error))));
   return {
     location: path ?? store.location + prefix,
     path,
-    put: (key, bytes) => store.put(prefix + key, bytes, bytes.length),
+    put: (key, bytes) => retrying(() => store.put(prefix + key, bytes, bytes.length), isStoreBusy, PATIENT),
     putIfAbsent: (key, bytes) => store.putIfAbsent(prefix + key, bytes),
-    read: (key) =>
-      store
-        .get(prefix + key)
-        .then(buffer)
-        .catch((error) => (hasCode(error, "BlobMissing") ? undefined : Promise.reject(storeError(error)))),
+    read: (key, isPatient) => (isPatient ? retrying(() => read(key), isStoreBusy, PATIENT) : read(key)),
     async *list() {
       for await (const page of store.list(prefix))
         yield* page.map(({ key, sizeBytes }) => ({ key: key.slice(prefix.length), sizeBytes }));

@@ -1,5 +1,5 @@
 // Plimsoll's own keys in a store. No row owns them, and they are neither strays nor any tenant's.
-import { MARK_KEY } from "./store.ts";
+import { MARK_KEY, PROBE_KEY } from "./store.ts";
 
 export const OWN_FOLDERS = {
   /** The embedded database's backups. */
@@ -14,4 +14,5 @@ export const OWN_FOLDERS = {
 
 const FOLDERS = Object.values(OWN_FOLDERS);
 
-export const isOwnKey = (key: string): boolean => key === MARK_KEY || FOLDERS.some((folder) => key.startsWith(folder));
+export const isOwnKey = (key: string): boolean =>
+  key === MARK_KEY || key === PROBE_KEY || FOLDERS.some((folder) => key.startsWith(folder));

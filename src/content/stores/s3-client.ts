@@ -1,5 +1,6 @@
-import { setTimeout as wait } from "node:timers/promises";
+import { setMaxListeners } from "node:events";
 import { type Dispatcher, Pool } from "undici";
+import { type Backoff, BRIEF, retrying } from "../../base/backoff.ts";
 import { codeOf } from "../../base/errors.ts";
 import {
   type Credentials,
@@ -12,21 +13,22 @@ import {
   UNSIGNED_PAYLOAD,
 } from "../../base/sigv4.ts";
 import { XmlNode } from "../../base/xml.ts";
+import { type BucketUrl, bucketUrlOf, hostedUrlOf, refusesPathStyle } from "./endpoint.ts";
+import { isFromGcs, signForGcs } from "./gcs.ts";
 import { storeError } from "./store.ts";
 import { StoreClock } from "./store-clock.ts";
 
-const READ_TRIES = 3;
-const FIRST_RETRY_MS = 50;
 /** A URL ends this long before its credentials, since it is signed a moment later and clocks differ. */
 const EXPIRY_MARGIN_MS = 30_000;
 const MIN_RENEWAL_GAP_MS = 60_000;
 
 type ChainCredentials = Credentials & { expiration?: Date | undefined };
+type Route = BucketUrl & { pool: Pool };
 type Chain = (options?: { forceRefresh: boolean }) => Promise<ChainCredentials>;
 
 export interface S3Access {
   bucket: string;
-  /** Without one, AWS's own for the region. */
+  /** Without one, AWS's own for the region. It may say with `{bucket}` where the bucket's name goes. */
   endpoint: string | undefined;
   region: string;
   /** Without them, AWS's usual chain: environment, profile, web identity, container, instance. */
@@ -42,7 +44,24 @@ export interface S3Call {
   headers?: Record<string, string>;
   body?: Uint8Array | AsyncIterable<Uint8Array>;
   timeoutMs?: number;
+  /** In place of the client's own. Only a read is tried again. */
+  backoff?: Backoff;
+  /** In place of `UNSIGNED-PAYLOAD`. */
+  payloadHash?: string;
+  acceptsGzip?: boolean;
+  isSignedForGcs?: boolean;
 }
+
+interface ClientOptions {
+  backoff?: Backoff | undefined;
+  /** Added to every request. */
+  headers?: Record<string, string>;
+}
+
+export type Reply = Dispatcher.ResponseData;
+
+/** These may come with any status, such as the 200 of a copy or the 400 of a request that was slow to arrive. */
+const BUSY_CODES = new Set(["SlowDown", "InternalError", "RequestTimeout", "Throttling", "RequestLimitExceeded"]);
 
 /** A store's answer that was not a success. */
 export class S3Fault extends Error {
@@ -50,12 +69,14 @@ export class S3Fault extends Error {
     readonly status: number,
     readonly code: string,
     detail = "",
+    /** Whether a delete marker is why the key was not found. */
+    readonly isDeleteMarker = false,
   ) {
     super(`the store answered ${status} ${code}${detail && `: ${detail}`}`);
   }
 
   get isBusy(): boolean {
-    return this.status >= 500 || this.status === 429;
+    return (this.status >= 500 && this.status !== 501) || this.status === 429 || BUSY_CODES.has(this.code);
   }
 }
 
@@ -69,54 +90,68 @@ const ignore = () => {};
 export const faultOf = (error: unknown): S3Fault | undefined =>
   error instanceof Error && error.cause instanceof S3Fault ? error.cause : undefined;
 
+export const isNotImplemented = (error: unknown): boolean =>
+  faultOf(error)?.status === 501 || faultOf(error)?.code === "NotImplemented";
+
+/** An answer that another try would not change. */
+export const isRefusal = (error: unknown): boolean => faultOf(error)?.isBusy === false;
+
+/** What an operator should do about a failed request. */
+export const adviceOn = (error: unknown, otherwise: string): string =>
+  faultOf(error)?.isBusy ? "The store is busy or failing, so try again later." : otherwise;
+
 /** Signed requests to one bucket. Every failure is a `StoreUnavailable`, with its cause. */
 export class S3Client {
   readonly clock: StoreClock;
-  readonly #origin: URL;
-  readonly #bucketPath: string;
-  readonly #pool: Pool;
+  /** Known from the first reply on. */
+  isGcs = false;
+  /** Whether the store has refused a PUT for want of a checksum, as a bucket with a default retention does. */
+  needsChecksums = false;
+  /** Whether a read has come with a version id. */
+  hasShownVersions = false;
+  #route: Route;
+  /** Where to go if the store refuses path style. It is dropped once a style is known to work. */
+  #hostedUrl: BucketUrl | undefined;
+  readonly #pools: Pool[] = [];
+  readonly #closing = new AbortController();
   #chain: Promise<Chain> | undefined;
   #renewedAtMs = -Infinity;
   #signer: Signer | undefined;
 
-  constructor(readonly access: S3Access) {
-    const { bucket, endpoint, region, timeoutMs } = access;
-    // AWS's certificate does not cover a bucket name with dots in it.
-    const inHost = endpoint === undefined && !bucket.includes(".");
-    const domain = region.startsWith("cn-") ? "amazonaws.com.cn" : "amazonaws.com";
-    this.#origin = new URL(endpoint ?? `https://${inHost ? `${bucket}.` : ""}s3.${region}.${domain}`);
-    this.clock = new StoreClock(this.#origin.hostname);
-    this.#bucketPath = inHost ? "" : `${this.#origin.pathname.replace(/\/$/, "")}/${bucket}`;
-    this.#pool = new Pool(this.#origin.origin, {
-      connectTimeout: timeoutMs,
-      headersTimeout: timeoutMs,
-      bodyTimeout: timeoutMs,
-    });
+  constructor(
+    readonly access: S3Access,
+    private readonly options: ClientOptions = {},
+  ) {
+    this.#route = this.#routeTo(bucketUrlOf(access));
+    this.#hostedUrl = hostedUrlOf(access);
+    this.clock = new StoreClock(this.#route.origin.hostname);
+    setMaxListeners(0, this.#closing.signal);
+  }
+
+  /** The bucket's URL, in the addressing style that is now used. */
+  get url(): string {
+    return this.#route.origin.origin + this.#route.path;
   }
 
   /** Only a read is tried again. A client's SDK retries a write, and the scheduler a deletion. */
-  async send(call: S3Call): Promise<Dispatcher.ResponseData> {
-    for (let tries = 1; ; tries++) {
-      try {
-        return await this.#sendOnce(call);
-      } catch (error) {
-        if (!isRead(call) || tries === READ_TRIES || !isPassing(error)) throw storeError(error);
-        await wait(FIRST_RETRY_MS * 2 ** tries * Math.random());
-      }
-    }
+  send(call: S3Call): Promise<Reply> {
+    return this.#retrying(call, () => this.#sendRouted(call));
+  }
+
+  /** A read whose reply is cut off is tried again too. */
+  sendForBytes(call: S3Call): Promise<{ status: number; bytes: Buffer }> {
+    return this.#retrying(call, async () => {
+      const { statusCode, body } = await this.#sendRouted(call);
+      return { status: statusCode, bytes: Buffer.from(await body.arrayBuffer()) };
+    });
   }
 
   /** Only a document named `root` is a success: a copy can fail after its 200, and a proxy can send a page of its own. */
   async sendForXml(call: S3Call, root: string): Promise<XmlNode> {
-    const { statusCode, body } = await this.send(call);
-    try {
-      const xml = parseOrUndefined(await body.bytes());
-      if (xml?.name !== root)
-        throw new S3Fault(statusCode, xml?.text("Code") ?? UNEXPECTED, xml?.text("Message") ?? `it is no ${root}`);
-      return xml;
-    } catch (error) {
-      throw storeError(error);
-    }
+    const { status, bytes } = await this.sendForBytes(call);
+    const xml = parseOrUndefined(bytes);
+    if (xml?.name === root) return xml;
+    throw storeError(new S3Fault(status, xml?.text("Code") ?? UNEXPECTED, xml?.text("Message") ?? `it is no ${root}`));
   }
 
   async presign(
@@ -124,15 +159,15 @@ export class S3Client {
     request: Omit<Presigning, "origin" | "path">,
     atMs = this.clock.signingMs(),
   ): Promise<string> {
-    const signer = await this.#currentSigner().catch((error) => Promise.reject(storeError(error)));
-    return signer.presign({ ...request, origin: this.#origin.origin, path: this.#pathOf(key) }, atMs);
+    const signer = await this.#currentSigner().catch(failAsStore);
+    return signer.presign({ ...request, origin: this.#route.origin.origin, path: pathOf(this.#route, key) }, atMs);
   }
 
   /** A presigned URL stops working when its credentials expire. Returns how much of `wantedMs` they will last. */
   async presignedLifeMs(wantedMs: number): Promise<number> {
     const lifeOf = ({ expiration }: ChainCredentials) =>
       Math.min(wantedMs, (expiration?.getTime() ?? Infinity) - EXPIRY_MARGIN_MS - this.clock.signingMs());
-    let credentials = await this.#credentials().catch((error) => Promise.reject(storeError(error)));
+    let credentials = await this.#credentials().catch(failAsStore);
     // The AWS credential chain renews credentials only in their last five minutes unless forced.
     if (lifeOf(credentials) < wantedMs && performance.now() - this.#renewedAtMs >= MIN_RENEWAL_GAP_MS) {
       this.#renewedAtMs = performance.now();
@@ -141,41 +176,95 @@ export class S3Client {
     return Math.max(0, lifeOf(credentials));
   }
 
-  close(): Promise<void> {
-    return this.#pool.destroy();
+  async close(): Promise<void> {
+    this.#closing.abort();
+    await Promise.all(this.#pools.map((pool) => pool.destroy()));
   }
 
-  async #sendOnce({ method, key, query = [], headers, body, timeoutMs }: S3Call): Promise<Dispatcher.ResponseData> {
-    const path = this.#pathOf(key);
+  #retrying<Result>(call: S3Call, work: () => Promise<Result>): Promise<Result> {
+    const backoff = call.backoff ?? this.options.backoff ?? BRIEF;
+    return (isRead(call) ? retrying(work, isPassing, backoff, this.#closing.signal) : work()).catch(failAsStore);
+  }
+
+  #routeTo(url: BucketUrl): Route {
+    const { timeoutMs } = this.access;
+    const pool = new Pool(url.origin.origin, {
+      connectTimeout: timeoutMs,
+      headersTimeout: timeoutMs,
+      bodyTimeout: timeoutMs,
+    });
+    this.#pools.push(pool);
+    return { ...url, pool };
+  }
+
+  #sendRouted(call: S3Call): Promise<Reply> {
+    return this.#hostedUrl ? this.#findStyle(call) : this.#sendOnce(call);
+  }
+
+  /** Changes to virtual-hosted style only if the store asks for it, so an endpoint that works is never left. */
+  async #findStyle(call: S3Call): Promise<Reply> {
+    const tried = this.#route;
+    try {
+      const reply = await this.#sendOnce(call);
+      this.#hostedUrl = undefined;
+      return reply;
+    } catch (error) {
+      if (!(error instanceof S3Fault) || error.isBusy || error.status === 404) throw error;
+      // The reply to a HEAD has no body to give a reason.
+      const refusal =
+        call.method === "HEAD"
+          ? await this.#sendOnce({ ...call, method: "GET" }).then(
+              ({ body }) => void body.destroy(),
+              (reason: unknown) => reason,
+            )
+          : error;
+      if (this.#hostedUrl && refusal instanceof S3Fault && refusesPathStyle(refusal))
+        [this.#route, this.#hostedUrl] = [this.#routeTo(this.#hostedUrl), undefined];
+      const isStream = call.body !== undefined && !(call.body instanceof Uint8Array);
+      if (this.#route === tried || isStream) throw error;
+      return this.#sendOnce(call);
+    }
+  }
+
+  async #sendOnce(call: S3Call): Promise<Reply> {
+    const { method, key, query = [], body } = call;
+    const route = this.#route;
+    const path = pathOf(route, key);
     const signer = await this.#currentSigner();
-    const payloadHash = body ? UNSIGNED_PAYLOAD : EMPTY_SHA256;
-    const reply = await this.#pool.request({
+    const request = { method, path, query, payloadHash: call.payloadHash ?? (body ? UNSIGNED_PAYLOAD : EMPTY_SHA256) };
+    const given = { ...call.headers, ...this.options.headers, host: route.origin.host };
+    const atMs = this.clock.signingMs();
+    const headers = call.isSignedForGcs
+      ? signForGcs(signer.credentials, request, given, atMs)
+      : signer.headers(request, given, atMs);
+    // It is not signed, because Google's front end adds to it.
+    if (call.acceptsGzip) headers["accept-encoding"] = "gzip";
+    const reply = await route.pool.request({
       method,
       path: query.length > 0 ? `${encodePath(path)}?${encodeQuery(query)}` : encodePath(path),
-      headers: signer.headers(
-        { method, path, query, payloadHash },
-        { ...headers, host: this.#origin.host },
-        this.clock.signingMs(),
-      ),
+      headers,
       // undici documents that it takes an async iterable, though its types leave that out.
       body: body as Uint8Array | undefined,
-      headersTimeout: timeoutMs,
+      headersTimeout: call.timeoutMs,
       // undici would close the connection after every HEAD.
       ...(method === "HEAD" && { reset: false }),
     });
     // A body that is destroyed unread emits an error, which would end the process.
     reply.body.on("error", ignore);
     this.clock.hear(reply.statusCode, reply.headers.date);
+    this.isGcs ||= isFromGcs(reply.headers);
+    this.hasShownVersions ||= isRead(call) && "x-amz-version-id" in reply.headers;
     if (reply.statusCode < 300) return reply;
 
     const xml = parseOrUndefined(await reply.body.bytes());
     const region = reply.headers["x-amz-bucket-region"];
     const detail = region && region !== this.access.region ? `the bucket is in region ${region}` : xml?.text("Message");
-    throw new S3Fault(reply.statusCode, xml?.text("Code") ?? `Http${reply.statusCode}`, detail);
-  }
-
-  #pathOf(key: string | undefined): string {
-    return key === undefined ? this.#bucketPath || "/" : `${this.#bucketPath}/${key}`;
+    throw new S3Fault(
+      reply.statusCode,
+      xml?.text("Code") ?? `Http${reply.statusCode}`,
+      detail,
+      reply.headers["x-amz-delete-marker"] === "true",
+    );
   }
 
   async #credentials(options?: Parameters<Chain>[0]): Promise<ChainCredentials> {
@@ -191,6 +280,10 @@ export class S3Client {
     return this.#signer;
   }
 }
+
+const failAsStore = (error: unknown) => Promise.reject(storeError(error));
+
+const pathOf = ({ path }: BucketUrl, key: string | undefined) => (key === undefined ? path || "/" : `${path}/${key}`);
 
 const isRead = ({ method }: S3Call) => method === "GET" || method === "HEAD";
 

@@ -2,39 +2,35 @@ import { hash } from "node:crypto";
 import type { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { encodePath, type Presigning } from "../../base/sigv4.ts";
-import { renderElements, type XmlNode } from "../../base/xml.ts";
+import { Deleter } from "./deleter.ts";
 import { etagOf, isKmsEncrypted } from "./etags.ts";
+import { IF_NO_GENERATION } from "./gcs.ts";
 import { decoderOf, listObjects, sizeOf } from "./list-page.ts";
-import { faultOf, type S3Access, S3Client, type S3Fault, unexpectedReply } from "./s3-client.ts";
+import { faultOf, isNotImplemented, isRefusal, type S3Access, S3Client, unexpectedReply } from "./s3-client.ts";
 import {
   type BlobStore,
   type ByteRange,
   blobMissing,
   MARK_KEY,
+  PROBE_KEY,
   rangeHeader,
   type StoredBlob,
-  storeError,
 } from "./store.ts";
 import type { StoreClock } from "./store-clock.ts";
-import { readBack, sendPut, type Upload } from "./verified-put.ts";
+import { lacksChecksum, readBack, sendPut, type Upload } from "./verified-put.ts";
 
 /** Some stores say nothing until a copy of up to 5 GiB is done. */
 const COPY_TIMEOUT_MS = 15 * 60_000;
-/** Above the high-water mark of any of undici's sockets, which is at most 64 KiB. */
-const SURELY_AWAITED_BYTES = 128 * 1024;
 
-/** undici waits until a block has left only if it filled the socket's buffer. A smaller one may still be queued. */
-async function* withSmallBlocksCopied(blocks: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array> {
-  for await (const block of blocks) yield block.length < SURELY_AWAITED_BYTES ? Buffer.from(block) : block;
-}
-
-/** Any S3-compatible bucket. It uses only what they all have: no multipart uploads, and no x-amz-checksum. */
+/** Any S3-compatible bucket. It uses only what they all have: no multipart uploads, and no unasked x-amz-checksum. */
 export class S3Store implements BlobStore {
   readonly failedWritesMayLand = true;
   readonly yieldsPooledBlocks = false;
   readonly location: string;
-  private readonly client: S3Client;
-  #deletesSingly = false;
+  readonly client: S3Client;
+  readonly #deleter: Deleter;
+  #refusesConditions = false;
+  #checksumProbe: Promise<void> | undefined;
 
   /** `prefix` is empty, or ends with a slash. */
   constructor(
@@ -43,6 +39,7 @@ export class S3Store implements BlobStore {
   ) {
     this.location = `s3://${access.bucket}/${prefix}`;
     this.client = new S3Client(access);
+    this.#deleter = new Deleter(this.client);
   }
 
   get clock(): StoreClock {
@@ -50,24 +47,40 @@ export class S3Store implements BlobStore {
   }
 
   get deleteBatch(): number {
-    return this.#deletesSingly ? 32 : 1000;
+    return this.#deleter.batchKeys;
   }
 
-  put(key: string, body: Upload["body"], sizeBytes: number, md5?: () => string): Promise<void> {
-    return this.#put(key, { body: body instanceof Uint8Array ? body : withSmallBlocksCopied(body), sizeBytes, md5 });
+  async put(key: string, body: Upload["body"], sizeBytes: number, md5?: () => string): Promise<void> {
+    // A stream cannot be sent again after a refusal.
+    if (this.client.hasShownVersions && !(body instanceof Uint8Array)) await this.needsChecksums();
+    return this.#put(key, { body, sizeBytes, md5 });
   }
 
   async putIfAbsent(key: string, body: Uint8Array): Promise<boolean> {
+    const { isGcs } = this.client;
+    const condition = isGcs ? IF_NO_GENERATION : { "if-none-match": "*" };
+    const headers = this.#refusesConditions ? undefined : condition;
     try {
-      await this.#put(key, { body, sizeBytes: body.length, headers: { "if-none-match": "*" } });
+      await this.#put(key, { body, sizeBytes: body.length, headers, isSignedForGcs: isGcs });
+      return true;
     } catch (error) {
       const status = faultOf(error)?.status;
       if (status === 412 || status === 409) return false;
+      if (!headers || !isNotImplemented(error)) throw error;
       // Backblaze B2 has no conditional writes, and says so.
-      if (!isNotImplemented(error)) throw error;
       await this.put(key, body, body.length);
+      this.#refusesConditions = true;
+      return true;
     }
-    return true;
+  }
+
+  /** Only Object Lock makes a store insist, and only a bucket with versions can have it. */
+  async needsChecksums(): Promise<boolean> {
+    if (this.client.hasShownVersions) {
+      this.#checksumProbe ??= this.#probeChecksums();
+      await this.#checksumProbe;
+    }
+    return this.client.needsChecksums;
   }
 
   async get(key: string, range?: ByteRange): Promise<Readable> {
@@ -88,19 +101,8 @@ export class S3Store implements BlobStore {
   }
 
   async delete(keys: string[]): Promise<Map<string, string>> {
-    if (!this.#deletesSingly) {
-      try {
-        return await this.#deleteTogether(keys);
-      } catch (error) {
-        if (!isNotImplemented(error)) throw error;
-        this.#deletesSingly = true;
-      }
-    }
-    const refused = new Map<string, string>();
-    for (let done = 0; done < keys.length; done += this.deleteBatch) {
-      await this.#deleteEach(keys.slice(done, done + this.deleteBatch), refused);
-    }
-    return refused;
+    const refused = await this.#deleter.delete(keys.map((key) => this.prefix + key));
+    return new Map([...refused].map(([key, code]) => [this.#withoutPrefix(key), code]));
   }
 
   /** Unlike `listPage`, it does not count on the order of keys. */
@@ -169,47 +171,18 @@ export class S3Store implements BlobStore {
     return key.slice(this.prefix.length);
   }
 
-  async #deleteTogether(keys: string[]): Promise<Map<string, string>> {
-    const body = Buffer.from(
-      renderElements({ Delete: { Quiet: true, Object: keys.map((key) => ({ Key: this.prefix + key })) } }),
-    );
-    const headers = { "content-md5": hash("md5", body, "base64"), "content-type": "application/xml" };
-    const result = await this.client.sendForXml(
-      { method: "POST", query: [["delete", ""]], headers, body },
-      "DeleteResult",
-    );
-    const errors = result
-      .all("Error")
-      .map((error) => [this.#withoutPrefix(fieldOf(error, "Key")), error.text("Code") ?? "Unknown"] as const);
-    return new Map(errors.filter(([, code]) => code !== "NoSuchKey"));
-  }
-
-  /** A 5xx for only some keys must not block the rest. A 5xx for every key means that the store is failing. */
-  async #deleteEach(keys: string[], refused: Map<string, string>): Promise<void> {
-    const busy: S3Fault[] = [];
-    const deleteOne = async (key: string) => {
-      try {
-        await (await this.client.send({ method: "DELETE", key: this.prefix + key })).body.dump();
-      } catch (error) {
-        const fault = faultOf(error);
-        if (!fault) throw error;
-        if (fault.isBusy) busy.push(fault);
-        if (fault.code !== "NoSuchKey") refused.set(key, fault.code);
-      }
-    };
-    await Promise.all(keys.map(deleteOne));
-    if (keys.length > 1 && busy.length === keys.length) throw storeError(busy[0]);
+  /** The lock's configuration would not tell: it needs a right of its own, and not every store with a lock insists. */
+  async #probeChecksums(): Promise<void> {
+    try {
+      await this.client.sendForBytes({ method: "PUT", key: this.prefix + PROBE_KEY, body: Buffer.from("\n") });
+    } catch (error) {
+      this.client.needsChecksums ||= lacksChecksum(error);
+      if (!isRefusal(error)) this.#checksumProbe = undefined;
+      return;
+    }
+    await this.delete([PROBE_KEY]).catch(() => {});
   }
 }
-
-function fieldOf(element: XmlNode, name: string): string {
-  const text = element.text(name);
-  if (text === undefined) throw unexpectedReply(200, `<${element.name}> has no <${name}>`);
-  return text;
-}
-
-const isNotImplemented = (error: unknown) =>
-  faultOf(error)?.status === 501 || faultOf(error)?.code === "NotImplemented";
 
 /** A range lies past the end of a blob that has been cut short. */
 const missingAs = (key: string) => (error: unknown) =>

@@ -50,6 +50,8 @@ export interface BlobStore {
   sizeOf(key: string): Promise<number | undefined>;
   /** A URL on which a client reaches the blob itself. The disk store has none. */
   presign?(key: string, request: Omit<Presigning, "origin" | "path">, atMs?: number): Promise<string>;
+  /** Whether the store refuses a PUT that has no checksum, such as that of a presigned URL. */
+  needsChecksums?(): Promise<boolean>;
   /** `wantedMs`, or less if a URL that is presigned now would stop working sooner, with the store's credentials. */
   presignedLifeMs?(wantedMs: number): Promise<number>;
   /** What a client has written through such a URL, if anything. */
@@ -62,12 +64,19 @@ export interface BlobStore {
 /** Holds the id of the deployment that the store belongs to. */
 export const MARK_KEY = "plimsoll-deployment";
 
+/** A blob of one byte that is written and deleted at once, to see how the store takes a PUT. */
+export const PROBE_KEY = "plimsoll-probe";
+
 /** Only `content/` uses this. Other folders ask `location.ts`. */
 export const blobKey = (tenantId: string, blobId: string): string => `${tenantId}/${blobId}`;
 
 /** Wraps an error as a failure of the store, unless it is already a `PlimsollError`. */
 export const storeError = (cause: unknown): PlimsollError =>
   cause instanceof PlimsollError ? cause : new PlimsollError("StoreUnavailable", undefined, { cause });
+
+/** Whether a remote store answered that it is throttling or failing, which may pass. */
+export const isStoreBusy = (error: unknown): boolean =>
+  error instanceof Error && error.cause instanceof Error && "isBusy" in error.cause && error.cause.isBusy === true;
 
 export const blobMissing = (key: string): PlimsollError =>
   new PlimsollError("BlobMissing", undefined, { cause: `no blob at ${key}` });

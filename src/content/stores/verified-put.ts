@@ -3,10 +3,24 @@
 import { createHash, hash } from "node:crypto";
 import { crc32 } from "@node-rs/crc32";
 import { etagOf, isKmsEncrypted } from "./etags.ts";
-import { type S3Call, type S3Client, unexpectedReply } from "./s3-client.ts";
+import { faultOf, type S3Call, type S3Client, unexpectedReply } from "./s3-client.ts";
 import { type ByteRange, corruptedByStore, rangeHeader, storeError } from "./store.ts";
+import { getAsStored } from "./stored-bytes.ts";
+import { withTrailer } from "./trailer.ts";
 
-export interface Upload extends Pick<S3Call, "key" | "query" | "headers"> {
+/** Above the high-water mark of any of undici's sockets, which is at most 64 KiB. */
+const SURELY_AWAITED_BYTES = 128 * 1024;
+
+/** undici waits until a block has left only if it filled the socket's buffer. A smaller one may still be queued. */
+async function* withSmallBlocksCopied(blocks: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array> {
+  for await (const block of blocks) yield block.length < SURELY_AWAITED_BYTES ? Buffer.from(block) : block;
+}
+
+/** AWS and B2 say "Content-MD5 OR x-amz-checksum- HTTP header is required", and others `MissingContentMD5`. */
+export const lacksChecksum = (error: unknown): boolean =>
+  /content-?md5.*required|missing.*content-?md5/i.test(faultOf(error)?.message ?? "");
+
+export interface Upload extends Pick<S3Call, "key" | "query" | "headers" | "isSignedForGcs"> {
   body: NonNullable<S3Call["body"]>;
   sizeBytes: number;
   /** The MD5 in hex, asked for once the stream has ended. It spares this thread from working it out. */
@@ -18,6 +32,7 @@ export interface Sent {
   /** If false, `readBack` must compare the stored bytes with `crc`. */
   isConfirmed: boolean;
   crc: number;
+  sizeBytes: number;
 }
 
 export async function sendPut(client: S3Client, { body, sizeBytes, md5, ...call }: Upload): Promise<Sent> {
@@ -32,14 +47,17 @@ export async function sendPut(client: S3Client, { body, sizeBytes, md5, ...call 
     }
   }
   const claimed = isAtHand ? hash("md5", body, "buffer") : undefined;
-  const reply = await client.send({
-    ...call,
-    method: "PUT",
-    headers: {
-      ...call.headers,
-      ...(claimed ? { "content-md5": claimed.toString("base64") } : { "content-length": String(sizeBytes) }),
-    },
-    body: isAtHand ? body : summed(body),
+  function streamed(chunks: AsyncIterable<Uint8Array>): Partial<S3Call> {
+    const plain = { headers: { ...call.headers, "content-length": String(sizeBytes) }, body: summed(chunks) };
+    const framed = client.needsChecksums ? withTrailer(plain, sizeBytes, () => crc) : plain;
+    return { ...framed, body: withSmallBlocksCopied(framed.body) };
+  }
+  const content = isAtHand
+    ? { headers: { ...call.headers, "content-md5": claimed?.toString("base64") ?? "" }, body }
+    : streamed(body);
+  const reply = await client.send({ ...call, method: "PUT", ...content }).catch((error) => {
+    client.needsChecksums ||= lacksChecksum(error);
+    throw error;
   });
   await reply.body.dump();
   const etag = etagOf(reply.headers);
@@ -47,17 +65,21 @@ export async function sendPut(client: S3Client, { body, sizeBytes, md5, ...call 
   if (!etag) throw unexpectedReply(reply.statusCode, "it has no ETag");
   const matches = etag.toLowerCase() === (claimed?.toString("hex") ?? running?.digest("hex") ?? md5?.());
   // Not every store checks Content-MD5, but those with SSE-KMS do.
-  return { etag, crc, isConfirmed: matches || (isAtHand && isKmsEncrypted(reply.headers)) };
+  return { etag, crc, sizeBytes, isConfirmed: matches || (isAtHand && isKmsEncrypted(reply.headers)) };
 }
 
 /** Throws unless the object, or this range of it, has the CRC32 of what was sent. */
-export async function readBack(client: S3Client, key: string, { crc }: Sent, range?: ByteRange): Promise<void> {
-  const { body } = await client.send({ method: "GET", key, headers: range && rangeHeader(range) });
+export async function readBack(client: S3Client, key: string, sent: Sent, range?: ByteRange): Promise<void> {
+  const { body } = await getAsStored(
+    client,
+    { method: "GET", key, headers: range && rangeHeader(range) },
+    sent.sizeBytes,
+  );
   let found = 0;
   try {
     for await (const chunk of body) found = crc32(chunk, found);
   } catch (error) {
     throw storeError(error);
   }
-  if (found !== crc) throw corruptedByStore(key);
+  if (found !== sent.crc) throw corruptedByStore(key);
 }

@@ -1,5 +1,6 @@
 // The store's side of a reconciliation: a live listing, or an S3 Inventory report.
 
+import { PATIENT } from "../../base/backoff.ts";
 import { PlimsollError } from "../../base/errors.ts";
 import { storeLocation } from "../../base/settings.ts";
 import { folderOfTenant } from "../../content/location.ts";
@@ -61,7 +62,8 @@ async function* inventoryPages(context: CheckContext, manifest: string, summary:
       "The store is a folder, so it has no S3 Inventory. Leave out --manifest.",
     );
   const { bucket, path } = parseS3Address(manifest);
-  const client = new (await import("../../content/stores/s3-client.ts")).S3Client({ ...location, bucket });
+  const { S3Client } = await import("../../content/stores/s3-client.ts");
+  const client = new S3Client({ ...location, bucket }, { backoff: PATIENT });
   const close = () => client.close();
   context.signal.addEventListener("abort", close);
   try {

@@ -1,12 +1,15 @@
-// An object goes to another S3 bucket in the parts in which it came, so it has the same ETag there.
+// An object goes to another S3 bucket in the parts in which it came, so it has the same ETag there. R2 takes only
+// parts of one size, so there an object of uneven parts is divided anew.
 import { buffer } from "node:stream/consumers";
+import { PATIENT } from "../../base/backoff.ts";
 import { explain } from "../../base/errors.ts";
 import { encodeQuery } from "../../base/sigv4.ts";
 import { renderElements } from "../../base/xml.ts";
 import { etagOf } from "../../content/stores/etags.ts";
-import { faultOf, type S3Access, type S3Call, S3Client } from "../../content/stores/s3-client.ts";
+import { adviceOn, faultOf, type S3Access, type S3Call, S3Client } from "../../content/stores/s3-client.ts";
 import type { ByteRange } from "../../content/stores/store.ts";
-import { readBack, type Sent, sendPut } from "../../content/stores/verified-put.ts";
+import { getAsStored } from "../../content/stores/stored-bytes.ts";
+import { lacksChecksum, readBack, type Sent, sendPut } from "../../content/stores/verified-put.ts";
 import { MAX_KEY_BYTES, MAX_UPLOAD_BYTES } from "../../ledger/limits.ts";
 import { type Destination, type ExportedObject, UnusablePath } from "./destination.ts";
 
@@ -21,15 +24,19 @@ const SOURCE_ETAG = "x-amz-meta-plimsoll-etag";
 /** A range of an object, as it was sent in one request. */
 type Piece = Sent & { range: ByteRange };
 
-/** The parts of an adopted object are not known. */
-const keepsEtag = ({ partSizes, etag }: ExportedObject) => partSizes !== undefined || !etag.includes("-");
+/** R2 takes a little less than S3's 5 GiB in one PUT. */
+const MAX_PUT_BYTES = MAX_UPLOAD_BYTES - 8 * 2 ** 20;
+
+/** All parts but the last are of one size, and the last is no larger. */
+const areEven = (partSizes: number[]) =>
+  partSizes.every((size, at) => size === partSizes[0] || (at === partSizes.length - 1 && size < (partSizes[0] ?? 0)));
 
 async function* copied(chunks: ReturnType<ExportedObject["read"]>): AsyncIterable<Uint8Array> {
   for await (const chunk of chunks) yield Buffer.from(chunk);
 }
 
-function partSizesOf({ partSizes, sizeBytes }: ExportedObject): number[] | undefined {
-  if (partSizes || sizeBytes <= MAX_UPLOAD_BYTES) return partSizes;
+function evenParts(sizeBytes: number): number[] | undefined {
+  if (sizeBytes <= MAX_PUT_BYTES) return undefined;
   return Array.from({ length: Math.ceil(sizeBytes / PART_BYTES) }, (_, index) =>
     Math.min(PART_BYTES, sizeBytes - index * PART_BYTES),
   );
@@ -40,6 +47,7 @@ export class BucketDestination implements Destination {
   readonly location: string;
   readonly #client: S3Client;
   #wasEmpty = false;
+  #needsEvenParts = false;
 
   /** `prefix` is empty, or ends with a slash. */
   constructor(
@@ -53,11 +61,13 @@ export class BucketDestination implements Destination {
 
   async isEmpty(): Promise<boolean> {
     const query = Object.entries({ "list-type": "2", "encoding-type": "url", "max-keys": "1", prefix: this.prefix });
-    const page = await this.#client.sendForXml({ method: "GET", query }, "ListBucketResult").catch((error) => {
-      throw new Error(
-        `Cannot list ${this.location}: ${explain(error.cause)}. Check the bucket, its endpoint and its keys.`,
-      );
-    });
+    const page = await this.#client
+      .sendForXml({ method: "GET", query, backoff: PATIENT }, "ListBucketResult")
+      .catch((error) => {
+        throw new Error(
+          `Cannot list ${this.location}: ${explain(error.cause)}. ${adviceOn(error, "Check the bucket, its endpoint and its keys.")}`,
+        );
+      });
     this.#wasEmpty = page.all("Contents").length === 0 && page.text("IsTruncated") !== "true";
     return this.#wasEmpty;
   }
@@ -67,14 +77,7 @@ export class BucketDestination implements Destination {
     // Some stores and proxies resolve dots, which could lead out of the prefix or the bucket.
     if (Buffer.byteLength(key) > MAX_KEY_BYTES || /(^|\/)\.\.?(\/|$)/.test(path)) throw new UnusablePath();
     if (!this.#wasEmpty && (await this.#has(key, parcel))) return "unchanged";
-    const partSizes = partSizesOf(parcel);
-    const headers = { ...parcel.headers };
-    if (!keepsEtag(parcel)) headers[SOURCE_ETAG] = parcel.etag;
-    if (this.withTags && parcel.tags) headers["x-amz-tagging"] = encodeQuery(parcel.tags);
-    const pieces = partSizes
-      ? await this.#sendParts({ key, headers }, parcel, partSizes)
-      : [await this.#send({ key, headers }, parcel, { startByte: 0, sizeBytes: parcel.sizeBytes })];
-    await this.#confirm(key, pieces);
+    await this.#write(key, parcel);
     return "written";
   }
 
@@ -84,12 +87,34 @@ export class BucketDestination implements Destination {
     return this.#client.close();
   }
 
+  /** Writes it again in another way, if the refusal shows that this store needs that. */
+  async #write(key: string, parcel: ExportedObject): Promise<void> {
+    const { needsChecksums } = this.#client;
+    // The parts of an adopted object are not known.
+    const isUneven = parcel.partSizes !== undefined && !areEven(parcel.partSizes);
+    const ownParts = isUneven && this.#needsEvenParts ? undefined : parcel.partSizes;
+    const partSizes = ownParts ?? evenParts(parcel.sizeBytes);
+    const headers = { ...parcel.headers };
+    if (!ownParts && (partSizes || parcel.etag.includes("-"))) headers[SOURCE_ETAG] = parcel.etag;
+    if (this.withTags && parcel.tags) headers["x-amz-tagging"] = encodeQuery(parcel.tags);
+    try {
+      const pieces = partSizes
+        ? await this.#sendParts({ key, headers }, parcel, partSizes)
+        : [await this.#send({ key, headers }, parcel, { startByte: 0, sizeBytes: parcel.sizeBytes })];
+      await this.#confirm(key, pieces);
+    } catch (error) {
+      if (ownParts && isUneven && faultOf(error)?.code === "InvalidPart") this.#needsEvenParts = true;
+      else if (needsChecksums || !lacksChecksum(error)) throw error;
+      await this.#write(key, parcel);
+    }
+  }
+
   async #has(key: string, parcel: ExportedObject): Promise<boolean> {
     try {
-      const { headers, body } = await this.#client.send({ method: "HEAD", key });
+      const { headers, body } = await getAsStored(this.#client, { method: "HEAD", key }, parcel.sizeBytes);
       await body.dump();
       return (
-        (keepsEtag(parcel) ? etagOf(headers) : headers[SOURCE_ETAG]) === parcel.etag &&
+        [etagOf(headers), headers[SOURCE_ETAG]].includes(parcel.etag) &&
         Number(headers["content-length"]) === parcel.sizeBytes &&
         Object.entries(parcel.headers).every(([name, value]) => headers[name] === value)
       );

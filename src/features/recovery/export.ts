@@ -1,13 +1,13 @@
 // Writes a tenant's objects out under their real keys. It only reads the database, so a server may be running or not.
 import { hash } from "node:crypto";
-import { setTimeout as wait } from "node:timers/promises";
 import type { TenantKeyReader } from "../../access/tenant-keys.ts";
 import { scanObjects, scanVersions } from "../../accounts/scans.ts";
+import { BRIEF, PATIENT, retrying } from "../../base/backoff.ts";
 import { explain, hasCode } from "../../base/errors.ts";
 import type { Progress } from "../../base/progress.ts";
-import type { CipherKey } from "../../content/encryption/key.ts";
 import type { Outflow } from "../../content/outflow.ts";
 import { faultOf } from "../../content/stores/s3-client.ts";
+import { isStoreBusy } from "../../content/stores/store.ts";
 import type { Session } from "../../kernel/db/database.ts";
 import { BEYOND } from "../../ledger/prefixes.ts";
 import type { Bucket } from "../../ledger/rows.ts";
@@ -19,12 +19,9 @@ const PARALLEL_OBJECTS = 16;
 /** More in a row than this is the fault of the store or the destination, and not of the objects. */
 const MAX_FAILURES_IN_A_ROW = 50;
 
-const TRIES = 3;
-const FIRST_RETRY_MS = 200;
-
-/** Errors that a retry may mend. A blob is also missing when a running server has just replaced its object. */
-const mayPass = (error: unknown) =>
-  hasCode(error, "BlobMissing") || (hasCode(error, "StoreUnavailable") && (faultOf(error)?.isBusy ?? true));
+/** A store that did not answer is tried again, and so is a blob that a running server has just replaced. */
+const mayPassAtOnce = (error: unknown) =>
+  hasCode(error, "BlobMissing") || (hasCode(error, "StoreUnavailable") && !faultOf(error));
 
 /** The folder for objects whose keys cannot be paths. No bucket's name begins with a dot. */
 export const EXTRAS = ".plimsoll-export/";
@@ -151,26 +148,29 @@ export class Exporter {
   }
 
   /** Nothing, if the object has been deleted since it was listed. */
-  async #export(item: Item, tries = 1): Promise<Entry | undefined> {
+  async #export(item: Item): Promise<Entry | undefined> {
     const { bucket, key } = item;
-    const version = await this.catalog.version(bucket, key, item.versionId, true);
-    if (!version || version.isMarker) return undefined;
-    const { versionId, sizeBytes, etag, modifiedAtMs } = version;
-    const facts = { bucket: bucket.name, key, versionId, sizeBytes, etag, modifiedAtMs };
-    let cipherKey: CipherKey | undefined;
-    try {
-      cipherKey = await this.keys.find(bucket.tenantId, version.encryption);
+    /** What to report if the try under way is the last. */
+    let failed: Entry | undefined;
+    const tryOnce = async (): Promise<Entry | undefined> => {
+      failed = undefined;
+      const version = await this.catalog.version(bucket, key, item.versionId, true);
+      if (!version || version.isMarker) return undefined;
+      const { versionId, sizeBytes, etag, modifiedAtMs } = version;
+      const facts = { bucket: bucket.name, key, versionId, sizeBytes, etag, modifiedAtMs };
+      failed = { ...facts, outcome: "failed", ...(version.encryption && { lacksKey: true }) };
+      const cipherKey = await this.keys.find(bucket.tenantId, version.encryption);
+      if (cipherKey) failed = { ...facts, outcome: "failed" };
       const parcel = await parcelOf(this.outflow, { bucket, key, version, cipherKey }, (bytes) => this.#advance(bytes));
       const placed = await this.#place(item, parcel);
       if (placed.outcome === "unchanged") this.#advance(sizeBytes);
       return { ...facts, ...placed, headers: parcel.headers, tags: parcel.tags };
+    };
+    try {
+      return await retrying(() => retrying(tryOnce, mayPassAtOnce, BRIEF), isStoreBusy, PATIENT);
     } catch (error) {
-      if (tries < TRIES && mayPass(error)) {
-        await wait(FIRST_RETRY_MS * tries);
-        return this.#export(item, tries + 1);
-      }
-      const lacksKey = version.encryption && !cipherKey && { lacksKey: true };
-      return { ...facts, outcome: "failed", problem: explain(faultOf(error) ?? error), ...lacksKey };
+      if (!failed) throw error;
+      return { ...failed, problem: explain(faultOf(error) ?? error) };
     }
   }
 

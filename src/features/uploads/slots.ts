@@ -42,7 +42,8 @@ export class Slots {
     const place = await this.stores.placeFor(request.storageClass ?? "STANDARD");
     const store = await this.stores.of(place);
     // The store's own URL names the operator's bucket and key, which a tenant is not to learn.
-    const isDirect = store.presign !== undefined && !request.isResumable && !origin.isTenant;
+    const isDirect =
+      store.presign !== undefined && !request.isResumable && !origin.isTenant && !(await store.needsChecksums?.());
     const lifeMs = (isDirect ? await store.presignedLifeMs?.(request.lifeMs) : undefined) ?? request.lifeMs;
     if (lifeMs < MIN_LIFE_MS) throw storeError("the store's credentials are expiring, and could not be renewed");
     return this.committer.submit(

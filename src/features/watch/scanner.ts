@@ -1,8 +1,9 @@
 // Adds up a foreign bucket, from its listings or from an inventory. It can be saved after any step, and go on later.
 import { PlimsollError } from "../../base/errors.ts";
+import { getListing } from "../../content/stores/list-reply.ts";
 import { listUploads, type UploadCursor } from "../../content/stores/list-uploads.ts";
 import { type ListCursor, type ListedObject, listBucket } from "../../content/stores/lister.ts";
-import { faultOf, type S3Client } from "../../content/stores/s3-client.ts";
+import { adviceOn, faultOf, isNotImplemented, type S3Client } from "../../content/stores/s3-client.ts";
 import type { Inventory } from "../reconcile/inventory.ts";
 import { type Ownership, ownersBy } from "./owners.ts";
 import { type Share, Tally } from "./tally.ts";
@@ -107,13 +108,11 @@ export class Scan {
 export async function listable(client: S3Client, { prefix, versions, uploads }: ScanTerms) {
   async function has(listing: string, limit: string, root: string): Promise<boolean> {
     try {
-      await client.sendForXml(
-        { method: "GET", query: Object.entries({ [listing]: "", prefix, [limit]: "1", "encoding-type": "url" }) },
-        root,
-      );
+      const query = Object.entries({ [listing]: "", prefix, [limit]: "1", "encoding-type": "url" });
+      await getListing(client, root, query);
       return true;
     } catch (error) {
-      if (["AccessDenied", "NotImplemented", "Http501"].includes(faultOf(error)?.code ?? "")) return false;
+      if (isNotImplemented(error) || faultOf(error)?.code === "AccessDenied") return false;
       throw error;
     }
   }
@@ -129,6 +128,6 @@ export function unreadable(address: string, error: unknown): unknown {
   if (!(error instanceof PlimsollError && error.code === "StoreUnavailable")) return error;
   const cause = error.cause instanceof AggregateError ? error.cause.errors[0] : error.cause;
   const reason = cause instanceof Error ? cause.message : String(cause);
-  const advice = "Check its name, endpoint, region and credentials.";
+  const advice = adviceOn(error, "Check its name, endpoint, region and credentials.");
   return new PlimsollError("BucketUnreadable", `Cannot read ${address}: ${reason.replace(/\.$/, "")}. ${advice}`);
 }

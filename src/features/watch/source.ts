@@ -1,5 +1,6 @@
 // How a watch reaches what it reads.
 
+import { PATIENT } from "../../base/backoff.ts";
 import type { Unsealer } from "../../content/originals.ts";
 import { parseS3Address } from "../../content/stores/address.ts";
 import { S3Client } from "../../content/stores/s3-client.ts";
@@ -38,7 +39,7 @@ export async function withSource<Result>(
   signal.throwIfAborted();
   const reports = watch.inventory === null ? undefined : parseS3Address(watch.inventory);
   const { bucket } = reports ?? watch;
-  const client = new S3Client({ ...placeOfWatch(watch, vault), bucket });
+  const client = new S3Client({ ...placeOfWatch(watch, vault), bucket }, { backoff: PATIENT });
   const close = () => void client.close();
   signal.addEventListener("abort", close);
   try {

@@ -40,7 +40,7 @@ export async function sendPieces(folder: StoreFolder, name: string, path: string
 }
 
 export async function readManifest<About>(folder: StoreFolder, name: string, blame: Blame): Promise<About & Pieces> {
-  const bytes = await folder.read(manifestKey(name));
+  const bytes = await folder.read(manifestKey(name), true);
   if (!bytes) throw blame(manifestKey(name), "is missing");
   try {
     return JSON.parse(bytes.toString());
@@ -56,7 +56,7 @@ export async function fetchPieces(folder: StoreFolder, name: string, path: strin
   try {
     await eachPiece(pieces, "bytes fetched", report, async (index, startByte, sizeBytes) => {
       const key = pieceKey(name, index);
-      const packed = await folder.read(key);
+      const packed = await folder.read(key, true);
       if (!packed) throw blame(key, "is missing");
       // gzip's own checksum covers the piece.
       const options = { maxOutputLength: sizeBytes, chunkSize: ZLIB_CHUNK_BYTES };

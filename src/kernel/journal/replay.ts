@@ -51,7 +51,7 @@ export async function checkGap(folder: StoreFolder, listing: Listing, gap: Place
 }
 
 export async function readSegment(folder: StoreFolder, listed: Listed): Promise<Segment> {
-  const bytes = await folder.read(listed.key);
+  const bytes = await folder.read(listed.key, true);
   const segment = bytes && decodeSegment(bytes, listed);
   if (!segment) throw new JournalDamage(folder, listed.key, bytes ? "is damaged" : "is missing");
   return segment;

@@ -1,0 +1,147 @@
+// Deletes keys from a bucket so that their bytes go, even where it keeps old versions, as Backblaze B2 always does.
+import { hash } from "node:crypto";
+import pMap from "p-map";
+import { codeOf } from "../../base/errors.ts";
+import { renderElements } from "../../base/xml.ts";
+import { versionQuery } from "./gcs.ts";
+import { type KeyRange, type ListedObject, listPage } from "./list-page.ts";
+import { faultOf, isNotImplemented, isRefusal, type S3Client, type S3Fault, unexpectedReply } from "./s3-client.ts";
+import { storeError } from "./store.ts";
+
+const MAX_BATCH_KEYS = 1000;
+/** R2 has been reported to answer 500 to more. */
+const SAFE_BATCH_KEYS = 700;
+const PARALLEL_REQUESTS = 32;
+/** Any other refusal of a version is a lock or a permission, which is the operator's choice. */
+const PASSING_CODES = /^(InternalError|SlowDown|ServiceUnavailable|TooManyRequests|Http5\d\d|Http429)$/;
+
+interface Target {
+  key: string;
+  versionId?: string | undefined;
+}
+
+interface Outcome {
+  /** The error code for each key that was refused. */
+  refused: Map<string, string>;
+  /** The keys that got a delete marker. */
+  hidden: string[];
+}
+
+/** The versions and markers of a deleted key. A live version was written since, and is left out. */
+export async function oldVersionsOf(client: S3Client, key: string): Promise<ListedObject[]> {
+  const versions: ListedObject[] = [];
+  for (let range: KeyRange | undefined = { after: "" }; range; ) {
+    const { objects, rest } = await listPage(client, { prefix: key, versions: true }, range);
+    versions.push(...objects.filter((one) => one.key === key && (one.isDeleteMarker || !one.isLatest)));
+    range = rest?.after === key && rest.marker !== range.marker ? rest : undefined;
+  }
+  return versions;
+}
+
+/** Takes whole keys. It learns from the store's refusals how many to send at once. */
+export class Deleter {
+  batchKeys = MAX_BATCH_KEYS;
+  #deletesSingly = false;
+  #gcsKeepsVersions: boolean | undefined;
+
+  constructor(private readonly client: S3Client) {}
+
+  /** Returns the error code of each key that is worth another try. A missing key counts as deleted. */
+  async delete(keys: string[]): Promise<Map<string, string>> {
+    const { refused, hidden } = await this.#remove(keys.map((key) => ({ key })));
+    const versioned = (await this.#hidesSilently()) ? keys.filter((key) => !refused.has(key)) : hidden;
+    const versions = await this.#oldVersionsOf(versioned);
+    const kept = (await this.#remove(versions.filter(({ isDeleteMarker }) => !isDeleteMarker))).refused;
+    // Without its marker, a version that was kept would be current again.
+    await this.#remove(versions.filter(({ key, isDeleteMarker }) => isDeleteMarker && !kept.has(key)));
+    for (const [key, code] of kept) if (PASSING_CODES.test(code)) refused.set(key, code);
+    return refused;
+  }
+
+  /** None, if the credentials may not list versions. `doctor` warns of that. */
+  async #oldVersionsOf([first, ...others]: string[]): Promise<ListedObject[]> {
+    if (first === undefined) return [];
+    const list = (key: string) => oldVersionsOf(this.client, key);
+    const sample = await list(first).catch(unlessRefused);
+    return sample ? [sample, ...(await pMap(others, list, { concurrency: PARALLEL_REQUESTS }))].flat() : [];
+  }
+
+  /** GCS keeps a deleted version without a delete marker, so its reply does not tell. */
+  async #hidesSilently(): Promise<boolean> {
+    if (!this.client.isGcs) return false;
+    this.#gcsKeepsVersions ??= await this.client
+      .sendForXml({ method: "GET", query: [["versioning", ""]] }, "VersioningConfiguration")
+      // A key that may use only objects cannot read the setting, but can list versions.
+      .then(
+        (setting) => setting.text("Status") === "Enabled",
+        (error) => unlessRefused(error) ?? true,
+      );
+    return this.#gcsKeepsVersions;
+  }
+
+  /** Either all of `targets` name a version, or none does. */
+  async #remove(targets: Target[]): Promise<Outcome> {
+    const outcome: Outcome = { refused: new Map(), hidden: [] };
+    const areVersions = targets[0]?.versionId !== undefined;
+    for (let done = 0; done < targets.length; ) {
+      const singly = this.#deletesSingly || (this.client.isGcs && areVersions);
+      const batch = targets.slice(done, done + (singly ? PARALLEL_REQUESTS : this.batchKeys));
+      try {
+        await (singly ? this.#removeEach(batch, outcome) : this.#removeTogether(batch, outcome));
+        done += batch.length;
+      } catch (error) {
+        if (!singly && isNotImplemented(error)) [this.#deletesSingly, this.batchKeys] = [true, PARALLEL_REQUESTS];
+        else if (batch.length > SAFE_BATCH_KEYS && faultOf(error)?.status === 500) this.batchKeys = SAFE_BATCH_KEYS;
+        else if (!areVersions || !isRefusal(error)) throw error;
+        else return { hidden: [], refused: new Map(targets.map(({ key }) => [key, codeOf(error)])) };
+      }
+    }
+    return outcome;
+  }
+
+  async #removeTogether(targets: Target[], { refused, hidden }: Outcome): Promise<void> {
+    const objects = targets.map(({ key, versionId }) => ({ Key: key, VersionId: versionId }));
+    const body = Buffer.from(renderElements({ Delete: { Object: objects } }));
+    const headers = { "content-md5": hash("md5", body, "base64"), "content-type": "application/xml" };
+    const result = await this.client.sendForXml(
+      { method: "POST", query: [["delete", ""]], headers, body },
+      "DeleteResult",
+    );
+    const asked = new Set(targets.map(({ key }) => key));
+    for (const error of result.all("Error")) {
+      const [key = "", code = "Unknown"] = [error.text("Key"), error.text("Code")];
+      if (!asked.has(key)) throw unexpectedReply(200, "it refuses a key that was not to be deleted");
+      if (!isGone(code)) refused.set(key, code);
+    }
+    for (const deleted of result.all("Deleted")) {
+      const key = deleted.text("Key") ?? "";
+      if (deleted.text("DeleteMarker") === "true" && asked.has(key)) hidden.push(key);
+    }
+  }
+
+  /** A 5xx for only some keys must not block the rest. A 5xx for every key means that the store is failing. */
+  async #removeEach(targets: Target[], { refused, hidden }: Outcome): Promise<void> {
+    const busy: S3Fault[] = [];
+    const removeOne = async ({ key, versionId }: Target) => {
+      try {
+        const { headers, body } = await this.client.send({ method: "DELETE", key, query: versionQuery(versionId) });
+        await body.dump();
+        if (headers["x-amz-delete-marker"] === "true") hidden.push(key);
+      } catch (error) {
+        const fault = faultOf(error);
+        if (!fault) throw error;
+        if (fault.isBusy) busy.push(fault);
+        if (!isGone(fault.code)) refused.set(key, fault.code);
+      }
+    };
+    await Promise.all(targets.map(removeOne));
+    if (targets.length > 1 && busy.length === targets.length) throw storeError(busy[0]);
+  }
+}
+
+const isGone = (code: string) => code === "NoSuchKey" || code === "NoSuchVersion";
+
+function unlessRefused(error: unknown): undefined {
+  if (!isRefusal(error)) throw error;
+  return undefined;
+}
