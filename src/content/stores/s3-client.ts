@@ -103,8 +103,8 @@ export const adviceOn = (error: unknown, otherwise: string): string =>
 /** Signed requests to one bucket. Every failure is a `StoreUnavailable`, with its cause. */
 export class S3Client {
   readonly clock: StoreClock;
-  /** Known from the first reply on. */
-  isGcs = false;
+  /** Undefined until the first reply. */
+  isGcs: boolean | undefined;
   /** Whether the store has refused a PUT for want of a checksum, as a bucket with a default retention does. */
   needsChecksums = false;
   /** Whether a read has come with a version id. */

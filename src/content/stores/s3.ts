@@ -57,7 +57,8 @@ export class S3Store implements BlobStore {
   }
 
   async putIfAbsent(key: string, body: Uint8Array): Promise<boolean> {
-    const { isGcs } = this.client;
+    if (this.client.isGcs === undefined) await this.stat(key);
+    const { isGcs = false } = this.client;
     const condition = isGcs ? IF_NO_GENERATION : { "if-none-match": "*" };
     const headers = this.#refusesConditions ? undefined : condition;
     try {

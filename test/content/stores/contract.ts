@@ -3,6 +3,7 @@ import { randomBytes } from "node:crypto";
 import { buffer, text } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { PlimsollError } from "../../../src/base/errors.ts";
+import { isOwnKey } from "../../../src/content/stores/own-keys.ts";
 import type { BlobStore } from "../../../src/content/stores/store.ts";
 import { blobsIn } from "../../support/books.ts";
 import { collect, KiB, MiB } from "../../support/gateway.ts";
@@ -18,8 +19,15 @@ const putText = (store: BlobStore, key: string, body = key) =>
   store.put(key, Buffer.from(body), Buffer.byteLength(body));
 
 export function testStoreContract(newStore: () => Promise<BlobStore>): void {
-  test.for([0, 1, 2 * MiB + 1])("%i bytes come back as they were put, whole or streamed", async (sizeBytes) => {
-    const store = await newStore();
+  for (const [title, check] of storeContract()) test(title, async () => check(await newStore()));
+}
+
+/** Each check takes an empty store. `manyKeys` is more than a page of its listings. */
+export function storeContract({ manyKeys = 1024, manyBytes = 16 * MiB } = {}) {
+  const checks: [title: string, check: (store: BlobStore) => Promise<void>][] = [];
+  const must = (...check: (typeof checks)[number]) => checks.push(check);
+
+  for (const sizeBytes of [0, 1, 2 * MiB + 1]) must(`${sizeBytes} bytes come back as they were put, whole or streamed`, async (store) => {
     const bytes = randomBytes(sizeBytes);
     await store.put("t/whole", bytes, sizeBytes);
     await store.put("t/streamed", inBlocks(bytes), sizeBytes);
@@ -27,12 +35,11 @@ export function testStoreContract(newStore: () => Promise<BlobStore>): void {
 
     for (const key of ["t/whole", "t/streamed", "u/copied"])
       expect(bytes.equals(await buffer(await store.get(key))), key).toBe(true);
-    expect((await collect(store.list())).flat().map((blob) => blob.sizeBytes)).toEqual(Array(3).fill(sizeBytes));
+    expect((await collect(store.list())).flat().filter(({ key }) => !isOwnKey(key)).map((blob) => blob.sizeBytes)).toEqual(Array(3).fill(sizeBytes));
   });
 
-  test.for([KiB, 512 * KiB])("the memory of a block of %i bytes can be used for the next", async (blockBytes) => {
-    const store = await newStore();
-    const bytes = randomBytes(16 * MiB);
+  for (const blockBytes of [KiB, 512 * KiB]) must(`the memory of a block of ${blockBytes} bytes can be used for the next`, async (store) => {
+    const bytes = randomBytes(manyBytes);
     async function* inOneBlock() {
       const block = Buffer.alloc(blockBytes);
       for (let start = 0; start < bytes.length; start += blockBytes)
@@ -44,8 +51,7 @@ export function testStoreContract(newStore: () => Promise<BlobStore>): void {
     expect(bytes.equals(await buffer(await store.get("t/lent")))).toBe(true);
   });
 
-  test("a source that fails gives its own error, and a delete clears what is left", async () => {
-    const store = await newStore();
+  must("a source that fails gives its own error, and a delete clears what is left", async (store) => {
     const failure = new PlimsollError("BadDigest");
 
     await expect(store.put("t/cut", inBlocks(randomBytes(MiB), failure), 2 * MiB)).rejects.toBe(failure);
@@ -54,8 +60,7 @@ export function testStoreContract(newStore: () => Promise<BlobStore>): void {
     expect(await blobsIn(store)).toEqual([]);
   });
 
-  test("a range is exactly its bytes", async () => {
-    const store = await newStore();
+  must("a range is exactly its bytes", async (store) => {
     await putText(store, "t/digits", "0123456789");
     const read = async (startByte: number, sizeBytes: number) =>
       text(await store.get("t/digits", { startByte, sizeBytes }));
@@ -68,8 +73,7 @@ export function testStoreContract(newStore: () => Promise<BlobStore>): void {
     ]);
   });
 
-  test.for([10, 4 * MiB])("a read of %i bytes may be destroyed unread", async (sizeBytes) => {
-    const store = await newStore();
+  for (const sizeBytes of [10, Math.min(manyBytes, 4 * MiB)]) must(`a read of ${sizeBytes} bytes may be destroyed unread`, async (store) => {
     await store.put("t/blob", Buffer.alloc(sizeBytes), sizeBytes);
 
     const stream = await store.get("t/blob");
@@ -78,16 +82,14 @@ export function testStoreContract(newStore: () => Promise<BlobStore>): void {
     expect((await buffer(await store.get("t/blob"))).length).toBe(sizeBytes);
   });
 
-  test("a blob that is not there is missing to a read and to a copy", async () => {
-    const store = await newStore();
+  must("a blob that is not there is missing to a read and to a copy", async (store) => {
     await expect(store.get("t/none")).rejects.toMatchObject(MISSING);
     await expect(store.get("t/none", { startByte: 1, sizeBytes: 1 })).rejects.toMatchObject(MISSING);
     await expect(store.copy("t/none", "t/copy")).rejects.toMatchObject(MISSING);
     expect(await blobsIn(store)).toEqual([]);
   });
 
-  test("a delete removes its keys, missing ones too, and spares their copies", async () => {
-    const store = await newStore();
+  must("a delete removes its keys, missing ones too, and spares their copies", async (store) => {
     await Promise.all([putText(store, "t/a"), putText(store, "u/b")]);
     await store.copy("t/a", "t/copy");
 
@@ -97,9 +99,8 @@ export function testStoreContract(newStore: () => Promise<BlobStore>): void {
     expect(await text(await store.get("t/copy"))).toBe("t/a");
   });
 
-  test("a listing goes past one page, and full batches delete it all", async () => {
-    const store = await newStore();
-    const keys = Array.from({ length: 1024 }, (_, index) => `t${index % 3}/${index}`);
+  must("a listing goes past one page, and full batches delete it all", async (store) => {
+    const keys = Array.from({ length: manyKeys }, (_, index) => `t${index % 3}/${index}`);
     for (let done = 0; done < keys.length; done += 32)
       await Promise.all(keys.slice(done, done + 32).map((key) => putText(store, key)));
 
@@ -110,15 +111,13 @@ export function testStoreContract(newStore: () => Promise<BlobStore>): void {
     expect(await blobsIn(store)).toEqual([]);
   });
 
-  test("a stranger's awkward keys are listed as they are", async () => {
-    const store = await newStore();
+  must("a stranger's awkward keys are listed as they are", async (store) => {
     const keys = ["t/a b", "t/a+b", "t/100%", "t/<é&>"];
     for (const key of keys) await putText(store, key);
     expect(await blobsIn(store)).toEqual(keys.toSorted());
   });
 
-  test("putIfAbsent keeps the first value", async () => {
-    const store = await newStore();
+  must("putIfAbsent keeps the first value", async (store) => {
     await store.putIfAbsent("once", Buffer.from("first"));
     await store.putIfAbsent("once", Buffer.from("second"));
 
@@ -126,8 +125,7 @@ export function testStoreContract(newStore: () => Promise<BlobStore>): void {
     expect(await blobsIn(store)).toEqual(["once"]);
   });
 
-  test("a remote store presigns reads, and writes of one length", async () => {
-    const store = await newStore();
+  must("a remote store presigns reads, and writes of one length", async (store) => {
     expect("presign" in store).toBe(store.folder === undefined);
     if (!store.presign) return;
     const write = await store.presign("t/a", {
@@ -141,4 +139,5 @@ export function testStoreContract(newStore: () => Promise<BlobStore>): void {
     expect((await fetch(write, { method: "PUT", body: "hello" })).status).toBe(200);
     expect(await (await fetch(read)).text()).toBe("hello");
   });
+  return checks;
 }
