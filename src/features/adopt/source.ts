@@ -4,8 +4,9 @@ import { explain, PlimsollError } from "../../base/errors.ts";
 import { randomId, timeOrderedId } from "../../base/ids.ts";
 import type { Adoption } from "../../content/adopted/rows.ts";
 import type { ForeignBucket } from "../../content/stores/foreign.ts";
-import { listBucket } from "../../content/stores/lister.ts";
-import { faultOf, unexpectedReply } from "../../content/stores/s3-client.ts";
+import { generationOf, impliedMarkerId } from "../../content/stores/gcs.ts";
+import { type ListedObject, listBucket } from "../../content/stores/lister.ts";
+import { adviceOn, faultOf, unexpectedReply } from "../../content/stores/s3-client.ts";
 import type { Versioning } from "../../ledger/rows.ts";
 import { NULL_VERSION } from "../../ledger/versions.ts";
 import type { Offered } from "./commands.ts";
@@ -37,7 +38,7 @@ export const blaming = (source: ForeignBucket) => (error: unknown) => {
   const { bucket, endpoint = "AWS" } = source.access;
   throw new PlimsollError(
     "SourceUnreadable",
-    `Cannot read s3://${bucket} at ${endpoint}: ${explain(error.cause).replace(/\.$/, "")}. Check the endpoint, the region and the key, and run this again.`,
+    `Cannot read s3://${bucket} at ${endpoint}: ${explain(error.cause).replace(/\.$/, "")}. ${adviceOn(error, "Check the endpoint, the region and the key, and run this again.")}`,
   );
 };
 
@@ -104,34 +105,48 @@ export async function* listKeys(
   { prefix, keepsPrefix, versioning }: Shape,
   signal: AbortSignal,
 ): AsyncIterable<KeyPage> {
-  let open: ListedKey | undefined;
+  let open: { key: string; versions: ListedObject[] } | undefined;
+  const offer = ({ key, versions }: NonNullable<typeof open>) => ({ key, listed: newestFirst(versions).map(offerOf) });
   try {
     for await (const page of listBucket(source, { prefix, versions: versioning !== "Unversioned", lanes: 1, signal })) {
       const whole: ListedKey[] = [];
-      for (const { versionId = NULL_VERSION, isDeleteMarker, ...object } of page.objects) {
+      for (const object of page.objects) {
         const key = keepsPrefix ? object.key : object.key.slice(prefix.length);
         // What some programs write to stand for the folder itself.
         if (key === "") continue;
         if (key !== open?.key) {
-          if (open) whole.push(open);
-          open = { key, listed: [] };
+          if (open) whole.push(offer(open));
+          open = { key, versions: [] };
         }
-        if (Number.isNaN(object.modifiedAtMs) || !(object.etag || isDeleteMarker))
+        if (Number.isNaN(object.modifiedAtMs) || !(object.etag || object.isDeleteMarker))
           throw unexpectedReply(200, "its listing lacks times or ETags");
-        open.listed.push({
-          sourceVersionId: versionId,
-          isMarker: isDeleteMarker,
-          sizeBytes: object.sizeBytes,
-          etag: object.etag,
-          modifiedAtMs: object.modifiedAtMs,
-          storageClass: isDeleteMarker ? "" : object.storageClass,
-          contentId: timeOrderedId(),
-        });
+        open.versions.push(object);
       }
       yield { keys: whole, isSorted: page.isSorted };
     }
   } catch (error) {
     blaming(source)(error);
   }
-  if (open) yield { keys: [open], isSorted: false };
+  if (open) yield { keys: [offer(open)], isSorted: false };
+}
+
+const offerOf = ({ versionId = NULL_VERSION, isDeleteMarker, ...object }: ListedObject): Offered => ({
+  sourceVersionId: versionId,
+  isMarker: isDeleteMarker,
+  sizeBytes: object.sizeBytes,
+  etag: object.etag,
+  modifiedAtMs: object.modifiedAtMs,
+  storageClass: isDeleteMarker ? "" : object.storageClass,
+  contentId: timeOrderedId(),
+});
+
+/** As S3 lists a key's versions. GCS lists the oldest first, and has no marker on a key that was deleted. */
+function newestFirst(versions: ListedObject[]): ListedObject[] {
+  if (generationOf(versions[0]?.versionId ?? "") === undefined) return versions;
+  const generation = ({ versionId = "" }: ListedObject) => BigInt(generationOf(versionId) ?? 0);
+  versions.sort((a, b) => Number(b.isLatest) - Number(a.isLatest) || Number(generation(b) - generation(a)));
+  const [top] = versions;
+  if (!top || top.isLatest) return versions;
+  const marker = { versionId: impliedMarkerId(top.versionId ?? ""), isDeleteMarker: true, sizeBytes: 0, etag: "" };
+  return [{ ...top, ...marker, modifiedAtMs: top.deletedAtMs ?? top.modifiedAtMs }, ...versions];
 }

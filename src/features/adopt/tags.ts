@@ -3,8 +3,9 @@ import pMap from "p-map";
 import { explain, PlimsollError } from "../../base/errors.ts";
 import { XmlNode } from "../../base/xml.ts";
 import type { ForeignBucket } from "../../content/stores/foreign.ts";
+import { versionQuery } from "../../content/stores/gcs.ts";
 import { listPage } from "../../content/stores/list-page.ts";
-import { faultOf, unexpectedReply } from "../../content/stores/s3-client.ts";
+import { faultOf, isRefusal, unexpectedReply } from "../../content/stores/s3-client.ts";
 import { storeError } from "../../content/stores/store.ts";
 import type { Tags } from "../../ledger/rows/configurations.ts";
 import { blaming, type ListedKey, type Shape } from "./source.ts";
@@ -16,8 +17,7 @@ const MAX_DOCUMENT_BYTES = 64 * 1024;
 
 /** Null if it has none, or has been deleted since it was listed. */
 async function readTags(source: ForeignBucket, key: string, versionId: string | undefined): Promise<Tags | null> {
-  const query: [string, string][] = [["tagging", ""]];
-  if (versionId !== undefined) query.push(["versionId", versionId]);
+  const query = [["tagging", ""] as const, ...versionQuery(versionId)];
   const reply = await source
     .send({ method: "GET", key, query })
     .catch((error) => (faultOf(error)?.status === 404 ? undefined : Promise.reject(error)));
@@ -56,7 +56,7 @@ export async function givesTags(source: ForeignBucket, { prefix, versioning }: S
   if (!object) return true;
   return readTags(source, object.key, object.versionId).then(
     () => true,
-    (error) => (faultOf(error)?.status === 501 || faultOf(error)?.isBusy === false ? false : blaming(source)(error)),
+    (error) => (isRefusal(error) ? false : blaming(source)(error)),
   );
 }
 

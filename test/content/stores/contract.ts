@@ -27,29 +27,36 @@ export function storeContract({ manyKeys = 1024, manyBytes = 16 * MiB } = {}) {
   const checks: [title: string, check: (store: BlobStore) => Promise<void>][] = [];
   const must = (...check: (typeof checks)[number]) => checks.push(check);
 
-  for (const sizeBytes of [0, 1, 2 * MiB + 1]) must(`${sizeBytes} bytes come back as they were put, whole or streamed`, async (store) => {
-    const bytes = randomBytes(sizeBytes);
-    await store.put("t/whole", bytes, sizeBytes);
-    await store.put("t/streamed", inBlocks(bytes), sizeBytes);
-    await store.copy("t/whole", "u/copied");
+  for (const sizeBytes of [0, 1, 2 * MiB + 1])
+    must(`${sizeBytes} bytes come back as they were put, whole or streamed`, async (store) => {
+      const bytes = randomBytes(sizeBytes);
+      await store.put("t/whole", bytes, sizeBytes);
+      await store.put("t/streamed", inBlocks(bytes), sizeBytes);
+      await store.copy("t/whole", "u/copied");
 
-    for (const key of ["t/whole", "t/streamed", "u/copied"])
-      expect(bytes.equals(await buffer(await store.get(key))), key).toBe(true);
-    expect((await collect(store.list())).flat().filter(({ key }) => !isOwnKey(key)).map((blob) => blob.sizeBytes)).toEqual(Array(3).fill(sizeBytes));
-  });
+      for (const key of ["t/whole", "t/streamed", "u/copied"])
+        expect(bytes.equals(await buffer(await store.get(key))), key).toBe(true);
+      expect(
+        (await collect(store.list()))
+          .flat()
+          .filter(({ key }) => !isOwnKey(key))
+          .map((blob) => blob.sizeBytes),
+      ).toEqual(Array(3).fill(sizeBytes));
+    });
 
-  for (const blockBytes of [KiB, 512 * KiB]) must(`the memory of a block of ${blockBytes} bytes can be used for the next`, async (store) => {
-    const bytes = randomBytes(manyBytes);
-    async function* inOneBlock() {
-      const block = Buffer.alloc(blockBytes);
-      for (let start = 0; start < bytes.length; start += blockBytes)
-        yield block.fill(bytes.subarray(start, start + blockBytes));
-    }
+  for (const blockBytes of [KiB, 512 * KiB])
+    must(`the memory of a block of ${blockBytes} bytes can be used for the next`, async (store) => {
+      const bytes = randomBytes(manyBytes);
+      async function* inOneBlock() {
+        const block = Buffer.alloc(blockBytes);
+        for (let start = 0; start < bytes.length; start += blockBytes)
+          yield block.fill(bytes.subarray(start, start + blockBytes));
+      }
 
-    await store.put("t/lent", inOneBlock(), bytes.length);
+      await store.put("t/lent", inOneBlock(), bytes.length);
 
-    expect(bytes.equals(await buffer(await store.get("t/lent")))).toBe(true);
-  });
+      expect(bytes.equals(await buffer(await store.get("t/lent")))).toBe(true);
+    });
 
   must("a source that fails gives its own error, and a delete clears what is left", async (store) => {
     const failure = new PlimsollError("BadDigest");
@@ -73,14 +80,15 @@ export function storeContract({ manyKeys = 1024, manyBytes = 16 * MiB } = {}) {
     ]);
   });
 
-  for (const sizeBytes of [10, Math.min(manyBytes, 4 * MiB)]) must(`a read of ${sizeBytes} bytes may be destroyed unread`, async (store) => {
-    await store.put("t/blob", Buffer.alloc(sizeBytes), sizeBytes);
+  for (const sizeBytes of [10, Math.min(manyBytes, 4 * MiB)])
+    must(`a read of ${sizeBytes} bytes may be destroyed unread`, async (store) => {
+      await store.put("t/blob", Buffer.alloc(sizeBytes), sizeBytes);
 
-    const stream = await store.get("t/blob");
-    await new Promise((resolve) => stream.destroy().on("close", resolve));
+      const stream = await store.get("t/blob");
+      await new Promise((resolve) => stream.destroy().on("close", resolve));
 
-    expect((await buffer(await store.get("t/blob"))).length).toBe(sizeBytes);
-  });
+      expect((await buffer(await store.get("t/blob"))).length).toBe(sizeBytes);
+    });
 
   must("a blob that is not there is missing to a read and to a copy", async (store) => {
     await expect(store.get("t/none")).rejects.toMatchObject(MISSING);

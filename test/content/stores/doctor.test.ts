@@ -95,7 +95,9 @@ describe("doctor on an S3 store", () => {
         .filter((check) => check.startsWith("store"))
         .join()
         .replaceAll("store ", ""),
-    ).toBe("owner,write,read,list,presign,delete,address,checksums,copy,pages,direct upload,encoding,uploads,parts,lock,versions,takeover,CORS,clock");
+    ).toBe(
+      "owner,write,read,list,presign,delete,address,checksums,copy,pages,direct upload,encoding,uploads,parts,lock,versions,takeover,CORS,clock",
+    );
     expect(await blobsIn(direct)).toEqual([]);
   });
 

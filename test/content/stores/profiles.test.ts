@@ -79,7 +79,9 @@ describe.for(NAMES)("%s", (name) => {
       // As a server does, by reading the mark.
       await store.putIfAbsent("plimsoll-deployment", Buffer.from("id"));
       await store.sizeOf("plimsoll-deployment");
-      await check(store).catch((error) => Promise.reject(Object.assign(error, { message: `${title}: ${error.message}` })));
+      await check(store).catch((error) =>
+        Promise.reject(Object.assign(error, { message: `${title}: ${error.message}` })),
+      );
     }
 
     const said = Object.fromEntries((await findings()).map((one) => [one.check, `${one.status}: ${one.detail}`]));
@@ -156,7 +158,14 @@ test.for(["r2", "aws with a default retention"] as const)("%s takes an export of
   const { bytes, complete } = await sendParts(s3, "backing", "original", partSizes);
   const etag = (await complete()).ETag!.replaceAll('"', "");
   const read = ({ startByte, sizeBytes }) => [bytes.subarray(startByte, startByte + sizeBytes)];
-  const parcel = { sizeBytes: bytes.length, etag, modifiedAtMs: 0, headers: { "content-encoding": "br" }, partSizes, read };
+  const parcel = {
+    sizeBytes: bytes.length,
+    etag,
+    modifiedAtMs: 0,
+    headers: { "content-encoding": "br" },
+    partSizes,
+    read,
+  };
 
   expect([await destination.put("a", parcel), await destination.put("a", parcel)]).toEqual(["written", "unchanged"]);
   expect(bytes.equals(await bytesAt(s3, "backing", "out/a"))).toBe(true);
@@ -205,7 +214,11 @@ test("doctor finds what an untried provider gets wrong", async () => {
     [/^GET .*uploads=/, answer(200, "<ListMultipartUploadsResult/>")],
   ];
   proxy.fault = (message, response, forward) =>
-    (faults.find(([pattern]) => pattern.test(`${message.method} ${message.url}`))?.[1] ?? (() => forward()))(message, response, forward);
+    (faults.find(([pattern]) => pattern.test(`${message.method} ${message.url}`))?.[1] ?? (() => forward()))(
+      message,
+      response,
+      forward,
+    );
 
   expect(await troubles()).toEqual({
     "store copy": expect.stringMatching(/^failure: A copy .* NotImplemented/),
@@ -243,7 +256,9 @@ test("background work waits out 30 seconds of throttling, and then blames the st
     expect(waitedMs).toBeGreaterThanOrEqual(busyForMs);
   }
   busyForMs = Infinity;
-  expect(String(unreadable("s3://backing", await scan("old/").catch((error) => error)))).toMatch(/SlowDown.*try again later/);
+  expect(String(unreadable("s3://backing", await scan("old/").catch((error) => error)))).toMatch(
+    /SlowDown.*try again later/,
+  );
 });
 
 test("an endpoint can fix the addressing style, and a HEAD finds it too", async () => {

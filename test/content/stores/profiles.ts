@@ -46,14 +46,20 @@ const ignoresConditions: Quirk = (request, next) =>
 
 const needsChecksums = refuse(
   ({ method, headers }) =>
-    method === "PUT" && !Object.keys(headers).some((name) => /^(content-md5|x-amz-(checksum-|trailer|copy-source))/.test(name)),
-  refusal(400, "InvalidRequest", "Content-MD5 OR x-amz-checksum- HTTP header is required for Put Object requests with Object Lock parameters"),
+    method === "PUT" &&
+    !Object.keys(headers).some((name) => /^(content-md5|x-amz-(checksum-|trailer|copy-source))/.test(name)),
+  refusal(
+    400,
+    "InvalidRequest",
+    "Content-MD5 OR x-amz-checksum- HTTP header is required for Put Object requests with Object Lock parameters",
+  ),
 );
 
 /** For a request that does not accept gzip, the range is ignored, the ETag is weak and the length is not told. */
 const decompresses: Quirk = async (request, next) => {
   const reply = await next(request);
-  if (reply.headers["content-encoding"] !== "gzip" || request.headers["accept-encoding"]?.includes("gzip")) return reply;
+  if (reply.headers["content-encoding"] !== "gzip" || request.headers["accept-encoding"]?.includes("gzip"))
+    return reply;
   const whole = await next({ ...request, method: "GET", headers: without(request.headers, /^range$/) });
   const headers = { ...without(whole.headers, /^content-(encoding|length)$/), etag: `W/${whole.headers.etag}` };
   return { status: 200, headers, body: gunzipSync(whole.body) };
@@ -90,15 +96,24 @@ const takesGoogleHeaders =
     // Google's front end adds to Accept-Encoding before the signature is checked.
     if (headers.authorization?.includes("accept-encoding")) return refusal(403, "SignatureDoesNotMatch");
     if (!has("x-goog-")) return next(request);
-    if (has("x-amz-")) return refusal(400, "ExcessHeaderValues", "Requests cannot specify both x-amz and x-goog headers.");
+    if (has("x-amz-"))
+      return refusal(400, "ExcessHeaderValues", "Requests cannot specify both x-amz and x-goog headers.");
 
     const [, scope = "", names = "", signature] =
-      /^GOOG4-HMAC-SHA256 Credential=[^/]+\/(\d{8}\/auto\/storage\/goog4_request), SignedHeaders=(\S+), Signature=(\w+)$/.exec(headers.authorization!) ?? [];
+      /^GOOG4-HMAC-SHA256 Credential=[^/]+\/(\d{8}\/auto\/storage\/goog4_request), SignedHeaders=(\S+), Signature=(\w+)$/.exec(
+        headers.authorization!,
+      ) ?? [];
     const signed = names.split(";").map((name) => [name, headers[name] ?? ""] as const);
     const payloadHash = headers["x-goog-content-sha256"]!;
     const canonical = canonicalRequest({ ...request, query: Object.entries(query), headers: signed, payloadHash });
-    const steps = [...scope.split("/"), `GOOG4-HMAC-SHA256\n${headers["x-goog-date"]}\n${scope}\n${hash("sha256", canonical)}`];
-    const expected = steps.reduce((key, step) => createHmac("sha256", key).update(step).digest(), Buffer.from(`GOOG4${secretAccessKey}`));
+    const steps = [
+      ...scope.split("/"),
+      `GOOG4-HMAC-SHA256\n${headers["x-goog-date"]}\n${scope}\n${hash("sha256", canonical)}`,
+    ];
+    const expected = steps.reduce(
+      (key, step) => createHmac("sha256", key).update(step).digest(),
+      Buffer.from(`GOOG4${secretAccessKey}`),
+    );
     if (expected.toString("hex") !== signature) return refusal(403, "SignatureDoesNotMatch");
     const condition = headers["x-goog-if-generation-match"] === "0" && { "if-none-match": "*" };
     return next({ ...request, headers: { ...without(headers, /^x-goog-/), ...condition } });
@@ -124,9 +139,14 @@ function hasGenerations(): Quirk {
         DeletedTime: version.text("IsLatest") === "true" ? "" : version.text("LastModified"),
       }))
       .sort((a, b) => compareKeys(decodeKey(a.Key), decodeKey(b.Key)))
-      .filter(({ Key, Generation }) => (compareKeys(decodeKey(Key), after) || Generation - Number(marker || Infinity)) > 0);
+      .filter(
+        ({ Key, Generation }) => (compareKeys(decodeKey(Key), after) || Generation - Number(marker || Infinity)) > 0,
+      );
     const Version = left.slice(0, PAGE_KEYS);
-    const more = left.length > PAGE_KEYS && { NextMarker: Version.at(-1)!.Key, NextGenerationMarker: Version.at(-1)!.Generation };
+    const more = left.length > PAGE_KEYS && {
+      NextMarker: Version.at(-1)!.Key,
+      NextGenerationMarker: Version.at(-1)!.Generation,
+    };
     const fields = { GenerationMarker: marker, ...more, IsTruncated: Boolean(more), EncodingType: "url", Version };
     return xmlReply(200, { ListBucketResult: fields });
   }
@@ -155,7 +175,10 @@ export const PROFILES = {
   r2: {
     quirks: () => [
       refuse(({ query }) => "versions" in query, NOT_IMPLEMENTED),
-      refuse(({ query, body }) => "delete" in query && String(body).split("<Object>").length > 701, refusal(500, "InternalError")),
+      refuse(
+        ({ query, body }) => "delete" in query && String(body).split("<Object>").length > 701,
+        refusal(500, "InternalError"),
+      ),
       needsEvenParts(),
       decompresses,
       shortPages,
@@ -177,7 +200,12 @@ export const PROFILES = {
   minio: plainly(findsUploadsByKey),
   "hetzner with versioning": { ...plainly(ignoresConditions), bucket: "versioned", lacksConditions: true },
   /** Also Alibaba, with another code. */
-  tencent: { needsHostName: true, ...plainly(refuse(({ headers }) => !headers.host?.startsWith("backing."), refusal(403, "PathStyleDomainForbidden"))) },
+  tencent: {
+    needsHostName: true,
+    ...plainly(
+      refuse(({ headers }) => !headers.host?.startsWith("backing."), refusal(403, "PathStyleDomainForbidden")),
+    ),
+  },
 } satisfies Record<string, Profile>;
 
 export type ProfileName = keyof typeof PROFILES;

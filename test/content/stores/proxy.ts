@@ -51,7 +51,10 @@ export interface WholeReply {
 }
 
 /** One way in which a provider differs. It passes on the very request that it got, or a changed copy. */
-export type Quirk = (request: WholeRequest, next: (request: WholeRequest) => Promise<WholeReply>) => Promise<WholeReply>;
+export type Quirk = (
+  request: WholeRequest,
+  next: (request: WholeRequest) => Promise<WholeReply>,
+) => Promise<WholeReply>;
 
 interface Provider {
   quirks: Quirk[];
@@ -74,7 +77,8 @@ async function answerAs({ quirks, credentials }: Provider, target: string, messa
     return { method, path: `${encodePath(path)}?${encodeQuery(parts.query)}`, headers };
   }
   async function send(whole: WholeRequest): Promise<WholeReply> {
-    const options = whole === original ? { method: whole.method, path: message.url, headers: whole.headers } : signed(whole);
+    const options =
+      whole === original ? { method: whole.method, path: message.url, headers: whole.headers } : signed(whole);
     const [reply] = await once(request(target, options).end(whole.body), "response");
     return { status: reply.statusCode, headers: reply.headers, body: await buffer(reply) };
   }

@@ -1,4 +1,5 @@
 import { setFlagsFromString } from "node:v8";
+import { PATIENT } from "../../../base/backoff.ts";
 import { hasCode } from "../../../base/errors.ts";
 import { foreignAccess } from "../../../cli/foreign.ts";
 import { withProgress } from "../../../cli/progress.ts";
@@ -27,7 +28,7 @@ export async function runScan(address: string, options: ScanOptions): Promise<vo
   ownersBy(wanted);
 
   const reports = /^s3:/i.test(options.inventory ?? "") ? parseS3Address(options.inventory ?? "") : undefined;
-  const client = new S3Client({ ...access, bucket: reports?.bucket ?? bucket });
+  const client = new S3Client({ ...access, bucket: reports?.bucket ?? bucket }, { backoff: PATIENT });
   try {
     const inventory = options.inventory ? await openInventory(client, reports?.path, options.inventory) : undefined;
     const listings = inventory
