@@ -50,7 +50,7 @@ export function writeConditions(request: S3Request): Conditions | undefined {
 
 /** A delete's conditions come in headers or in XML. */
 export function deleteConditions(etag?: string, size?: string, time?: string): Conditions {
-  const ifModifiedAtMs = time === undefined ? undefined : parseDate(time.trim());
+  const ifModifiedAtMs = time === undefined ? undefined : Date.parse(time);
   if (Number.isNaN(ifModifiedAtMs)) throw new PlimsollError("InvalidArgument", `"${time}" is not a time.`);
   return {
     ifMatch: etag && unquoted(etag),

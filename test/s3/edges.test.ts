@@ -103,6 +103,69 @@ test("parameters, empty values, copy sources, ranges, dates and documents are re
   ]);
 });
 
+test("the clients whose source was read get the answers that they rely on", async () => {
+  const gateway = await setUp();
+  const { s3 } = gateway;
+  await s3.createBucket({ Bucket: "locked", ObjectLockEnabledForBucket: true });
+  const etag = etagOf("data");
+  const crc32 = "rfPzYw==";
+  const streamed = {
+    "content-encoding": "aws-chunked",
+    "x-amz-content-sha256": "STREAMING-UNSIGNED-PAYLOAD-TRAILER",
+    "x-amz-decoded-content-length": "10",
+    "x-amz-trailer": "x-amz-checksum-crc32",
+  };
+  const deletion = "<Delete><Object><Key>dir/</Key></Object><Quiet>true</Quiet></Delete>";
+  const tag = (key: string) => `<Tag><Key>${key}</Key><Value>1</Value></Tag>`;
+  const conditions = `<And><Prefix></Prefix>${tag("b")}${tag("a")}<ObjectSizeGreaterThan>0</ObjectSizeGreaterThan></And>`;
+  // biome-ignore format: a table
+  await expectAnswers(gateway, [
+    // Terraform's provider: it reads all of a bucket's settings, and waits until rules come back exactly as they were sent.
+    ...["acl", "accelerate", "requestPayment", "logging", "versioning"].map((name): Row => [`GET /files?${name}`, 200]),
+    ["GET /files?policy",      /NoSuchBucketPolicy/],
+    ["GET /files?cors",        /NoSuchCORSConfiguration/],
+    ["GET /files?website",     /NoSuchWebsiteConfiguration/],
+    ["GET /files?replication", /ReplicationConfigurationNotFoundError/],
+    ["GET /files?encryption",  /ServerSideEncryptionConfigurationNotFoundError.*encryption configuration was not found/],
+    ["PUT /files?lifecycle",   200, { [MINIMUM_SIZE]: "all_storage_classes_128K" }, lifecycle(EXPIRATION, conditions)],
+    ["GET /files?lifecycle",   new RegExp(`128K.*<Filter>${conditions}</Filter>`, "s")],
+    ["PUT /files?lifecycle",   200, {}, lifecycle("<Expiration><ExpiredObjectDeleteMarker>false</ExpiredObjectDeleteMarker></Expiration>")],
+    ["GET /files?lifecycle",   /<Filter><\/Filter>.*<ExpiredObjectDeleteMarker>false</],
+    // Its state back end, with OpenTofu's lock file, and Litestream's lease.
+    ["PUT /files/env:/state",  200, { "if-none-match": "*", "x-amz-sdk-checksum-algorithm": "SHA256", "x-amz-checksum-sha256": hash("sha256", "data", "base64") }, "data"],
+    ["PUT /files/env:/state",  412, { "if-none-match": "*" }, "rival"],
+    ["GET /files/env:/state",  /^206.*bytes 0-3\/4/s, { range: "bytes=0-5242879" }],
+    ["DELETE /files/env:/state", 204, { "if-match": etag }],
+    // The Go SDK and Velero; the Java, Rust and .NET SDKs, of which the last two write a chunk's size in capitals.
+    ["PUT /files/a=1/key?x-id=PutObject", 200, { "accept-encoding": "identity", "x-amz-tagging": "", "x-amz-checksum-crc32": crc32 }, "data"],
+    ["GET /files/a=1/key?X-Amz-Checksum-Mode=ENABLED", new RegExp(crc32)],
+    ["GET /files/a=1/key",     /^(?!.*x-amz-transfer-encoding).*\n\ndata$/s, { "x-amz-te": "append-md5" }],
+    ["PUT /files/streamed",    200, streamed, "A\r\n0123456789\r\n0\r\nx-amz-checksum-crc32:poTHxg==\r\n\r\n"],
+    // Hadoop S3A and Trino. Litestream sends a deletion's MD5 too.
+    ["PUT /files/dir/",        200, { "content-type": "application/x-directory" }],
+    ["GET /files?list-type=2&max-keys=5000&prefix=dir/&delimiter=/", /<Key>dir\/</],
+    ["PUT /files/renamed",     200, from("/files/a%3D1/key", { "x-amz-metadata-directive": "REPLACE", "x-amz-copy-source-if-match": hash("md5", "data") })],
+    ["POST /files?delete",     /^200(?!.*<Deleted>)/s, { "content-md5": hash("md5", deletion, "base64") }, deletion],
+    // DuckDB searches the text of a reply for these tags.
+    ["GET /files?encoding-type=url&list-type=2&prefix=a", /<Contents><Key>a%3D1\/key<\/Key>/],
+    ["GET /files?encoding-type=url&list-type=2&delimiter=/", /<CommonPrefixes><Prefix>a%3D1\/<\/Prefix>/],
+    // Mountpoint.
+    ["PUT /files/cold",        200, { "x-amz-storage-class": "GLACIER", "x-amz-checksum-crc32": crc32 }, "data"],
+    ["GET /files?list-type=2&max-keys=0", /<IsTruncated>false</],
+    ["GET /files?list-type=2&prefix=cold", /<RestoreStatus><IsRestoreInProgress>false<.*<RestoreExpiryDate>\d{4}-/, { "x-amz-optional-object-attributes": "RestoreStatus" }],
+    ["GET /files/cold",        new RegExp(crc32), { "x-amz-checksum-mode": "enabled", "if-match": etag }],
+    // mc and Kopia, through minio-go.
+    ["GET /files/?location=",  200],
+    ["GET /files/?list-type=2&metadata=true&fetch-owner=true&encoding-type=url&delimiter=&prefix=", /<KeyCount>4</],
+    ["PUT /locked/blob",       200, { "content-md5": hash("md5", "data", "base64"), "x-amz-object-lock-mode": "GOVERNANCE", "x-amz-object-lock-retain-until-date": "2090-01-01T02:00:00+02:00" }, "data"],
+    ["PUT /locked/blob?retention=", 200, {}, "<Retention><Mode>GOVERNANCE</Mode><RetainUntilDate>2091-01-01T02:00:00.123456789+02:00</RetainUntilDate></Retention>"],
+    // Nextcloud and Cyberduck.
+    ["PUT /files/urn:oid:1",   200, { "x-amz-acl": "private", "x-amz-storage-class": "STANDARD" }, "data"],
+    ["GET /files/urn:oid:1",   /^206.*bytes 0-3\/4/s, { range: "bytes=0-" }],
+    ["GET /files?uploads=&prefix=urn:oid:1&delimiter=/", /<ListMultipartUploadsResult/],
+  ]);
+});
+
 test("a signature holds through what URLs and proxies do to a request", async () => {
   const { raw, s3, s3Url, credentials } = await setUp();
   await s3.putObject({ Bucket, Key: "a b+c", Body: "data" });

@@ -17,6 +17,7 @@ import { freePort } from "../../support/net.ts";
 import { startNginx } from "../../support/nginx.ts";
 import { findProgram, lacks } from "../../support/programs.ts";
 import { digestsOf, programAt, writeTree } from "../../support/run.ts";
+import { wireClient } from "../../support/wire.ts";
 
 describe.skipIf(lacks("nginx", "openssl"))("behind deploy/nginx.conf", () => {
   const Bucket = "files";
@@ -71,6 +72,18 @@ describe.skipIf(lacks("nginx", "openssl"))("behind deploy/nginx.conf", () => {
     const [response] = await once(upload.end(Buffer.alloc(MiB)), "response");
 
     expect(response.resume().statusCode).toBe(200);
+  });
+
+  test("a PUT passes that signs the headers which nginx keeps to itself", async () => {
+    const { credentials, publicUrl, httpsAgent, read } = await setUp();
+    const signed = { expect: "100-continue", "transfer-encoding": "chunked", connection: "keep-alive" };
+    const { url, headers } = wireClient(publicUrl, credentials).sign("PUT /files/a", signed);
+    const upload = request(url, { method: "PUT", headers, agent: httpsAgent });
+
+    await once(upload, "continue");
+    const [response] = await once(upload.end("hello"), "response");
+
+    expect([response.resume().statusCode, String(await read("a"))]).toEqual([200, "hello"]);
   });
 
   test("a presigned download is not compressed, and its signature is not logged", async () => {
