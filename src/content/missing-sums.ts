@@ -75,7 +75,7 @@ export class MissingSums {
     const open = () => lent(extent, wholeOf(extent));
     if (!looksLikeMd5(etag)) return open();
     const blocks = readBlocks({ sizeBytes, open, awaitsGoAhead: false, checksumAlgorithm: null, claims: {} });
-    return this.#hashPool.hash(blocks, ["MD5"], async ({ MD5 = "" }) => {
+    return this.#hashPool.hash("", blocks, ["MD5"], async ({ MD5 = "" }) => {
       if (Buffer.from(MD5, "base64").toString("hex") !== etag && (await extent.hasMd5Etag()))
         throw damaged(place, "does not have the MD5 that is its ETag");
     });

@@ -1,7 +1,8 @@
 // An incoming body: limited to its declared length, hashed, and checked against the sender's checksums.
 
-import { blockPermit, takeBlock } from "../base/blocks.ts";
+import { blockPermit, LARGE_BLOCK_BYTES, SMALL_BLOCK_BYTES, takeBlock } from "../base/blocks.ts";
 import { PlimsollError } from "../base/errors.ts";
+import { withPauses } from "../base/pauses.ts";
 import type { Permit } from "../base/semaphore.ts";
 import { MAX_UPLOAD_BYTES } from "../ledger/limits.ts";
 import type { ChecksumAlgorithm, Digests } from "../ledger/rows.ts";
@@ -89,11 +90,17 @@ async function* fillBlocks(payload: Payload, permit: Permit): AsyncGenerator<Buf
   let block: Buffer | undefined;
   let filled = 0;
   let begunAtMs = 0;
-  for await (const chunk of payload.open()) {
+  let isLarge = false;
+  /** A sender that has fallen behind gets small blocks until it has sent this much more. */
+  let owedBytes = 0;
+  const chunks = payload.open();
+  for await (const next of Symbol.asyncIterator in chunks ? withPauses(chunks, MAX_BLOCK_AGE_MS) : chunks) {
+    const chunk = next ?? new Uint8Array();
     if (chunk.length > remaining) throw wrongLength(payload, "longer");
     for (let taken = 0; taken < chunk.length; ) {
       if (!block) {
-        block = takeBlock(permit, remaining);
+        block = takeBlock(permit, Math.min(remaining, owedBytes > 0 ? SMALL_BLOCK_BYTES : Infinity));
+        isLarge = block.length > SMALL_BLOCK_BYTES;
         filled = 0;
         begunAtMs = performance.now();
       }
@@ -102,11 +109,30 @@ async function* fillBlocks(payload: Payload, permit: Permit): AsyncGenerator<Buf
       filled += piece.length;
       taken += piece.length;
       remaining -= piece.length;
-      if (filled < block.length && performance.now() - begunAtMs < MAX_BLOCK_AGE_MS) continue;
-      yield block.subarray(0, filled);
+      owedBytes -= piece.length;
+      if (filled < block.length) continue;
+      yield block;
       block = undefined;
     }
+
+    const hasFallenBehind = !next || (block && performance.now() - begunAtMs >= MAX_BLOCK_AGE_MS);
+    if (!hasFallenBehind || remaining === 0) continue;
+    // The consumer keeps the latest block, so a small one follows a large one even if there is nothing to put in it.
+    if (isLarge) yield* inSmallBlocks(block?.subarray(0, filled) ?? Buffer.alloc(0), permit);
+    else if (block) yield block.subarray(0, filled);
+    [block, isLarge, owedBytes] = [undefined, false, LARGE_BLOCK_BYTES];
+    permit.release();
   }
   if (remaining === Infinity) yield* block ? [block.subarray(0, filled)] : [];
   else if (remaining > 0) throw wrongLength(payload, "shorter");
+}
+
+/** Yields at least one block. */
+function* inSmallBlocks(bytes: Buffer, permit: Permit): Generator<Buffer> {
+  let done = 0;
+  do {
+    const block = takeBlock(permit, Math.min(SMALL_BLOCK_BYTES, bytes.length - done));
+    done += bytes.copy(block, 0, done);
+    yield block;
+  } while (done < bytes.length);
 }

@@ -213,6 +213,7 @@ export class Intake {
    * `md5` is known once they end, and is not offered for encrypted blocks.
    */
   async hashing(
+    tenantId: string,
     payload: Payload,
     write: (blocks: AsyncGenerator<Buffer>, md5?: () => string) => Promise<void>,
   ): Promise<Digests> {
@@ -221,7 +222,7 @@ export class Intake {
     const accept = (sums: Sums) => {
       digests = verify(payload, sums);
     };
-    const blocks = this.#hashPool.hash(readBlocks(payload), hashesOf(payload), accept, key);
+    const blocks = this.#hashPool.hash(tenantId, readBlocks(payload), hashesOf(payload), accept, key);
     const md5 = key ? undefined : () => digests?.etag ?? "";
     // `return` is not awaited, since after a failure it would wait for the client's next bytes.
     await write(blocks, md5).finally(() => void blocks.return(undefined).catch(() => {}));
@@ -273,6 +274,6 @@ export class Intake {
       await putBlob(store, blob, bytes);
       return digests;
     }
-    return this.hashing(payload, (blocks, md5) => putBlob(store, blob, blocks, md5));
+    return this.hashing(tenantId, payload, (blocks, md5) => putBlob(store, blob, blocks, md5));
   }
 }

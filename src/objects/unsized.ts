@@ -88,7 +88,7 @@ async function storeFrom(
     yield* body.take(Infinity);
   }
   const deliver = () =>
-    intake.hashing({ ...payload, sizeBytes: Infinity, open }, async (blocks) => {
+    intake.hashing(tenantId, { ...payload, sizeBytes: Infinity, open }, async (blocks) => {
       const hashed = new StreamSplitter(blocks);
       await putBlob(store, first, hashed.take(firstBytes));
       for (let partNumber = 2; ; partNumber++) {

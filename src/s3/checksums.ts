@@ -6,7 +6,7 @@ import { checksumTypeOf } from "../objects/combine.ts";
 import type { HasHeaders } from "./request.ts";
 
 export const CHECKSUM_HEADER = "x-amz-checksum-";
-const ALGORITHMS: ChecksumAlgorithm[] = ["CRC32", "CRC32C", "CRC64NVME", "MD5", "SHA1", "SHA256", "SHA512"];
+export const ALGORITHMS: ChecksumAlgorithm[] = ["CRC32", "CRC32C", "CRC64NVME", "MD5", "SHA1", "SHA256", "SHA512"];
 
 /** Headers that begin as a checksum's does, and carry none. */
 const SETTINGS = new Set(["algorithm", "mode", "type"].map((name) => CHECKSUM_HEADER + name));

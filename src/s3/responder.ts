@@ -5,6 +5,7 @@ import { randomId } from "../base/ids.ts";
 import { hasTime, inSlice, nextSlice } from "../base/slices.ts";
 import { renderElements, renderInSlices, type XmlFields } from "../base/xml.ts";
 import type { Headers, Reply } from "./call.ts";
+import { Download, type OpenRest } from "./download.ts";
 
 const XML_DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>\n';
 const NAMESPACE = ' xmlns="http://s3.amazonaws.com/doc/2006-03-01/">';
@@ -37,26 +38,12 @@ export class Responder {
   }
 
   /** The headers wait for the first bytes, so that a store that is down gives a clean 503. */
-  async stream(reply: Reply, chunks: AsyncIterable<Uint8Array>, onSent: (sizeBytes: number) => void): Promise<void> {
-    const { response } = this;
-    let remainingBytes = Number(reply.headers?.["content-length"]);
-    for await (const chunk of chunks) {
-      if (!hasTime(this.tenantId)) await nextSlice(this.tenantId);
-      if (!response.headersSent) this.#writeHead(reply, undefined);
-      remainingBytes -= chunk.length;
-      const isSent = await new Promise<boolean>((resolve) => {
-        const onClose = () => resolve(false);
-        response.once("close", onClose).write(chunk, (error) => {
-          response.off("close", onClose);
-          resolve(!error);
-        });
-        // Ending now lets a small reply go out in one system call.
-        if (remainingBytes === 0) response.end();
-      });
-      if (!isSent) return;
-      onSent(chunk.length);
-    }
-    if (!response.headersSent) await this.send(reply);
+  async stream(reply: Reply, open: OpenRest, onSent: (sizeBytes: number) => void): Promise<void> {
+    const { response, tenantId } = this;
+    const sizeBytes = Number(reply.headers?.["content-length"]);
+    const begin = () => void this.#writeHead(reply, undefined);
+    await new Download(response, { tenantId, sizeBytes, open, begin, onSent }).send();
+    if (sizeBytes === 0) await this.send(reply);
   }
 
   /** Keeps a client waiting through long work as S3 does: a 200, then white space, then a result or an error. */

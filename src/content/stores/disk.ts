@@ -5,6 +5,7 @@ import { Readable } from "node:stream";
 import { Batcher } from "../../base/batcher.ts";
 import { blockPermit, takeBlock } from "../../base/blocks.ts";
 import { codeOf, hasCode, isOutOfSpace, PlimsollError } from "../../base/errors.ts";
+import { FairLimiter } from "../../base/fair-limiter.ts";
 import { syncPath, withFile } from "../../base/files.ts";
 import { randomId } from "../../base/ids.ts";
 import { STORE_FULL } from "../../kernel/store-folder.ts";
@@ -14,16 +15,30 @@ const LIST_PAGE = 1000;
 /** Limits concurrent stat calls, since all file reads and writes queue behind them in Node's thread pool. */
 const PARALLEL_STATS = 64;
 
+/** Every file call of the process waits for one of these threads. */
+const FILE_THREADS = Number(process.env.UV_THREADPOOL_SIZE) || 4;
+/** A longer file may take a tenth of a second to sync. */
+const LONG_FILE_BYTES = 8 * 2 ** 20;
+/** Syncs wait here, where tenants take turns, and not in the pool, where every read would wait behind them. */
+const shortCalls = new FairLimiter(FILE_THREADS);
+/** Calls that may last seconds leave one thread for short ones, and one tenant's leave two. */
+const longCalls = new FairLimiter(Math.max(1, FILE_THREADS - 1), Math.max(1, FILE_THREADS - 2));
+
+/** Each tenant has a folder. */
+const inTurn = (calls: FairLimiter, path: string, call: () => Promise<void>) => calls.run(dirname(path), 1, call);
+
 const unlessCode = (code: string) => (error: unknown) => {
   if (!hasCode(error, code)) throw error;
 };
 
 async function writeDurably(path: string, body: Uint8Array | AsyncIterable<Uint8Array>): Promise<void> {
   await withFile(path, "wx", async (file) => {
+    let sizeBytes = 0;
     for await (const block of body instanceof Uint8Array ? [body] : body) {
+      sizeBytes += block.length;
       for (let done = 0; done < block.length; ) done += (await file.write(block, done)).bytesWritten;
     }
-    await file.datasync();
+    await inTurn(sizeBytes > LONG_FILE_BYTES ? longCalls : shortCalls, path, () => file.datasync());
   });
 }
 
@@ -83,12 +98,14 @@ export class DiskStore implements BlobStore {
   }
 
   copy(fromKey: string, toKey: string): Promise<void> {
-    return this.#create(toKey, async (path) => {
-      await copyFile(join(this.location, fromKey), path, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE).catch(
-        async (error) => Promise.reject(await this.#blame(error, fromKey)),
-      );
-      await syncPath(path);
-    });
+    return this.#create(toKey, (path) =>
+      inTurn(longCalls, path, async () => {
+        await copyFile(join(this.location, fromKey), path, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE).catch(
+          async (error) => Promise.reject(await this.#blame(error, fromKey)),
+        );
+        await syncPath(path);
+      }),
+    );
   }
 
   async delete(keys: string[]): Promise<Map<string, string>> {
@@ -96,7 +113,7 @@ export class DiskStore implements BlobStore {
     const deleteOne = async (key: string) => {
       const path = join(this.location, key);
       try {
-        await unlink(path);
+        await inTurn(shortCalls, path, () => unlink(path));
       } catch (error) {
         if (!hasCode(error, "ENOENT")) refused.set(key, codeOf(error));
         return;

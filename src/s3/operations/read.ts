@@ -70,9 +70,11 @@ export const getObject = readingObject(async (call, bucket, terms) => {
       count(sentBytes === 0 ? 1 : 0, sizeBytes);
       sentBytes += sizeBytes;
     };
-    await responder
-      .stream({ status, headers }, readPlain(outflow, object, range, { usesCache: true }), onSent)
-      .finally(() => giveBack(range.sizeBytes - sentBytes));
+    const open = (skippedBytes: number) => {
+      const rest = { startByte: range.startByte + skippedBytes, sizeBytes: range.sizeBytes - skippedBytes };
+      return readPlain(outflow, object, rest, { usesCache: true });
+    };
+    await responder.stream({ status, headers }, open, onSent).finally(() => giveBack(range.sizeBytes - sentBytes));
   });
   return undefined;
 });
