@@ -12,7 +12,7 @@ const mayRevoke = (kind: ConfigurationKind, document: unknown) =>
 
 /** A document of null removes the one that is there. */
 export async function storeConfiguration<Kind extends ConfigurationKind>(
-  { committer, revocations }: { committer: Db["committer"]; revocations: Revocations },
+  { committer, revocations }: { committer: Db["committer"]; revocations: Pick<Revocations, "keep"> },
   { tenantId, bucketId }: Pick<Bucket, "tenantId" | "bucketId">,
   kind: Kind,
   document: Documents[Kind] | null,

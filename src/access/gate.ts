@@ -1,10 +1,10 @@
-// Rate limits. They are kept in memory, by each process for itself, so that a flood never reaches the database.
-
+// Rate limits. They are kept in memory, by each process for all its threads, so that a flood never reaches the database.
 import type { IncomingMessage } from "node:http";
 import { setTimeout as wait } from "node:timers/promises";
 import { type Terms, termsOf } from "../accounts/plans.ts";
 import type { Clock } from "../base/clock.ts";
 import { PlimsollError, type Redactions } from "../base/errors.ts";
+import type { Invalidations } from "../base/invalidations.ts";
 import { RateLimiter } from "../base/rate-limiter.ts";
 import type { Settings } from "../base/settings.ts";
 import { hasTime, nextSlice } from "../base/slices.ts";
@@ -54,10 +54,17 @@ export class Gate {
       "fallbackPlan" | "authFailuresPerSecond" | "clientAddressHeader" | "clientProtocolHeader"
     >,
     clock: Clock,
+    invalidations: Invalidations,
+    memory?: Gate["memory"],
   ) {
-    this.terms = new Recent((tenantId) => termsOf(reader, tenantId, settings.fallbackPlan));
-    this.#tenants = new RateLimiter(clock);
-    this.#addresses = new RateLimiter(clock);
+    this.terms = new Recent((tenantId) => termsOf(reader, tenantId, settings.fallbackPlan), invalidations);
+    this.#tenants = new RateLimiter(clock, memory?.tenants);
+    this.#addresses = new RateLimiter(clock, memory?.addresses);
+  }
+
+  /** For the gates of other threads. */
+  get memory(): Record<"tenants" | "addresses", SharedArrayBuffer> {
+    return { tenants: this.#tenants.memory, addresses: this.#addresses.memory };
   }
 
   peerOf(message: IncomingMessage): Peer {

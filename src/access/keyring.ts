@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import type { Clock } from "../base/clock.ts";
 import { PlimsollError } from "../base/errors.ts";
+import type { Invalidations } from "../base/invalidations.ts";
 import { type Credentials, SigningKey } from "../base/sigv4.ts";
 import type { Origin } from "../kernel/committer.ts";
 import { COUNTING_READS } from "../kernel/committer.ts";
@@ -39,13 +40,16 @@ export class Caller {
 
 /** Tenants' S3 access keys. */
 export class Keyring {
-  readonly #callers = new Recent((accessKeyId) => this.#load(accessKeyId));
+  readonly #callers: Recent<Caller | undefined>;
 
   constructor(
     private readonly db: Db,
     private readonly vault: Vault,
     private readonly clock: Clock,
-  ) {}
+    invalidations: Invalidations,
+  ) {
+    this.#callers = new Recent((accessKeyId) => this.#load(accessKeyId), invalidations);
+  }
 
   /** Every signature is checked through this, so an expired key stops in requests, presigned URLs and forms alike. */
   async find(accessKeyId: string, mayLookUp: boolean): Promise<Caller | undefined> {

@@ -11,7 +11,7 @@ import type { Session } from "../kernel/db/database.ts";
 import { readFact, settleFact } from "../kernel/facts.ts";
 import { SERVICE_ID } from "../kernel/scopes.ts";
 import { liveWriterIds } from "../kernel/writers.ts";
-import { findVault, opensAll, readFingerprints, SECRET_FILE, secretPath } from "./secret.ts";
+import { findVault, opensAll, readFingerprints, SECRET_FILE, secretPath, withSigningKey } from "./secret.ts";
 import type { Vault } from "./vault.ts";
 
 const unfinishedRotation = () =>
@@ -70,7 +70,5 @@ export async function openVault(db: Connection, settings: Settings): Promise<Vau
   if (mustGenerate && !isSettled) await rm(secretPath(settings), { force: true });
   await checkSecret(db.reader, settings);
   if (!isSettled) throw wrongSecret();
-  const carried = await readFact(db.reader, "sealedSigningKey");
-  if (carried) vault.useSigningKey(carried);
-  return vault;
+  return withSigningKey(db.reader, vault);
 }

@@ -1,29 +1,39 @@
 import { LRUCache } from "lru-cache";
+import { Invalidations } from "../base/invalidations.ts";
 
 /** A revocation or a change of plan must reach every replica within a second. */
 const TRUST_MS = 750;
 const MAX_ENTRIES = 20_000;
+
+interface Entry<Value> {
+  value: Promise<Value>;
+  askedAtMs: number;
+  exists: boolean;
+  isValid(): boolean;
+}
 
 /**
  * A cache of database lookups that lasts under a second. "Not found" is not cached, so what another replica has just
  * made works at once.
  */
 export class Recent<Value> {
-  readonly #entries = new LRUCache<string, { value: Promise<Value>; askedAtMs: number; exists: boolean }>({
-    max: MAX_ENTRIES,
-  });
+  readonly #entries = new LRUCache<string, Entry<Value>>({ max: MAX_ENTRIES });
 
-  constructor(private readonly load: (id: string) => Promise<Value>) {}
+  constructor(
+    private readonly load: (id: string) => Promise<Value>,
+    private readonly invalidations = new Invalidations(),
+  ) {}
 
   get(id: string): Promise<Value> {
     const nowMs = performance.now();
     const last = this.#entries.get(id);
-    if (last && nowMs - last.askedAtMs < TRUST_MS) return last.value;
+    if (last && nowMs - last.askedAtMs < TRUST_MS && last.isValid()) return last.value;
     // It ages from the moment it is asked for, however long the database then takes.
-    const entry = { value: this.load(id), askedAtMs: nowMs, exists: last?.exists ?? false };
+    const isValid = this.invalidations.watch(id);
+    const entry = { value: this.load(id), askedAtMs: nowMs, exists: last?.exists ?? false, isValid };
     this.#entries.set(id, entry);
-    const forget = () => this.forget(id);
-    entry.value.then((value) => (value === undefined ? forget() : Object.assign(entry, { exists: true })), forget);
+    const drop = () => this.#entries.delete(id);
+    entry.value.then((value) => (value === undefined ? drop() : Object.assign(entry, { exists: true })), drop);
     return entry.value;
   }
 
@@ -32,9 +42,8 @@ export class Recent<Value> {
     return mayLookUp || this.#entries.peek(id)?.exists ? this.get(id) : undefined;
   }
 
-  /** One entry or, without an id, all. */
+  /** One entry or, without an id, all, on every thread that shares the invalidations. */
   forget(id?: string): void {
-    if (id === undefined) this.#entries.clear();
-    else this.#entries.delete(id);
+    this.invalidations.invalidate(id);
   }
 }

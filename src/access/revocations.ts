@@ -6,7 +6,7 @@ import type { Log } from "../base/log.ts";
 import { OWN_FOLDERS } from "../content/stores/own-keys.ts";
 import type { BlobStore } from "../content/stores/store.ts";
 import { UNHURRIED } from "../kernel/committer.ts";
-import type { Db } from "../kernel/connect.ts";
+import type { Connection, Db } from "../kernel/connect.ts";
 import { pointReads, type Session } from "../kernel/db/database.ts";
 import type { Job } from "../kernel/jobs/job.ts";
 import { SERVICE_ID } from "../kernel/scopes.ts";
@@ -44,7 +44,7 @@ export class Revocations {
   readonly unsaved = new Set<string>();
 
   constructor(
-    private readonly db: Db,
+    private readonly db: Connection,
     private readonly store: BlobStore,
     private readonly log: Log,
   ) {}

@@ -34,6 +34,19 @@ export async function findVault({ secret, oldSecret, dataDir }: Settings): Promi
   return new Vault(found, oldSecret && oldSecret !== found ? new Vault(oldSecret) : undefined);
 }
 
+/** The vault of a server that has started, and so has checked its secret. */
+export async function readVault(reader: Session, settings: Settings): Promise<Vault> {
+  const vault = await findVault(settings);
+  if (!vault) throw new Error(`${secretPath(settings)} has gone.`);
+  return withSigningKey(reader, vault);
+}
+
+export async function withSigningKey(reader: Session, vault: Vault): Promise<Vault> {
+  const carried = await readFact(reader, "sealedSigningKey");
+  if (carried) vault.useSigningKey(carried);
+  return vault;
+}
+
 /** Of the secrets that a database needs: none before its first start, two during a rotation, and otherwise one. */
 export async function readFingerprints(session: Session): Promise<string[]> {
   const found = [await readFact(session, "secretFingerprint"), await readFact(session, "oldSecretFingerprint")];

@@ -25,6 +25,7 @@ export const connectLedger = (
   connect(location, clock, {
     migrations: MIGRATIONS,
     maxBatch: settings.maxBatch,
+    servingThreads: settings.threads,
     policy: policyOf(settings, location.dialect === "sqlite"),
     errorOf: refusalError,
     takeover,

@@ -9,7 +9,7 @@ import { isCustomer, type Operator, type Tokens } from "../access/tokens.ts";
 import type { Vault } from "../access/vault.ts";
 import type { Clock } from "../base/clock.ts";
 import type { Log } from "../base/log.ts";
-import type { Metrics } from "../base/metrics.ts";
+import type { Metrics, ThreadMetrics } from "../base/metrics.ts";
 import type { Watcher } from "../base/progress.ts";
 import type { Settings } from "../base/settings.ts";
 import { inSlice } from "../base/slices.ts";
@@ -64,7 +64,10 @@ export interface CoreServices {
   vault: Vault;
   settings: Settings;
   log: Log;
+  /** This thread's. */
   metrics: Metrics;
+  /** Those of every thread that serves S3, the main one first. */
+  threadMetrics(): Promise<ThreadMetrics[]>;
   /** Aborted as the server begins to stop. */
   stopping: AbortSignal;
   /** Where clients reach the S3 listener. */

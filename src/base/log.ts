@@ -1,5 +1,13 @@
 import { createRequire } from "node:module";
-import { type DestinationStream, destination, type LevelWithSilent, type Logger, pino, stdTimeFunctions } from "pino";
+import {
+  type DestinationStream,
+  destination,
+  type LevelWithSilent,
+  type Logger,
+  pino,
+  stdTimeFunctions,
+  symbols,
+} from "pino";
 
 export type Log = Logger;
 
@@ -34,8 +42,15 @@ function standardError(): DestinationStream {
 /** Writes to standard error. Standard output is kept for what a person is meant to read. */
 export function createLog(level: LevelWithSilent, format: "auto" | "json" | "text" = "auto"): Log {
   const isText = format === "auto" ? process.stderr.isTTY : format === "text";
-  return pino(
-    { level, base: null, timestamp: stdTimeFunctions.isoTime, formatters: { level: (label) => ({ level: label }) } },
-    isText ? forPeople(standardError()) : standardError(),
-  );
+  return logTo(level, isText ? forPeople(standardError()) : standardError());
 }
+
+/** Writes a line of JSON for each entry. */
+export const logTo = (level: LevelWithSilent, output: DestinationStream): Log =>
+  pino(
+    { level, base: null, timestamp: stdTimeFunctions.isoTime, formatters: { level: (label) => ({ level: label }) } },
+    output,
+  );
+
+/** Passes on a line from the log of another thread, so that the lines of several never mix. */
+export const writeLine = (log: Log, line: string): void => Reflect.get(log, symbols.streamSym).write(line);

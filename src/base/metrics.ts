@@ -1,4 +1,5 @@
-// This process's counters for /metrics. Counting only adds to a number; labels and text are built at scrape time.
+// A thread's counters for /metrics. Counting only adds to a number; labels and text are built at scrape time.
+import { performance } from "node:perf_hooks";
 import type { PlimsollError } from "./errors.ts";
 
 const SECONDS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60];
@@ -22,6 +23,11 @@ export class Histogram {
     (this.counts[index] as number)++;
     this.sum += value;
   }
+
+  merge({ counts, sum }: Pick<Histogram, "counts" | "sum">): void {
+    for (const [index, count] of counts.entries()) (this.counts[index] as number) += count;
+    this.sum += sum;
+  }
 }
 
 export class Tally<Label> extends Map<Label, number> {
@@ -29,8 +35,8 @@ export class Tally<Label> extends Map<Label, number> {
     super(usual.map((label) => [label, 0]));
   }
 
-  add(label: Label): void {
-    this.set(label, (this.get(label) ?? 0) + 1);
+  add(label: Label, count = 1): void {
+    this.set(label, (this.get(label) ?? 0) + count);
   }
 }
 
@@ -43,13 +49,20 @@ export class RequestMetrics {
 
   record(operation: string, status: number, elapsedMs: number, failure: PlimsollError | undefined): void {
     this.statuses.add(status);
-    let seconds = this.seconds.get(operation);
-    if (!seconds) {
-      seconds = new Histogram(SECONDS);
-      this.seconds.set(operation, seconds);
-    }
-    seconds.observe(elapsedMs / 1000);
+    this.#secondsOf(operation).observe(elapsedMs / 1000);
     if (failure?.limit) this.refusals.add(failure.limit);
+  }
+
+  /** Adds the counts of another, which may be a structured clone. */
+  merge({ statuses, seconds }: RequestMetrics): void {
+    for (const [status, count] of statuses) this.statuses.add(status, count);
+    for (const [operation, histogram] of seconds) this.#secondsOf(operation).merge(histogram);
+  }
+
+  #secondsOf(operation: string): Histogram {
+    const seconds = this.seconds.get(operation) ?? new Histogram(SECONDS);
+    this.seconds.set(operation, seconds);
+    return seconds;
   }
 }
 
@@ -57,6 +70,28 @@ export class Metrics {
   readonly refusals = new Tally<string>();
   readonly s3 = new RequestMetrics(this.refusals);
   readonly admin = new RequestMetrics(this.refusals);
+}
+
+export interface ThreadMetrics {
+  metrics: Metrics;
+  /** How long its event loop has not been waiting. */
+  busySeconds: number;
+}
+
+export const ofThisThread = (metrics: Metrics): ThreadMetrics => ({
+  metrics,
+  busySeconds: performance.eventLoopUtilization().active / 1000,
+});
+
+/** The counters of a whole process, from those of its threads. */
+export function sumMetrics(threads: ThreadMetrics[]): Metrics {
+  const sum = new Metrics();
+  for (const { refusals, s3, admin } of threads.map(({ metrics }) => metrics)) {
+    for (const [limit, count] of refusals) sum.refusals.add(limit, count);
+    sum.s3.merge(s3);
+    sum.admin.merge(admin);
+  }
+  return sum;
 }
 
 export class CommitMetrics {

@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { join, resolve } from "node:path";
 import {
   address,
@@ -43,6 +44,25 @@ export type StoreLocation =
 const roles = (text: string): Role[] => (text === "all" ? [...ROLES] : text.split(",").map(oneOf(...ROLES)));
 
 const days = (text: string): number => (text === "0" ? 0 : positiveInteger(text));
+
+const MAX_THREADS = 64;
+
+/**
+ * Leaves a core to the committer where there are more than two, and stops at about what one committer can keep busy.
+ * Node 20 counts the host's cores in a container, so the container's memory limit is heeded too.
+ */
+export function defaultThreads(cores = availableParallelism(), memoryBytes = process.constrainedMemory() || Infinity) {
+  // Windows has no descriptors by which to hand a connection to a thread.
+  if (process.platform === "win32") return 1;
+  const fitting = 1 + Math.floor((memoryBytes / 2 ** 20 - 400) / 200);
+  return Math.max(1, Math.min(8, cores > 2 ? cores - 1 : cores, fitting));
+}
+
+function threads(text: string): number {
+  if (text.toLowerCase() === "auto") return defaultThreads();
+  if (/^[1-9]\d*$/.test(text) && Number(text) <= MAX_THREADS) return Number(text);
+  throw new RangeError(`"${text}" is neither "auto" nor a whole number from 1 to ${MAX_THREADS}`);
+}
 
 interface Setting<Value> {
   about: string;
@@ -100,6 +120,7 @@ export const SETTINGS = {
   ),
   takeOver: optional(positiveInteger, "the generation whose server this one may displace, when a start asks for it"),
   stopSeconds: withDefault("25", positiveInteger, "how long a stop waits for the requests and jobs under way"),
+  threads: withDefault("auto", threads, "threads that serve S3; auto goes by the cores, up to 8"),
   workers: withDefault("all", roles, `roles of this process: ${ROLES.join(",")}`),
   fallbackPlan: withDefault("free", String, "the plan of a tenant whose own has expired"),
   serviceAllowance: optional(wholeNumber, "work units a month for all tenants together (default: no limit)"),

@@ -16,6 +16,8 @@ declare module "../kernel/jobs/job.ts" {
     store: BlobStore;
     stores: Stores;
     outflow: Outflow;
+    /** Those that any thread of this process is reading. */
+    heldAmong(contentIds: string[]): Promise<string[]>;
   }
 }
 
@@ -32,7 +34,7 @@ export const garbage: Job = {
   irreversible: true,
   concurrency: 8,
   async run(turn) {
-    const { reader, tenantId, nowMs, outflow } = turn;
+    const { reader, tenantId, nowMs } = turn;
     const queue = await garbageByDue(reader, tenantId, turn.store.deleteBatch);
     const urgent = await urgentGarbage(turn);
     const due = urgent.length > 0 ? [] : queue.filter((record) => record.dueAtMs <= nowMs);
@@ -42,8 +44,9 @@ export const garbage: Job = {
       await Promise.all(attempts.map(({ contentId }) => turn.submit("endAttempt", { contentId, mayStillLand: true })));
       return { cursor: "" };
     }
-    const stillRead = due.filter((record) => outflow.isHeld(record.contentId));
-    const doomed = [...urgent, ...due.filter((record) => !outflow.isHeld(record.contentId))];
+    const held = new Set(await turn.heldAmong(due.map(({ contentId }) => contentId)));
+    const stillRead = due.filter((record) => held.has(record.contentId));
+    const doomed = [...urgent, ...due.filter((record) => !held.has(record.contentId))];
     if (doomed.length + stillRead.length === 0) return { nextAtMs: queue[0]?.dueAtMs ?? null };
 
     const multipart = doomed.filter(hasParts).slice(0, SPLITS_PER_TURN);

@@ -4,7 +4,7 @@ import { explain, hasCode } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
 import { MINUTE_MS } from "../base/time.ts";
 import type { Db } from "../kernel/connect.ts";
-import type { Job, Turn } from "../kernel/jobs/job.ts";
+import type { Turn } from "../kernel/jobs/job.ts";
 import { failingTasks } from "../kernel/jobs/queries.ts";
 import { awaitsStore } from "../kernel/jobs/tasks.ts";
 import { MARK_KEY, readMark } from "./stores/mark.ts";
@@ -34,10 +34,9 @@ export async function outageCodeOf({ stores, log, stopping }: Turn, error: unkno
 
 /**
  * Returns what to call on each request, so that an idle server asks nothing. At most once a minute, that looks for
- * pauses that an outage caused and, if any, tries the stores.
+ * pauses that an outage caused and, if any, tries the stores. `jobNames` are those of the jobs that resume.
  */
-export function resumingAfterOutage(db: Db, stores: Stores, jobs: Job[], clock: Clock, log: Log): () => void {
-  const jobNames = jobs.filter((job) => job.resumesAfterOutage).map((job) => job.name);
+export function resumingAfterOutage(db: Db, stores: Stores, jobNames: string[], clock: Clock, log: Log): () => void {
   const hasComeBack = comebackProbe(stores);
   let lookedAtMs = -Infinity;
   return () => {

@@ -4,12 +4,12 @@ import { hash } from "node:crypto";
 import { LRUCache } from "lru-cache";
 import pMap from "p-map";
 import { hasCode } from "../base/errors.ts";
-import { type Content, hasParts, isAdopted, isInline, isOneBlob } from "../ledger/content.ts";
+import { type Content, hasParts, isAdopted, isInline, isOneBlob, storeIdOf } from "../ledger/content.ts";
 import type { InPack } from "../ledger/rows/packs.ts";
 import type { Digests, Part } from "../ledger/rows.ts";
 import { matchesSum } from "./block-sums.ts";
-import type { Cache } from "./cache/cache.ts";
-import { checkedRead, damaged, drain, wholeOf, within } from "./checked-read.ts";
+import type { CacheableExtent, CacheReader } from "./cache/cache.ts";
+import { checkedRead, damaged, drain, wholeOf } from "./checked-read.ts";
 import type { Damage } from "./damage.ts";
 import type { Findings, StoredObject, StoredVersion } from "./findings.ts";
 import { isInStore } from "./location.ts";
@@ -19,6 +19,7 @@ import { resumedRead } from "./resumed.ts";
 import { looksLikeMd5 } from "./stores/etags.ts";
 import type { Stores } from "./stores/registry.ts";
 import { type BlobStore, type ByteRange, blobKey, blobMissing } from "./stores/store.ts";
+import { fetchStretches, overlapsOf, type Stretch } from "./stretches.ts";
 
 /** A cached part takes about 500 bytes plus its block sums and tags. */
 const PART_ROW_BYTES = 500;
@@ -28,8 +29,16 @@ const PARALLEL_CHECKS = 8;
 type Blob = Pick<Part, "blobId" | "sizeBytes">;
 export type StoredBytes = Digests & Blob;
 
-/** An extent, and the blobs that hold it. `cacheId` is given if it is in a remote store. */
-type BlobExtent = StoredExtent & { blobs: Blob[]; cacheId?: string | undefined };
+/** An extent, and the blobs that hold it. */
+type BlobExtent = StoredExtent & Partial<CacheableExtent> & { blobs: Blob[] };
+
+const isCacheable = (extent: BlobExtent): extent is BlobExtent & CacheableExtent => extent.cacheId !== undefined;
+
+const wholeBlobs = (tenantId: string, blobs: Blob[]): Stretch[] =>
+  blobs.map(({ blobId, sizeBytes }) => {
+    const key = blobKey(tenantId, blobId);
+    return { key, startByte: 0, sizeBytes, place: `the blob at ${key}` };
+  });
 
 export interface ReadOptions {
   isAtomic?: boolean;
@@ -58,7 +67,7 @@ export class Outflow {
     private readonly stores: Stores,
     readonly originals: Originals,
     readonly findings?: Findings,
-    private readonly cache?: Cache,
+    private readonly cache?: CacheReader,
   ) {}
 
   /**
@@ -91,8 +100,9 @@ export class Outflow {
     }
   }
 
-  isHeld(contentId: string): boolean {
-    return this.#readers.has(contentId);
+  /** Those that this thread is reading. */
+  heldAmong(contentIds: string[]): string[] {
+    return contentIds.filter((contentId) => this.#readers.has(contentId));
   }
 
   async partsOf(tenantId: string, { contentId, sizeBytes }: Content): Promise<Part[]> {
@@ -126,9 +136,10 @@ export class Outflow {
     if (range.sizeBytes === 0) return;
     try {
       for (const [extent, stretch] of await this.#extentsIn(object, range)) {
-        const { blockSums, cacheId } = extent;
+        const { blockSums } = extent;
         if (!blockSums) yield* this.#missingSums.read(extent, stretch, isAtomic);
-        else if (usesCache && cacheId && this.cache?.isOn) yield* this.cache.read(cacheId, extent, blockSums, stretch);
+        else if (usesCache && isCacheable(extent) && this.cache?.isOn)
+          yield* this.cache.read(extent, blockSums, stretch);
         else yield* checkedRead(extent, blockSums, stretch);
       }
     } catch (error) {
@@ -140,7 +151,7 @@ export class Outflow {
   readAtOnce(object: StoredObject, range: ByteRange): Uint8Array | undefined {
     if (isInline(object.version)) return this.#readInline(object, range);
     const { contentId, sizeBytes, blockSums } = object.version;
-    return blockSums ? this.cache?.readAtOnce(contentId, sizeBytes, blockSums, range) : undefined;
+    return blockSums ? this.cache?.readAtOnce?.(contentId, sizeBytes, blockSums, range) : undefined;
   }
 
   /** A body in the database is small enough to be checked whole, whatever the range. */
@@ -162,7 +173,7 @@ export class Outflow {
     const check = async ([original]: [BlobExtent, ByteRange]) => {
       const blockSums = await this.#missingSums.sumsOf(original);
       const copies = original.blobs.map(({ blobId, sizeBytes }) => ({ blobId: copyIds.get(blobId) ?? "", sizeBytes }));
-      const fetch = (stretch: ByteRange) => fetchBlobs(store, object.bucket.tenantId, copies, stretch);
+      const fetch = (stretch: ByteRange) => fetchStretches(store, wholeBlobs(object.bucket.tenantId, copies), stretch);
       await drain(checkedRead({ ...original, fetch }, blockSums, wholeOf(original)));
       return blockSums;
     };
@@ -185,19 +196,27 @@ export class Outflow {
       return range.sizeBytes > 0 ? [[extent, range]] : [];
     }
     const parts = await this.partsOf(bucket.tenantId, version);
-    return stretchesOf(parts, range).map(([part, stretch]) => [this.#blobExtent(store, object, [part], part), stretch]);
+    return overlapsOf(parts, range).map(([part, stretch]) => [this.#blobExtent(store, object, [part], part), stretch]);
   }
 
   /** The extent of a whole version, or of one of its parts. */
-  #blobExtent(store: BlobStore, object: StoredObject, blobs: Blob[], part?: Part): BlobExtent {
-    const { tenantId } = object.bucket;
-    const key = blobKey(tenantId, part?.blobId ?? object.version.contentId);
+  #blobExtent(
+    store: BlobStore,
+    object: StoredObject,
+    blobs: Blob[],
+    part?: Part,
+    stretches = wholeBlobs(object.bucket.tenantId, blobs),
+  ): BlobExtent {
+    const id = part?.blobId ?? object.version.contentId;
+    const key = blobKey(object.bucket.tenantId, id);
     return {
-      place: blobs.length > 1 ? `the content ${key}` : `the blob at ${key}`,
+      place: (stretches.length === 1 && stretches[0]?.place) || `the content ${key}`,
       blobs,
-      cacheId: store.folder ? undefined : (part?.blobId ?? object.version.contentId),
+      stretches,
+      storeId: storeIdOf(object.version),
+      ...(store.folder ? undefined : { cacheId: id }),
       isPooled: store.yieldsPooledBlocks,
-      fetch: (range) => fetchBlobs(store, tenantId, blobs, range),
+      fetch: (range) => fetchStretches(store, stretches, range),
       hasMd5Etag: async () => (await store.givesMd5Etag?.(key)) ?? true,
       ...this.#sumsOf(object, part),
     };
@@ -205,14 +224,9 @@ export class Outflow {
 
   #packedExtent(store: BlobStore, object: StoredObject, packId: string): BlobExtent {
     const key = blobKey(object.bucket.tenantId, packId);
-    const offset = object.version.packOffset ?? 0;
-    const place = `the object at byte ${offset} of the pack ${key}`;
-    return {
-      ...this.#blobExtent(store, object, []),
-      place,
-      fetch: ({ startByte, sizeBytes }) =>
-        resumedRead((rest) => store.get(key, rest), { startByte: offset + startByte, sizeBytes }, place),
-    };
+    const [startByte, sizeBytes] = [object.version.packOffset ?? 0, object.version.sizeBytes];
+    const place = `the object at byte ${startByte} of the pack ${key}`;
+    return this.#blobExtent(store, object, [], undefined, [{ key, startByte, sizeBytes, place }]);
   }
 
   /** What a version, or one of its parts, is checked against. */
@@ -249,29 +263,5 @@ export class Outflow {
     const damage = damageOf(error);
     if (damage) this.findings?.reportDamage(object, damage);
     return error;
-  }
-}
-
-/** Of consecutive blobs, each that a range overlaps, with the overlapping byte range. */
-export function stretchesOf<Each extends Blob>(blobs: Each[], range: ByteRange): [Each, ByteRange][] {
-  const stretches: [Each, ByteRange][] = [];
-  let startByte = 0;
-  for (const blob of blobs) {
-    const stretch = within({ startByte, sizeBytes: blob.sizeBytes }, range);
-    if (stretch.sizeBytes > 0) stretches.push([blob, stretch]);
-    startByte += blob.sizeBytes;
-  }
-  return stretches;
-}
-
-async function* fetchBlobs(
-  store: BlobStore,
-  tenantId: string,
-  blobs: Blob[],
-  range: ByteRange,
-): AsyncGenerator<Uint8Array> {
-  for (const [{ blobId }, stretch] of stretchesOf(blobs, range)) {
-    const key = blobKey(tenantId, blobId);
-    yield* resumedRead((rest) => store.get(key, rest), stretch, `the blob at ${key}`);
   }
 }

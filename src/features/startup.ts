@@ -1,14 +1,7 @@
-import type { IncomingMessage, ServerResponse } from "node:http";
 import type { AdminServices, CoreServices } from "../api/api.ts";
 import type { Session } from "../kernel/db/database.ts";
 import type { FeatureServices } from "../kernel/feature.ts";
 import type { Job } from "../kernel/jobs/job.ts";
-
-/** Answers the requests to the S3 listener whose paths begin with `prefix`, which no bucket's name can match. */
-export interface Mount {
-  prefix: `/_${string}`;
-  serve(message: IncomingMessage, response: ServerResponse, awaitsGoAhead: boolean): Promise<void>;
-}
 
 /** A feature's steps in a server's start, in the order in which they are taken. One that throws stops the start. */
 export interface Startup {
@@ -20,8 +13,6 @@ export interface Startup {
   ): Promise<{ close(): Promise<void> } | undefined>;
   /** Returns the feature's services. */
   open?(core: CoreServices): Promise<Partial<FeatureServices>>;
-  /** Only in a process that has the gateway role. */
-  mount?(services: AdminServices): Mount;
   /** The listeners are answering. */
   start?(services: AdminServices): Promise<void>;
   /** Whether a request to the admin listener shows, as any S3 request does, that a tenant wants the store. */

@@ -38,8 +38,15 @@ export interface Guard {
   record(): Promise<void>;
 }
 
-/** The one way to write to the database. Each call resolves once its batch is durable. */
-export class Committer {
+/** The one way to write to the database, from any thread. Each call resolves once its batch is durable. */
+export interface Committer {
+  submit: CommitQueue["submit"];
+  readonly journal?: Pick<Journal, "writeChanges"> | undefined;
+  readonly guard?: Pick<Guard, "confirm"> | undefined;
+}
+
+/** A process's one committer, as its main thread has it. */
+export class CommitQueue implements Committer {
   readonly #queue: EntryQueue;
   readonly metrics = new CommitMetrics();
   /** Told the time of the earliest work that a batch scheduled. */
@@ -70,8 +77,8 @@ export class Committer {
   }
 
   /** A second queue to the same database, for the guard's own commands. */
-  unguarded(): Committer {
-    return new Committer(this.commit, this.maxBatch, this.errorOf);
+  unguarded(): CommitQueue {
+    return new CommitQueue(this.commit, this.maxBatch, this.errorOf);
   }
 
   idle(): Promise<void> {

@@ -4,7 +4,7 @@ import { explain, hasCode } from "../base/errors.ts";
 import { Thread } from "../base/thread.ts";
 import type { Entry, Report } from "./batch.ts";
 import type { Policy } from "./command.ts";
-import { Committer, UNHURRIED } from "./committer.ts";
+import { CommitQueue, type Committer, UNHURRIED } from "./committer.ts";
 import { type DatabaseLocation, type Session, scalar } from "./db/database.ts";
 import { requireRightToCreate } from "./db/inspection.ts";
 import { type Migration, migrate } from "./db/migrate.ts";
@@ -29,6 +29,7 @@ export interface Db {
 }
 
 export interface Connection extends Db {
+  committer: CommitQueue;
   /** Whether this process is certainly the only one. */
   isAlone: boolean;
   /** Only a database that has a journal has one. */
@@ -41,6 +42,7 @@ export interface Connection extends Db {
 export interface ConnectOptions {
   migrations: Migration[];
   maxBatch: number;
+  servingThreads: number;
   policy: Policy;
   errorOf(refusal: Refusal): Error;
   /** For an embedded database that is to keep a journal. */
@@ -51,7 +53,7 @@ export interface ConnectOptions {
 export async function connect(
   location: DatabaseLocation,
   clock: Clock,
-  { migrations, maxBatch, policy, errorOf, takeover: order }: ConnectOptions,
+  { migrations, maxBatch, servingThreads, policy, errorOf, takeover: order }: ConnectOptions,
 ): Promise<Connection> {
   const isAlone = location.dialect === "sqlite";
   const unlock = isAlone ? (await import("./db/sqlite.ts")).lockExclusively(location.path) : () => {};
@@ -68,7 +70,7 @@ export async function connect(
       // Only a server that has started can delete from a store that is full.
       takeover = await (reserveOf(order.folder)?.spendOn(attempt) ?? attempt());
     } else await migrateIt();
-    reader = await openReader(location, clock);
+    reader = await openReader(location, clock, servingThreads);
   } catch (error) {
     unlock();
     if (!hasCode(error, "DatabaseUnavailable")) throw error;
@@ -80,7 +82,7 @@ export async function connect(
   void thread.call("open", [{ location, policy, clockMemory: clock.memory }]);
   const journal = order && takeover && new Journal(order, reader, takeover);
   const commit = (entries: Entry[]) => thread.call("commit", [entries, journal?.state]);
-  const committer = new Committer(commit, maxBatch, errorOf, journal);
+  const committer = new CommitQueue(commit, maxBatch, errorOf, journal);
   return {
     reader,
     committer,

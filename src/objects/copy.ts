@@ -6,10 +6,11 @@ import { type ReadableObject, readPlain } from "../content/encryption/plain-read
 import type { StoredObject } from "../content/findings.ts";
 import { isBeside, isMultipart } from "../content/location.ts";
 import { movedPartsOf } from "../content/moves/moved-blobs.ts";
-import { type Outflow, type StoredBytes, stretchesOf } from "../content/outflow.ts";
+import type { Outflow, StoredBytes } from "../content/outflow.ts";
 import { looksLikeMd5 } from "../content/stores/etags.ts";
 import type { Stores } from "../content/stores/registry.ts";
 import type { ByteRange } from "../content/stores/store.ts";
+import { overlapsOf } from "../content/stretches.ts";
 import { blobContent, hasParts, type Located, partsContent } from "../ledger/content.ts";
 import { digestsOf } from "../ledger/fields.ts";
 import { MAX_UPLOAD_BYTES } from "../ledger/limits.ts";
@@ -80,7 +81,7 @@ export class Copier {
     const { bucket, version } = original;
     return this.outflow.holding(version, async () => {
       const blobs = await this.outflow.blobsOf(bucket.tenantId, version);
-      const [blob, stretch] = stretchesOf(blobs, range)[0] ?? [];
+      const [blob, stretch] = overlapsOf(blobs, range)[0] ?? [];
       const isWholeBlob = stretch?.sizeBytes === range.sizeBytes && blob?.sizeBytes === range.sizeBytes;
       const source =
         isWholeBlob &&

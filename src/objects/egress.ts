@@ -21,6 +21,16 @@ interface Balance {
   refused?: { terms: Terms; overspend: Overspend } | undefined;
 }
 
+/** A reply that has been charged against an allowance. */
+export interface Payment {
+  tenantId: string;
+  month: number;
+  allowanceBytes: number;
+}
+
+/** What a thread that serves reads needs. Only the main thread holds balances, so a process has one for each tenant. */
+export type EgressPayer = Pick<Egress, "pay" | "refund">;
+
 /** The egress that this process has paid for ahead, and not yet sent. */
 export class Egress {
   readonly #balances = new Map<string, Balance>();
@@ -28,10 +38,10 @@ export class Egress {
 
   constructor(private readonly committer: Committer) {}
 
-  /** Charges a whole reply before its first byte, or throws. Returns a function that refunds unsent bytes. */
-  async pay(terms: Terms, bytes: number): Promise<(unsentBytes: number) => void> {
+  /** Charges a whole reply before its first byte, or throws. Without an allowance there is no payment. */
+  async pay(terms: Terms, bytes: number): Promise<Payment | undefined> {
     const { tenantId, month, monthlyEgressBytes: allowanceBytes } = terms;
-    if (allowanceBytes === null) return () => {};
+    if (allowanceBytes === null) return undefined;
     const opening = this.#balanceOf(tenantId, month);
     // A lowered allowance may not cover the bytes that were paid for ahead.
     if (opening.allowanceBytes !== allowanceBytes) void this.#return(opening, opening.bytes);
@@ -40,9 +50,8 @@ export class Egress {
     for (;;) {
       const balance = this.#balanceOf(tenantId, month);
       if (balance.bytes >= bytes) {
-        const paidIn = balance.month;
         balance.bytes -= bytes;
-        return (unsentBytes) => this.#giveBack(tenantId, paidIn, unsentBytes, allowanceBytes);
+        return { tenantId, month: balance.month, allowanceBytes };
       }
       const overspend = balance.refused?.terms === terms ? balance.refused.overspend : undefined;
       if (overspend && overspend.spent + bytes > overspend.limitValue)
@@ -51,6 +60,15 @@ export class Egress {
       if (balance.toppingUp) await balance.toppingUp.catch(() => {});
       else await this.#topUp(terms, balance, bytes);
     }
+  }
+
+  /**
+   * A dropped download may leave most of the allowance unsent, so all but one block of that is returned to the ledger.
+   */
+  refund({ tenantId, month, allowanceBytes }: Payment, unsentBytes: number): void {
+    const balance = this.#deposit(tenantId, month, unsentBytes);
+    balance.refused = undefined;
+    void this.#return(balance, balance.bytes - egressBlockBytes(allowanceBytes));
   }
 
   close(): Promise<void> {
@@ -70,16 +88,6 @@ export class Egress {
         balance.toppingUp = undefined;
       });
     return balance.toppingUp;
-  }
-
-  /**
-   * A dropped download may leave most of the allowance unsent, so all but one block of that is returned to the ledger.
-   */
-  #giveBack(tenantId: string, month: number, unsentBytes: number, allowanceBytes: number): void {
-    if (unsentBytes === 0) return;
-    const balance = this.#deposit(tenantId, month, unsentBytes);
-    balance.refused = undefined;
-    void this.#return(balance, balance.bytes - egressBlockBytes(allowanceBytes));
   }
 
   #deposit(tenantId: string, month: number, bytes: number): Balance {

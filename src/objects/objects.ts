@@ -2,7 +2,7 @@ import { TenantKeys } from "../access/tenant-keys.ts";
 import type { Vault } from "../access/vault.ts";
 import type { Log } from "../base/log.ts";
 import type { Settings } from "../base/settings.ts";
-import type { Cache } from "../content/cache/cache.ts";
+import type { CacheReader } from "../content/cache/cache.ts";
 import { Findings } from "../content/findings.ts";
 import { Mover } from "../content/moves/mover.ts";
 import { Originals } from "../content/originals.ts";
@@ -11,7 +11,7 @@ import type { Stores } from "../content/stores/registry.ts";
 import type { Db } from "../kernel/connect.ts";
 import { Catalog } from "./catalog.ts";
 import { Copier } from "./copy.ts";
-import { Egress } from "./egress.ts";
+import type { EgressPayer } from "./egress.ts";
 import { Intake } from "./intake.ts";
 import { ReadMeter } from "./read-meter.ts";
 
@@ -22,7 +22,7 @@ export function openObjects(
   vault: Vault,
   log: Log,
   { inlineBytes, encrypt }: Pick<Settings, "inlineBytes" | "encrypt">,
-  cache?: Cache,
+  { cache, egress }: { cache?: CacheReader; egress: EgressPayer },
 ) {
   const catalog = new Catalog(reader);
   const keys = new TenantKeys(reader, committer, vault, encrypt === "always");
@@ -30,9 +30,8 @@ export function openObjects(
   const originals = new Originals(reader, vault);
   const outflow = new Outflow(catalog, stores, originals, new Findings(committer, log), cache);
   const reads = new ReadMeter(committer, log);
-  const egress = new Egress(committer);
   const close = async () =>
-    void (await Promise.all([reads.close(), egress.close(), intake.close(), outflow.close(), originals.close()]));
+    void (await Promise.all([reads.close(), intake.close(), outflow.close(), originals.close()]));
   return {
     catalog,
     committer,

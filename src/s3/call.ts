@@ -23,7 +23,7 @@ export interface Call {
   terms: Terms | undefined;
   clock: Clock;
   objects: Objects;
-  revocations: Revocations;
+  revocations: Pick<Revocations, "keep">;
   responder: Responder;
   /** Where clients reach this gateway, if the operator has said. */
   publicUrl: string | undefined;

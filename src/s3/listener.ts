@@ -35,7 +35,7 @@ const isRemarkable = ({ status, code }: PlimsollError) =>
 export function s3Listener(
   objects: Objects,
   keyring: Keyring,
-  revocations: Revocations,
+  revocations: Pick<Revocations, "keep">,
   gate: Gate,
   clock: Clock,
   publicUrl: string | undefined,

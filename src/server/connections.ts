@@ -3,7 +3,7 @@ import type { IncomingMessage, Server, ServerResponse } from "node:http";
 import type { Socket } from "node:net";
 import { Server as TlsServer } from "node:tls";
 
-const LIMITS = {
+export const CONNECTION_LIMITS = {
   connections: 10_000,
   /** Long replies, such as listings, that wait in memory for clients who have stopped reading. */
   unreadBytes: 128 * 2 ** 20,
@@ -15,11 +15,8 @@ const MAX_PIPELINED = 64;
 
 const movedBytesOf = (socket: Socket) => socket.bytesRead + socket.bytesWritten - socket.writableLength;
 
-/**
- * At the connection limit, closes the longest-idle connection rather than refusing a new one. Returns a function that
- * closes every connection, including those in a TLS handshake, which Node's own method misses.
- */
-export function watchConnections(server: Server, limits = LIMITS): () => void {
+/** At the connection limit, closes the longest-idle connection rather than refusing a new one. */
+export function watchConnections(server: Server, limits = CONNECTION_LIMITS): Pick<Activity, "closeAll" | "closed"> {
   const open = new Activity();
   // Under TLS, replies wait in a second socket that exists only after the handshake.
   const speaking = server instanceof TlsServer ? new Activity() : open;
@@ -33,7 +30,7 @@ export function watchConnections(server: Server, limits = LIMITS): () => void {
     closeUnread(speaking.sweep(), limits.unreadBytes);
   }, SWEEP_MS).unref();
   server.once("close", () => clearInterval(sweep));
-  return () => open.closeAll();
+  return open;
 }
 
 /** Sockets, ordered by when they last sent or received a byte. */
@@ -54,8 +51,14 @@ class Activity {
     if (quietest) this.#movedBytes.delete(quietest.destroy());
   }
 
+  /** Also those in a TLS handshake, which Node's own method misses. */
   closeAll(): void {
     for (const socket of this.#movedBytes.keys()) socket.destroy();
+  }
+
+  /** Resolves when those that are open now have closed. */
+  async closed(): Promise<void> {
+    await Promise.all([...this.#movedBytes.keys()].map((socket) => new Promise((done) => socket.once("close", done))));
   }
 
   /** Returns the sockets that have been idle since the last sweep. */

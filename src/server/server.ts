@@ -13,8 +13,9 @@ import type { AdminServices, CoreServices } from "../api/api.ts";
 import { adminListener } from "../api/app.ts";
 import { readLogo } from "../api/logo.ts";
 import { Clock } from "../base/clock.ts";
+import { Invalidations } from "../base/invalidations.ts";
 import { createLog } from "../base/log.ts";
-import { Metrics } from "../base/metrics.ts";
+import { Metrics, ofThisThread } from "../base/metrics.ts";
 import type { Progress } from "../base/progress.ts";
 import { type Settings, storeLocation } from "../base/settings.ts";
 import { Cache } from "../content/cache/cache.ts";
@@ -32,14 +33,15 @@ import { loadParts } from "../kernel/feature.ts";
 import { dropLeases } from "../kernel/jobs/queries.ts";
 import { Scheduler } from "../kernel/jobs/scheduler.ts";
 import { retireJournal } from "../kernel/journal/detach.ts";
+import { Egress } from "../objects/egress.ts";
 import { openObjects } from "../objects/objects.ts";
-import { bucketInHost } from "../s3/hosts.ts";
-import { s3Listener } from "../s3/listener.ts";
+import { gatewayHandler } from "./gateway.ts";
 import { loadJobs } from "./jobs.ts";
 import { type Listener, listen } from "./listeners.ts";
 import { loadModels } from "./models.ts";
 import { openDatabase } from "./open-database.ts";
 import { Shutdown } from "./shutdown.ts";
+import { ServingThreads } from "./threads/serving-threads.ts";
 
 export type Server = Awaited<ReturnType<typeof startServer>>;
 
@@ -73,9 +75,10 @@ export async function startServer(
       const opened = await guard?.({ db, store, log, revocations, jobs });
       if (opened) shutdown.add("the database's guard", opened);
     }
-    const stores = shutdown.add("the other stores", new Stores(db, primary, connector(db.reader, vault, settings)));
+    const [invalidations, connect] = [new Invalidations(), connector(db.reader, vault, settings)];
+    const stores = shutdown.add("the other stores", new Stores(db, primary, connect, invalidations));
     overdue.addEventListener("abort", () => void stores.close());
-    const keyring = new Keyring(db, vault, clock);
+    const keyring = new Keyring(db, vault, clock, invalidations);
     await planNamed(db.reader, settings.fallbackPlan).catch((error) => {
       throw new Error("PLIMSOLL_FALLBACK_PLAN must name a plan that exists", { cause: error });
     });
@@ -85,9 +88,12 @@ export async function startServer(
     }
 
     const cache = shutdown.add("the cache", new Cache(db, settings, log));
-    const objects = shutdown.add("the last usage counts", openObjects(db, stores, vault, log, settings, cache));
+    const egress = shutdown.add("unused egress", new Egress(db.committer));
+    const objects = openObjects(db, stores, vault, log, settings, { cache, egress });
+    shutdown.add("the last usage counts", objects);
+    const threads = shutdown.add("the other threads", new ServingThreads());
     const tokens = new Tokens(db, vault);
-    const gate = new Gate(db.reader, settings, clock);
+    const gate = new Gate(db.reader, settings, clock, invalidations);
     let s3: Listener | undefined;
     const publicUrl = () => settings.publicUrl ?? s3?.url ?? "http://127.0.0.1:9000";
     let portal: Listener | undefined;
@@ -108,6 +114,7 @@ export async function startServer(
       settings,
       log,
       metrics,
+      threadMetrics: async () => [ofThisThread(metrics), ...(await threads.metrics())],
       stopping,
       publicUrl,
       portalUrl: () => settings.portalUrl ?? portal?.url,
@@ -116,31 +123,22 @@ export async function startServer(
     const services = { ...core } as AdminServices;
     for (const { open } of startups) Object.assign(services, await open?.(core));
 
+    const heldAmong = async (ids: string[]) => [...(await threads.heldAmong(ids)), ...objects.outflow.heldAmong(ids)];
     const worker = {
       committer: db.committer,
-      services: { ...services, reader: db.reader, outflow: objects.outflow, mover: objects.mover },
+      services: { ...services, reader: db.reader, outflow: objects.outflow, mover: objects.mover, heldAmong },
       log,
     };
     const ownJobs = jobs.filter((job) => settings.workers.includes(job.role));
     const scheduler = shutdown.add("jobs", new Scheduler(worker, ownJobs, clockGuard));
 
     const routes = (await loadParts(features, "routes")).map(({ routes }) => routes);
-    const noteRequest = resumingAfterOutage(db, stores, jobs, clock, log);
+    const resumingJobs = jobs.filter((job) => job.resumesAfterOutage).map((job) => job.name);
+    const noteRequest = resumingAfterOutage(db, stores, resumingJobs, clock, log);
     if (settings.workers.includes("gateway")) {
-      const serveS3 = s3Listener(objects, keyring, revocations, gate, clock, settings.publicUrl, log, metrics.s3);
-      const mounts = startups.flatMap(({ mount }) => mount?.(services) ?? []);
-      const findBucket = bucketInHost(settings);
-      s3 = shutdown.add(
-        "S3 requests",
-        await listen(settings, "listen", shutdown, (message, response, awaitsGoAhead) => {
-          noteRequest();
-          const hostedBucket = findBucket(message);
-          const mount = !hostedBucket && mounts.find(({ prefix }) => message.url?.startsWith(prefix));
-          return mount
-            ? mount.serve(message, response, awaitsGoAhead)
-            : serveS3(message, response, awaitsGoAhead, hostedBucket);
-        }),
-      );
+      const handle = await gatewayHandler(core, noteRequest);
+      s3 = shutdown.add("S3 requests", await listen(settings, "listen", shutdown, handle, threads.ready));
+      await threads.start(core, invalidations, resumingJobs);
     }
     // No request is answered, /readyz included, before the admin token works.
     let openApi = (_isOpen: boolean) => {};

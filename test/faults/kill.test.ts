@@ -16,7 +16,7 @@ describeEachDatabase("kill -9 under mixed load", (dialect) => {
   test("loses no acknowledged write, passes no limit and leaves sound books", {
     timeout: ROUNDS * 60_000,
   }, async () => {
-    const given = await newDeployment(dialect);
+    const given = await newDeployment(dialect, { threads: "2" });
     const tally = new Tally();
     const rounds = await new Rounds(given, new Dice(process.env.PLIMSOLL_TEST_SEED ?? 1), tally).open();
 

@@ -72,6 +72,7 @@ export async function newDeployment(dialect: Dialect, overrides: GivenSettings =
     secret: "secret-for-tests",
     // A test that moves the clock would wait for reconciliation, and one that watches a store would see backups.
     workers: ROLES.filter((role) => !role.endsWith("-reconcile") && role !== "backup").join(),
+    threads: process.env.PLIMSOLL_TEST_THREADS ?? "1",
     logLevel: process.env.PLIMSOLL_LOG_LEVEL ?? "silent",
     ...overrides,
   };

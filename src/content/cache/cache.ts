@@ -10,6 +10,7 @@ import type { Connection } from "../../kernel/connect.ts";
 import { matchesSum } from "../block-sums.ts";
 import { checkedRead, type Extent } from "../checked-read.ts";
 import type { ByteRange } from "../stores/store.ts";
+import type { Stretch } from "../stretches.ts";
 import { CELL_BYTES, cellStartOf, isSmall } from "./cells.ts";
 import { spareBytesIn } from "./disk-room.ts";
 import { Entries, Entry } from "./entries.ts";
@@ -20,6 +21,16 @@ const CHECK_EVERY_MS = 1000;
 
 /** A stalled download holds an entry that was not kept in memory, so only this many at once may have one. */
 const unkeptEntryPermit = semaphore(256);
+
+/** An extent in a remote store, whose chunks are not pooled. No other bytes ever have its `cacheId`. */
+export interface CacheableExtent extends Extent {
+  cacheId: string;
+  storeId: string;
+  stretches: Stretch[];
+}
+
+/** What a thread that serves reads needs of the cache. */
+export type CacheReader = Pick<Cache, "isOn" | "read"> & Partial<Pick<Cache, "readAtOnce">>;
 
 type CachedExtent = Pick<Extent, "fetch"> & { id: string };
 
@@ -88,11 +99,9 @@ export class Cache {
     return range.sizeBytes === sizeBytes ? bytes : bytes.subarray(range.startByte, endOf(range));
   }
 
-  /**
-   * As `checkedRead`, for an extent whose chunks are not pooled. No other bytes ever have its `id`. Bytes that fail their
-   * check are fetched again, so only damage in the store fails a read.
-   */
-  async *read(id: string, extent: Extent, blockSums: string, range: ByteRange): AsyncGenerator<Uint8Array> {
+  /** As `checkedRead`. Bytes that fail their check are fetched again, so only damage in the store fails a read. */
+  async *read(extent: CacheableExtent, blockSums: string, range: ByteRange): AsyncGenerator<Uint8Array> {
+    const id = extent.cacheId;
     this.#starting ??= this.#start();
     await this.#starting;
     this.#counts.reads += 1;

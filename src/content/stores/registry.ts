@@ -1,4 +1,5 @@
 // A deployment's stores: which one takes a storage class, and which one has some content.
+import { Invalidations } from "../../base/invalidations.ts";
 import type { Session } from "../../kernel/db/database.ts";
 import { type Located, placeIn, storeIdOf } from "../../ledger/content.ts";
 import { readStores, type StoreRow } from "./rows.ts";
@@ -25,13 +26,14 @@ export class Stores {
   readonly #primary: Promise<BlobStore>;
   /** A store whose access has changed is not closed: its reads finish, and its idle connections then time out. */
   readonly #opened = new Map<string, { access: string; store: Promise<BlobStore> }>();
-  #rows: { value: Promise<StoreRow[]>; askedAtMs: number } | undefined;
+  #rows: { value: Promise<StoreRow[]>; askedAtMs: number; isValid(): boolean } | undefined;
 
   /** With `isAlone`, no other process changes the stores, and their rows are read again only after `forget`. */
   constructor(
     private readonly db: { reader: Session; isAlone: boolean },
     primary: Primary,
     private readonly connect: Connect,
+    private readonly invalidations = new Invalidations(),
   ) {
     this.primaryId = primary.storeId;
     this.#primary = Promise.resolve(primary.store);
@@ -65,16 +67,18 @@ export class Stores {
 
   rows(): Promise<StoreRow[]> {
     const askedAtMs = performance.now();
-    if (this.#rows && (this.db.isAlone || askedAtMs - this.#rows.askedAtMs < TRUST_MS)) return this.#rows.value;
+    if (this.#rows?.isValid() && (this.db.isAlone || askedAtMs - this.#rows.askedAtMs < TRUST_MS))
+      return this.#rows.value;
+    const isValid = this.invalidations.watch("stores");
     const value = readStores(this.db.reader);
-    this.#rows = { value, askedAtMs };
+    this.#rows = { value, askedAtMs, isValid };
     value.catch(() => this.forget());
     return value;
   }
 
   /** Called when the rows have changed. */
   forget(): void {
-    this.#rows = undefined;
+    this.invalidations.invalidate("stores");
   }
 
   /** Leaves the primary store to whoever opened it. */

@@ -2,6 +2,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import { plansInForce } from "../../accounts/plans.ts";
 import { withOwners } from "../../accounts/queries.ts";
 import type { AdminServices } from "../../api/api.ts";
+import { sumMetrics } from "../../base/metrics.ts";
 import { countFailingTasks } from "../../kernel/db/inspection.ts";
 import type { Journal } from "../../kernel/journal/journal.ts";
 import { chargedBytes } from "../../ledger/counters.ts";
@@ -18,7 +19,9 @@ import { counter, type Family, formatFamily, gauge, histogram, labelled, type Sa
 import { largestBuckets, largestTenants, sumTenants } from "./queries.ts";
 
 /** What this process has done since it started. */
-function ofProcess({ metrics: { s3, admin, refusals }, db: { committer } }: AdminServices): Family[] {
+async function ofProcess({ threadMetrics, db: { committer } }: AdminServices): Promise<Family[]> {
+  const threads = await threadMetrics();
+  const { s3, admin, refusals } = sumMetrics(threads);
   const { user, system } = process.cpuUsage();
   return [
     counter("plimsoll_http_requests_total", "Requests to the S3 listener, by status.", labelled("code", s3.statuses)),
@@ -35,6 +38,11 @@ function ofProcess({ metrics: { s3, admin, refusals }, db: { committer } }: Admi
     counter("plimsoll_refusals_total", "Requests that a limit refused.", labelled("limit", refusals)),
     histogram("plimsoll_commit_batch_size", "Commands in each transaction.", [[{}, committer.metrics.batchSizes]]),
     histogram("plimsoll_commit_duration_seconds", "How long each transaction took.", [[{}, committer.metrics.seconds]]),
+    counter(
+      "plimsoll_thread_busy_seconds_total",
+      "How long each thread that serves S3 has been at work. Thread 0 also runs the admin API and the jobs.",
+      labelled("thread", new Map(threads.map(({ busySeconds }, index) => [index, busySeconds]))),
+    ),
     ...(committer.journal ? ofJournal(committer.journal) : []),
     // Under the names that every Prometheus client gives them.
     counter("process_cpu_seconds_total", "CPU time used.", (user + system) / 1e6),
@@ -187,7 +195,7 @@ export async function scrape(services: AdminServices): Promise<string> {
     ...(await ofScrubs(services)),
     ...(await ofCache(services)),
     ...(await storeMetrics(services)),
-    ...ofProcess(services),
+    ...(await ofProcess(services)),
   ];
   const texts: string[] = [];
   for (const family of families) {

@@ -4,7 +4,7 @@ import { within } from "../../base/deadline.ts";
 import { explain, PlimsollError } from "../../base/errors.ts";
 import { randomId } from "../../base/ids.ts";
 import { type Entry, failAll, type Report } from "../../kernel/batch.ts";
-import type { Commit, Committer, Guard } from "../../kernel/committer.ts";
+import type { Commit, CommitQueue, Guard } from "../../kernel/committer.ts";
 import { readFact } from "../../kernel/facts.ts";
 import { type Claim, claimHolds, renewClaim } from "../../kernel/writers.ts";
 import { type Reviewer, review } from "./review.ts";
@@ -31,7 +31,7 @@ export class RestoreGuard implements Guard {
   #isClosed = false;
 
   constructor(
-    private readonly committer: Committer,
+    private readonly committer: CommitQueue,
     reviewer: Reviewer,
   ) {
     this.#reviewer = reviewer;

@@ -5,6 +5,7 @@ export const feature = {
   jobs: () => import("./jobs.ts"),
   retention: () => import("./retention.ts"),
   startup: () => import("./startup.ts"),
+  mount: () => import("./mount.ts"),
   routes: () => import("./routes.ts"),
   cli: () => import("./cli.ts"),
 } satisfies Feature;

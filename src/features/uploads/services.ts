@@ -16,7 +16,7 @@ export interface UploadServices {
   db: Db;
   vault: Vault;
   gate: Gate;
-  revocations: Revocations;
+  revocations: Pick<Revocations, "keep">;
   slots: Slots;
   resumable: ResumableUploads;
   offers: Offers;

@@ -6,7 +6,6 @@ import { splitTls, type Tls } from "./postgres-tls.ts";
 
 const CONNECT_TIMEOUT_MS = 5000;
 const STATEMENT_TIMEOUT_MS = 20_000;
-const READ_CONNECTIONS = 6;
 /** The system's default is two hours, and the NATs of clouds drop a connection that is idle for four minutes. */
 const KEEPALIVE_MS = 30_000;
 
@@ -37,7 +36,7 @@ export class PostgresPool {
   readonly #pooled = new WeakSet<pg.ClientBase>();
   readonly #timeoutMs: number;
 
-  constructor(givenUrl: string, purpose: Purpose) {
+  constructor(givenUrl: string, purpose: Purpose, maxConnections: number) {
     this.#timeoutMs = purpose === "migrate" ? 0 : STATEMENT_TIMEOUT_MS;
     const { url, tries, negotiation } = splitTls(givenUrl);
     const types = new pg.TypeOverrides();
@@ -49,7 +48,7 @@ export class PostgresPool {
         ssl,
         sslnegotiation: negotiation as pg.PoolConfig["sslnegotiation"],
         application_name: "plimsoll",
-        max: purpose === "read" ? READ_CONNECTIONS : 1,
+        max: maxConnections,
         idleTimeoutMillis: 0,
         connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
         query_timeout: this.#timeoutMs,

@@ -158,9 +158,9 @@ class PostgresTransaction extends PostgresSession implements Transaction {
 export class Postgres extends PostgresSession implements Database {
   readonly #pool: PostgresPool;
 
-  constructor(url: string, purpose: Purpose, clock: Clock) {
+  constructor(url: string, purpose: Purpose, clock: Clock, maxConnections: number) {
     super(clock);
-    this.#pool = new PostgresPool(url, purpose);
+    this.#pool = new PostgresPool(url, purpose, maxConnections);
   }
 
   query(sql: string, values: (Value | Value[])[] = []): Promise<Value[][]> {

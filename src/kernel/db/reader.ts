@@ -4,15 +4,21 @@ import type { Clock } from "../../base/clock.ts";
 import { PlimsollError } from "../../base/errors.ts";
 import { SERVICE_ID } from "../scopes.ts";
 import type { Database, DatabaseLocation, Dialect, ReadTask, Session } from "./database.ts";
-import { openDatabase } from "./open.ts";
+import { openDatabase, READ_CONNECTIONS } from "./open.ts";
 import { type ReadLimits, ReadTurns } from "./read-turns.ts";
 import { ReaderThreads } from "./reader-threads.ts";
 import type { Lookup, Value } from "./table.ts";
 
 /** Each read that runs has a thread, so a second and a third start only beside long reads. */
 const SQLITE_LIMITS: ReadLimits = { short: 1, total: 3, perOwner: 1 };
-/** Of the pool's six connections, one is always left for point reads. */
-const POSTGRES_LIMITS: ReadLimits = { short: 4, total: 5, perOwner: 2 };
+/** With fewer, one long read would hold up every other tenant's. */
+const MIN_POSTGRES_CONNECTIONS = 3;
+/** Of a pool's connections, one is always left for point reads. */
+const postgresLimits = (connections: number): ReadLimits => ({
+  short: connections - 2,
+  total: connections - 1,
+  perOwner: Math.floor((connections - 1) / 2),
+});
 /** Without this, reads that are queued for a server that hangs would each wait out a timeout, one after another. */
 const POSTGRES_WAIT_MS = 10_000;
 
@@ -24,9 +30,12 @@ export function ownerOfStatement(sql: string, params: Value[]): string {
   return at < 0 ? SERVICE_ID : String(params[sql.slice(0, at).split("?").length - 1]);
 }
 
-export async function openReader(location: DatabaseLocation, clock: Clock): Promise<Reader> {
+/** A process's serving threads divide its connections to PostgreSQL among them. */
+export async function openReader(location: DatabaseLocation, clock: Clock, servingThreads = 1): Promise<Reader> {
   const threads = location.dialect === "sqlite" ? new ReaderThreads(location.path, clock) : undefined;
-  return new Reader(await openDatabase(location, "read", clock), threads);
+  const connections = Math.max(MIN_POSTGRES_CONNECTIONS, Math.ceil(READ_CONNECTIONS / servingThreads));
+  const immediate = await openDatabase(location, "read", clock, connections);
+  return new Reader(immediate, threads, threads ? SQLITE_LIMITS : postgresLimits(connections));
 }
 
 export class Reader implements Session {
@@ -36,9 +45,10 @@ export class Reader implements Session {
   constructor(
     readonly immediate: Database,
     private readonly threads: ReaderThreads | undefined,
+    limits: ReadLimits,
   ) {
     this.dialect = immediate.dialect;
-    this.#turns = new ReadTurns(threads ? SQLITE_LIMITS : POSTGRES_LIMITS);
+    this.#turns = new ReadTurns(limits);
   }
 
   query(sql: string, params: Value[] = []): Promise<Value[][]> {

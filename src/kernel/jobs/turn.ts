@@ -1,7 +1,7 @@
 import { codeOf, explain, hasCode } from "../../base/errors.ts";
 import type { Log } from "../../base/log.ts";
 import type { CommandName, InputOf } from "../command.ts";
-import { type Committer, UNHURRIED } from "../committer.ts";
+import { type CommitQueue, UNHURRIED } from "../committer.ts";
 import { journaled } from "../journal/journaled.ts";
 import type { Job, Services } from "./job.ts";
 
@@ -9,7 +9,7 @@ import type { Job, Services } from "./job.ts";
 const INTERRUPTIONS = ["LeaseLost", "DatabaseUnavailable", "DiskFull", "SlowDown"];
 
 export interface Worker {
-  committer: Committer;
+  committer: CommitQueue;
   services: Services;
   log: Log;
 }

@@ -61,11 +61,11 @@ async function metered<Result>(
     return result;
   }
   const isOwn = bucket.tenantId === signed.tenantId;
-  const giveBack = await (isOwn ? gate.terms.get(bucket.tenantId) : gate.admit(bucket.tenantId))
+  const payment = await (isOwn ? gate.terms.get(bucket.tenantId) : gate.admit(bucket.tenantId))
     .then((terms) => egress.pay(terms, sizeBytes))
     .catch((error) => Promise.reject(redact(error, { ...signed, isGuest: !isOwn })));
   const result = await responder.during(copy()).catch((error) => {
-    giveBack(sizeBytes);
+    if (payment) egress.refund(payment, sizeBytes);
     throw error;
   });
   reads.count(bucket, version.storageClass, 1, sizeBytes);

@@ -64,7 +64,7 @@ export const getObject = readingObject(async (call, bucket, terms) => {
     return { status, headers, body };
   }
   await outflow.holding(version, async () => {
-    const giveBack = await egress.pay(terms, range.sizeBytes);
+    const payment = await egress.pay(terms, range.sizeBytes);
     let sentBytes = 0;
     const onSent = (sizeBytes: number) => {
       count(sentBytes === 0 ? 1 : 0, sizeBytes);
@@ -74,7 +74,9 @@ export const getObject = readingObject(async (call, bucket, terms) => {
       const rest = { startByte: range.startByte + skippedBytes, sizeBytes: range.sizeBytes - skippedBytes };
       return readPlain(outflow, object, rest, { usesCache: true });
     };
-    await responder.stream({ status, headers }, open, onSent).finally(() => giveBack(range.sizeBytes - sentBytes));
+    await responder
+      .stream({ status, headers }, open, onSent)
+      .finally(() => payment && sentBytes < range.sizeBytes && egress.refund(payment, range.sizeBytes - sentBytes));
   });
   return undefined;
 });

@@ -9,7 +9,7 @@ import { hasCode } from "../../../src/base/errors.ts";
 import { randomId } from "../../../src/base/ids.ts";
 import { createLog } from "../../../src/base/log.ts";
 import { commitBatch, type Entry } from "../../../src/kernel/batch.ts";
-import { Committer } from "../../../src/kernel/committer.ts";
+import { CommitQueue } from "../../../src/kernel/committer.ts";
 import { type Db, prepare } from "../../../src/kernel/connect.ts";
 import { type Session, scalar } from "../../../src/kernel/db/database.ts";
 import { schemaVersion } from "../../../src/kernel/db/inspection.ts";
@@ -92,7 +92,7 @@ export class Server implements Caller {
       const label = `commit ${entries.map(({ name }) => name)} in generation ${this.generation}`;
       return board.call(this, "local write", label, () => commitBatch(this.db, { ...rules, journal }, entries));
     };
-    const db = { reader, committer: new Committer(commit, world.terms.maxBatch, refusalError, this.journal) };
+    const db = { reader, committer: new CommitQueue(commit, world.terms.maxBatch, refusalError, this.journal) };
     this.compactor = new Compactor(db, this.journal, takeover);
     this.#gateway = wire(world, this, db);
     void this.journal.displaced.then(() => {

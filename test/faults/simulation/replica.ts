@@ -8,7 +8,7 @@ import { Stores } from "../../../src/content/stores/registry.ts";
 import type { StoreRow } from "../../../src/content/stores/rows.ts";
 import { Slots } from "../../../src/features/uploads/slots.ts";
 import { ClockGuard } from "../../../src/kernel/clock/guard.ts";
-import { Committer } from "../../../src/kernel/committer.ts";
+import { CommitQueue } from "../../../src/kernel/committer.ts";
 import type { Db } from "../../../src/kernel/connect.ts";
 import type { Session } from "../../../src/kernel/db/database.ts";
 import type { Services } from "../../../src/kernel/jobs/job.ts";
@@ -35,9 +35,7 @@ export function wire(world: StoreWorld & Pick<World, "clock">, caller: Caller, d
   const store = storeFor(world, caller, FIRST_STORE_ID);
   const connect = async ({ storeId }: StoreRow) => storeFor(world, caller, storeId);
   const stores = new Stores({ reader, isAlone: true }, { storeId: FIRST_STORE_ID, store }, connect);
-  const objects = openObjects(db, stores, undefined as never, log, {
-    inlineBytes: MAX_SMALL_BYTES,
-  });
+  const objects = openObjects(db, stores, undefined as never, log, { inlineBytes: MAX_SMALL_BYTES }, {});
   const { outflow, intake, mover } = objects;
   const slots = new Slots(committer, stores, intake);
   const stopping = new AbortController().signal;
@@ -46,6 +44,7 @@ export function wire(world: StoreWorld & Pick<World, "clock">, caller: Caller, d
     store,
     stores,
     outflow,
+    heldAmong: async (contentIds) => outflow.heldAmong(contentIds),
     mover,
     slots,
     settings,
@@ -80,7 +79,7 @@ export class Replica implements Caller {
       nowMs: () => read(() => db.nowMs()),
     };
     const kind = terms.replicas === 1 ? "local write" : "remote write";
-    const committer = new Committer(
+    const committer = new CommitQueue(
       (entries) => board.call(this, kind, "commit", () => world.commit(entries)),
       terms.maxBatch,
       refusalError,
