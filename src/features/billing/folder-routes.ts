@@ -11,7 +11,8 @@ import { firstDayOf, type MonthNamed } from "./calendar.ts";
 import { dailyByteSeconds, everyFolder, type FolderPlace, type FolderUsage, sharesOf } from "./folder-usage.ts";
 import { payerIn } from "./payer.ts";
 import { FolderMonth } from "./price-schemas.ts";
-import { type Bill, readBills } from "./statements.ts";
+import type { Bill } from "./pricing.ts";
+import { readBills } from "./statements.ts";
 
 const COLUMNS = ["month", "tenant", "bucket", "prefix", "byteSeconds", "averageBytes", "amount", "currency"];
 const DAILY_COLUMNS = ["day", "tenant", "bucket", "prefix", "byteSeconds"];

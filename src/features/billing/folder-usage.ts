@@ -4,9 +4,9 @@ import { type Session, select } from "../../kernel/db/database.ts";
 import { daysIn, firstDayOf } from "./calendar.ts";
 import { type Line, STORAGE_ITEMS } from "./lines.ts";
 import { amountOf, sumOf } from "./money.ts";
+import type { Bill } from "./pricing.ts";
 import type { FolderDay } from "./rows.ts";
 import type { FolderShare } from "./schemas.ts";
-import type { Bill } from "./statements.ts";
 import { folderDaysTable } from "./tables.ts";
 
 const ROWS_PER_READ = 1000;

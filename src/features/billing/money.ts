@@ -11,15 +11,23 @@ const CURRENCIES_BY_DECIMALS: [number, string][] = [
 export const decimalsOf = (currency: string): number =>
   CURRENCIES_BY_DECIMALS.find(([, codes]) => codes.includes(currency))?.[0] ?? 2;
 
+const powersOfTen: bigint[] = [];
+
+/** Pricing asks for the same few over and over. */
+function tenTo(power: number): bigint {
+  powersOfTen[power] ??= 10n ** BigInt(power);
+  return powersOfTen[power];
+}
+
 /** A decimal that is not negative, as a fraction. */
 export function fractionOf(decimal: string): [numerator: bigint, denominator: bigint] {
   const [whole, fraction = ""] = decimal.split(".");
-  return [BigInt(whole + fraction), 10n ** BigInt(fraction.length)];
+  return [BigInt(whole + fraction), tenTo(fraction.length)];
 }
 
 /** Rounds half up, and writes all the decimals. */
 function quotient(dividend: bigint, divisor: bigint, decimals: number): string {
-  const scaled = (2n * dividend * 10n ** BigInt(decimals) + divisor) / (2n * divisor);
+  const scaled = (2n * dividend * tenTo(decimals) + divisor) / (2n * divisor);
   const digits = String(scaled).padStart(decimals + 1, "0");
   return decimals === 0 ? digits : `${digits.slice(0, -decimals)}.${digits.slice(-decimals)}`;
 }

@@ -8,8 +8,9 @@ import { type Line, USAGE_ITEMS, usageEntries } from "./lines.ts";
 import { differenceOf, sumOf } from "./money.ts";
 import { usageByDay } from "./month-usage.ts";
 import type { Preview } from "./price-schemas.ts";
+import type { Bill } from "./pricing.ts";
 import { type Payer, usagePieces } from "./queries.ts";
-import { type Bill, readBills } from "./statements.ts";
+import { readBills } from "./statements.ts";
 import { readTariffs, type Tariff } from "./tariff.ts";
 
 /** The terms that need each version's size or age, with the usage that is metered for them. */

@@ -3,7 +3,9 @@ import { MINUTE_MS, rfc3339 } from "../../base/time.ts";
 import type { Session } from "../../kernel/db/database.ts";
 import type { Calendar } from "./calendar.ts";
 import { sumOf } from "./money.ts";
-import { type CurrencyBill, everyBill } from "./statements.ts";
+import type { CurrencyBill } from "./pricing.ts";
+import { listPayers } from "./queries.ts";
+import { everyBill, FIRST_PLACE } from "./statements.ts";
 
 /** A sum of more statements than this is kept for a minute. */
 const CHEAP_STATEMENTS = 200;
@@ -13,7 +15,8 @@ type Total = Omit<CurrencyBill, "lines">;
 async function addUp(session: Session, calendar: Calendar, month: number) {
   const totals = new Map<string, Total>();
   let [statements, unpricedStatements] = [0, 0];
-  for await (const statement of everyBill(session, calendar, month)) {
+  // A sum needs no particular order, and this one has an index.
+  for await (const statement of everyBill(session, calendar, month, FIRST_PLACE, listPayers)) {
     statements += 1;
     if (statement.unpriced) unpricedStatements += 1;
     for (const { currency, total, projectedTotal } of [statement, ...statement.otherCurrencies]) {

@@ -1,4 +1,3 @@
-import { setImmediate as yieldTurn } from "node:timers/promises";
 import { allOf, containing } from "../db/conditions.ts";
 import { type Session, select } from "../db/database.ts";
 import { SERVICE_ID } from "../scopes.ts";
@@ -7,7 +6,7 @@ import { auditTable } from "./rows.ts";
 
 export type AuditPlace = [atMs: number, tenantId: string, number: number];
 
-/** SQLite reads on the thread that serves HTTP, so no statement may look through more rows than this. */
+/** Other reads take their turns between statements, so none may look through more rows than this. */
 export const STRETCH_ROWS = 2000;
 
 export interface AuditSearch {
@@ -52,7 +51,7 @@ export async function listAudit(
   // It comes first in each clause, or SQLite would take `at_ms > 0` for the end of its search.
   const within = `${PLACE} < (?, ?, ?) and ${PLACE} >= (?, ?, ?)`;
   const found: AuditEntry[] = [];
-  for (let from: AuditPlace | undefined = before; from && found.length < limit; await yieldTurn()) {
+  for (let from: AuditPlace | undefined = before; from && found.length < limit; ) {
     const [to] = (await session.query(
       `select at_ms, tenant_id, number from audit where ${within} and at_ms > 0 ${NEWEST_FIRST} limit 1 offset ${STRETCH_ROWS - 1}`,
       [...from, ...oldest],

@@ -2,8 +2,8 @@
 // of prices nor its sums of usage, and uses none of its code.
 import assert from "node:assert/strict";
 import { DAY_MS, dayOf, formatMonth, monthOf, startOfMonthMs } from "../../../../src/base/time.ts";
+import type { Bill } from "../../../../src/features/billing/pricing.ts";
 import type { OneOff, Repricing } from "../../../../src/features/billing/rows.ts";
-import type { Bill } from "../../../../src/features/billing/statements.ts";
 import { SERVICE_ID } from "../../../../src/kernel/scopes.ts";
 import type { Prices, Rate } from "../../../../src/ledger/rows/prices.ts";
 import type { Plan, Tenant } from "../../../../src/ledger/rows.ts";
