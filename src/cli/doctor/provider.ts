@@ -4,7 +4,7 @@ import { gzipSync } from "node:zlib";
 import { codeOf } from "../../base/errors.ts";
 import type { Pairs } from "../../base/sigv4.ts";
 import { renderElements } from "../../base/xml.ts";
-import { oldVersionsOf } from "../../content/stores/deleter.ts";
+import { versionsOf } from "../../content/stores/deleter.ts";
 import { compareKeys, decoderOf, listObjects } from "../../content/stores/list-page.ts";
 import { listUploads } from "../../content/stores/list-uploads.ts";
 import type { S3Store } from "../../content/stores/s3.ts";
@@ -213,10 +213,11 @@ export class ProviderProbe {
       () => false,
       (error) => faultOf(error)?.isDeleteMarker === true,
     );
-    const versions = await oldVersionsOf(this.#client, key).catch((error) =>
+    const versions = await versionsOf(this.#client, key).catch((error) =>
       isRefusal(error) ? [] : Promise.reject(error),
     );
-    if (!isHidden && versions.length === 0) return ok("A deleted blob leaves no version behind.");
+    if (!isHidden && versions.length === 0) 
+      return ok(`A deleted blob leaves no version behind.${this.#client.isGcs ? " Soft delete cannot be seen from here: see that it is off." : ""}`);
     return warning(
       "The bucket keeps the old version of a deleted blob, so its bytes stay on your bill, even after a purge.",
       "Unless a lifecycle rule expires old versions, remove any retention, and allow these credentials s3:ListBucketVersions and s3:DeleteObjectVersion.",

@@ -27,12 +27,12 @@ interface Outcome {
   hidden: string[];
 }
 
-/** The versions and markers of a deleted key. A live version was written since, and is left out. */
-export async function oldVersionsOf(client: S3Client, key: string): Promise<ListedObject[]> {
+/** The versions and delete markers of one key. */
+export async function versionsOf(client: S3Client, key: string): Promise<ListedObject[]> {
   const versions: ListedObject[] = [];
   for (let range: KeyRange | undefined = { after: "" }; range; ) {
     const { objects, rest } = await listPage(client, { prefix: key, versions: true }, range);
-    versions.push(...objects.filter((one) => one.key === key && (one.isDeleteMarker || !one.isLatest)));
+    versions.push(...objects.filter((one) => one.key === key));
     range = rest?.after === key && rest.marker !== range.marker ? rest : undefined;
   }
   return versions;
@@ -42,41 +42,49 @@ export async function oldVersionsOf(client: S3Client, key: string): Promise<List
 export class Deleter {
   batchKeys = MAX_BATCH_KEYS;
   #deletesSingly = false;
-  #gcsKeepsVersions: boolean | undefined;
+  #keepsVersions: boolean | undefined;
 
   constructor(private readonly client: S3Client) {}
 
   /** Returns the error code of each key that is worth another try. A missing key counts as deleted. */
   async delete(keys: string[]): Promise<Map<string, string>> {
-    const { refused, hidden } = await this.#remove(keys.map((key) => ({ key })));
-    const versioned = (await this.#hidesSilently()) ? keys.filter((key) => !refused.has(key)) : hidden;
-    const versions = await this.#oldVersionsOf(versioned);
-    const kept = (await this.#remove(versions.filter(({ isDeleteMarker }) => !isDeleteMarker))).refused;
-    // Without its marker, a version that was kept would be current again.
-    await this.#remove(versions.filter(({ key, isDeleteMarker }) => isDeleteMarker && !kept.has(key)));
-    for (const [key, code] of kept) if (PASSING_CODES.test(code)) refused.set(key, code);
+    if (this.client.isGcs) this.#keepsVersions ??= await this.#isVersioningOn();
+    // Versions go first where they are expected, since no listing would show a key that a failure had left hidden.
+    const first = await this.#removeVersions(this.#keepsVersions ? keys : []);
+    const left = keys.filter((key) => !first.gone.has(key) && !PASSING_CODES.test(first.kept.get(key) ?? ""));
+    const { refused, hidden } = await this.#remove(left.map((key) => ({ key })));
+    if (hidden.length > 0) this.#keepsVersions = true;
+    const second = await this.#removeVersions(hidden.filter((key) => !first.kept.has(key)));
+    for (const [key, code] of [...first.kept, ...second.kept]) if (PASSING_CODES.test(code)) refused.set(key, code);
     return refused;
   }
 
-  /** None, if the credentials may not list versions. `doctor` warns of that. */
-  async #oldVersionsOf([first, ...others]: string[]): Promise<ListedObject[]> {
-    if (first === undefined) return [];
-    const list = (key: string) => oldVersionsOf(this.client, key);
-    const sample = await list(first).catch(unlessRefused);
-    return sample ? [sample, ...(await pMap(others, list, { concurrency: PARALLEL_REQUESTS }))].flat() : [];
+  /** `kept` has an error code for each key with a version that stays. A key that had none is in neither result. */
+  async #removeVersions(keys: string[]): Promise<{ gone: Set<string>; kept: Map<string, string> }> {
+    const list = (key: string) => versionsOf(this.client, key);
+    let versions: ListedObject[];
+    try {
+      // One goes ahead, so that credentials which may not list versions cost one request. `doctor` warns of those.
+      const ahead = await pMap(keys.slice(0, 1), list);
+      versions = [...ahead, ...(await pMap(keys.slice(1), list, { concurrency: PARALLEL_REQUESTS }))].flat();
+    } catch (error) {
+      if (!isRefusal(error)) throw error;
+      return { gone: new Set(), kept: new Map(keys.map((key) => [key, codeOf(error)])) };
+    }
+    const kept = (await this.#remove(versions.filter(({ isDeleteMarker }) => !isDeleteMarker))).refused;
+    const emptied = versions.filter(({ key }) => !kept.has(key));
+    // Without its marker, a version that was kept would be current again.
+    await this.#remove(emptied.filter(({ isDeleteMarker }) => isDeleteMarker));
+    return { gone: new Set(emptied.map(({ key }) => key)), kept };
   }
 
-  /** GCS keeps a deleted version without a delete marker, so its reply does not tell. */
-  async #hidesSilently(): Promise<boolean> {
-    if (!this.client.isGcs) return false;
-    this.#gcsKeepsVersions ??= await this.client
-      .sendForXml({ method: "GET", query: [["versioning", ""]] }, "VersioningConfiguration")
+  /** GCS keeps a deleted version without a delete marker, so its reply to a deletion does not tell. */
+  #isVersioningOn(): Promise<boolean> {
+    return this.client.sendForXml({ method: "GET", query: [["versioning", ""]] }, "VersioningConfiguration").then(
+      (setting) => setting.text("Status") === "Enabled",
       // A key that may use only objects cannot read the setting, but can list versions.
-      .then(
-        (setting) => setting.text("Status") === "Enabled",
-        (error) => unlessRefused(error) ?? true,
-      );
-    return this.#gcsKeepsVersions;
+      (error) => isRefusal(error) || Promise.reject(error),
+    );
   }
 
   /** Either all of `targets` name a version, or none does. */
@@ -140,8 +148,3 @@ export class Deleter {
 }
 
 const isGone = (code: string) => code === "NoSuchKey" || code === "NoSuchVersion";
-
-function unlessRefused(error: unknown): undefined {
-  if (!isRefusal(error)) throw error;
-  return undefined;
-}

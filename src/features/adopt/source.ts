@@ -54,18 +54,25 @@ const unlessRefused = (source: ForeignBucket) => (error: unknown) =>
 export async function refuseSourceExpiry(source: ForeignBucket, prefix: string): Promise<void> {
   const [query, root] = SETTINGS["lifecycle rules"];
   const rules = (await source.setting(query, root).catch(unlessRefused(source)))?.all("Rule") ?? [];
+  const overlaps = (covered: string) => covered.startsWith(prefix) || prefix.startsWith(covered);
   const rule = rules.find((rule) => {
+    // GCS has a form of its own, with any number of prefixes.
+    if (rule.all("Action")[0]?.all("Delete").length) {
+      const prefixes = rule.all("Condition")[0]?.all("MatchesPrefix")[0]?.all("Prefix") ?? [];
+      return prefixes.length === 0 || prefixes.some(({ content }) => overlaps(content));
+    }
     const [filter = rule] = rule.all("Filter");
     const covered = (filter.all("And")[0] ?? filter).text("Prefix") ?? "";
     const expires =
       rule.all("NoncurrentVersionExpiration").length > 0 ||
       rule.all("Expiration").some((expiration) => expiration.all("Days", "Date").length > 0);
-    return rule.text("Status") === "Enabled" && expires && (covered.startsWith(prefix) || prefix.startsWith(covered));
+    return rule.text("Status") === "Enabled" && expires && overlaps(covered);
   });
   if (!rule) return;
+  const name = rule.text("ID") ? `the lifecycle rule "${rule.text("ID")}"` : "a lifecycle rule";
   throw new PlimsollError(
     "InvalidRequest",
-    `s3://${source.access.bucket} has the lifecycle rule "${rule.text("ID") ?? ""}", which would delete adopted objects while Plimsoll still lists and bills them. Disable it there, and set it on the new bucket once they are adopted.`,
+    `s3://${source.access.bucket} has ${name}, which would delete adopted objects while Plimsoll still lists and bills them. Disable it there, and set it on the new bucket once they are adopted.`,
   );
 }
 

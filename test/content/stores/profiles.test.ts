@@ -122,7 +122,7 @@ describe.for(NAMES)("%s", (name) => {
 });
 
 test.for(["r2", "gcs", "minio", "tencent"] as const)("a bucket on %s is scanned, adopted and read", async (name) => {
-  const { bucket, s3, access, scan, billed } = await setUp(name);
+  const { bucket, s3, access, scan, billed, proxy } = await setUp(name);
   const isVersioned = name === "gcs";
   // On GCS these versions span two pages.
   for (let count = 1; count <= 12; count++) await bucket.put("old/acme/often", `version ${count}`);
@@ -135,7 +135,14 @@ test.for(["r2", "gcs", "minio", "tencent"] as const)("a bucket on %s is scanned,
 
   const gateway = await startGateway("sqlite");
   const files = bucketOn((await gateway.tenant("acme", "files")).s3, "files");
-  await gateway.admin.adoptions.adopt({ bucket: "files", source: { ...access, prefix: "old/acme/" } });
+  const adopt = () => gateway.admin.adoptions.adopt({ bucket: "files", source: { ...access, prefix: "old/acme/" } });
+  if (name === "gcs") {
+    const rule = "<Rule><Action><Delete/></Action><Condition><Age>30</Age></Condition></Rule>";
+    proxy.fault = when(({ url }) => url!.includes("lifecycle"), answer(200, `<LifecycleConfiguration>${rule}</LifecycleConfiguration>`));
+    await expect(adopt()).rejects.toThrow("would delete adopted objects");
+    proxy.fault = undefined;
+  }
+  await adopt();
   expect([await files.keys(), await files.read("often")]).toEqual([["often", "zipped"], "version 12"]);
   expect(await files.head("zipped")).toMatchObject({ ContentEncoding: "gzip", ContentLength: ZIPPED.length });
   expect(await bytesAt(files.s3, "files", "zipped")).toEqual(ZIPPED);
@@ -179,18 +186,19 @@ test("R2 gets fewer keys at once after it fails a large deletion", async () => {
 });
 
 test("a version that may not be deleted stays hidden, and one that fails for now is tried again", async () => {
-  const { settings, proxy, billed, direct, troubles } = await setUp("b2");
+  const { settings, proxy, billed, bucket, direct, troubles } = await setUp("b2");
   const store = await storeOf(settings);
-  const onSecondPost = (fault: Fault, posts = 0) => when(({ method }) => method === "POST" && ++posts === 2, fault);
+  const onPost = (nth: number, fault: Fault, posts = 0) => when(({ method }) => method === "POST" && ++posts === nth, fault);
   const failing = (code: string) =>
     answer(200, `<DeleteResult><Error><Key>inner/t/a</Key><Code>${code}</Code></Error></DeleteResult>`);
   const denied = answer(403, errorXml("AccessDenied"));
   for (const text of ["first", "replayed"]) await store.put("t/a", Buffer.from(text), text.length);
 
   for (const [fault, codes] of [
-    [onSecondPost(denied), []],
-    [onSecondPost(failing("AccessDenied")), []],
-    [onSecondPost(failing("InternalError")), ["InternalError"]],
+    // The first deletion is a plain one, whose marker shows that the bucket has versions.
+[onPost(2, denied), []],
+    [onPost(1, failing("AccessDenied")), []],
+    [onPost(1, failing("InternalError")), ["InternalError"]],
     [when(({ url }) => url!.includes("versions"), denied), []],
   ] as const) {
     proxy.fault = fault;
@@ -200,8 +208,8 @@ test("a version that may not be deleted stays hidden, and one that fails for now
   expect((await troubles())["store versions"]).toMatch(/^warning.*s3:DeleteObjectVersion/);
 
   proxy.fault = undefined;
-  await store.delete(["t/a"]);
-  expect(await billed("inner/t/")).toEqual([]);
+  await store.delete(["t/a", "t/none"]);
+  expect(await bucket.history().then((all) => all.filter(({ Key }) => Key!.startsWith("inner/t/")))).toEqual([]);
 });
 
 test("doctor finds what an untried provider gets wrong", async () => {

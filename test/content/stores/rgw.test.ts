@@ -163,6 +163,19 @@ describe.skipIf(lacks("radosgw"))("on Ceph RGW", () => {
     await expect(start(`s3://${Bucket}/a/b`)).rejects.toThrow(`lies inside s3://${Bucket}/,`);
   });
 
+  test("a bucket with versioning is left with no version or marker of what was deleted", async () => {
+    const { Bucket, client, settings } = await newBucket();
+    await client.putBucketVersioning({ Bucket, VersioningConfiguration: { Status: "Enabled" } });
+    const store = await storeOf(settings);
+    for (const key of ["t/a", "t/a", "t/ab", "t/b", "t/b"]) await store.put(key, Buffer.from("x"), 1);
+
+    // The first deletion finds out that there are versions, and the second expects them.
+    for (const keys of [["t/a"], ["t/b", "t/none"]]) expect(await store.delete(keys)).toEqual(new Map());
+
+    const { Versions, DeleteMarkers } = await client.listObjectVersions({ Bucket });
+    expect([Versions!.map(({ Key }) => Key), DeleteMarkers]).toEqual([["in front/of+it/t/ab"], undefined]);
+  });
+
   test("doctor passes it, and warns of CORS until the bucket has a rule for the site", async () => {
     const { Bucket, client, settings } = await newBucket();
     const given = await newDeployment("sqlite", settings);
