@@ -90,6 +90,8 @@ export async function startPlimsoll(name: string, settings: Given = {}, wrapper?
     dataDir,
     pid,
     stop,
+    /** Another process on the same PostgreSQL database and store. */
+    startReplica: () => serve({ dataDir, ...settings }),
     restart: (changed: Given) => stop().then(() => serve({ dataDir, ...settings, ...changed })),
     async settle() {
       // On PostgreSQL garbage waits a quarter of an hour, which is after the run.

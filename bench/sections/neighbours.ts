@@ -1,8 +1,10 @@
 import { fork } from "node:child_process";
 import { once } from "node:events";
 import { setTimeout as wait } from "node:timers/promises";
+import { lacks } from "../../test/support/programs.ts";
+import { FROZEN_REPLICA, replicaThatFreezes } from "../neighbours/frozen-replica.ts";
 import { figure, median, printTable } from "../compare.ts";
-import type { Target } from "../load.ts";
+import { MiB, type Target } from "../load.ts";
 import { fillBusyTenant } from "../neighbours/busy-tenant.ts";
 import { send } from "../neighbours/flood.ts";
 import { portalFloods } from "../neighbours/portal-floods.ts";
@@ -49,8 +51,15 @@ export async function neighbours(): Promise<void> {
     await flood.before?.();
     const result = { name: flood.name, ...(await timeBeside(() => send(flood))) };
     await flood.after?.();
-    console.error(`  ${flood.name}: ${figure(result.worstMs)} ms at worst`);
+    console.error(`  ${flood.name}: ${figure(result.worstMs)} ms at worst, after ${result.replies}`);
     results.push(result);
+  }
+
+  const peakMiB = (await server.peakMemoryBytes()) / MiB;
+  await server.stop();
+  if (CHOSEN.test(FROZEN_REPLICA) && !lacks("initdb")) {
+    const { healthy, flood } = await replicaThatFreezes();
+    results.push({ name: FROZEN_REPLICA, ...(await startQuietTenant(healthy)(flood)) });
   }
 
   printTable(
@@ -64,6 +73,6 @@ export async function neighbours(): Promise<void> {
   );
   console.log(
     `\n${missed.length} of ${results.length - 1} floods miss a median of ${WANTED_MEDIAN_MS} ms or a worst of ${WANTED_WORST_MS} ms.`,
-    `Peak resident MiB: ${figure((await server.peakMemoryBytes()) / 2 ** 20)}.`,
+    `Peak resident MiB: ${figure(peakMiB)}.`,
   );
 }

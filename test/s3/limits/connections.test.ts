@@ -84,6 +84,45 @@ test("the large shares of memory go to a few at a time, and come back", async ()
   expect(await blobsAddedBy(true)).toBe(5);
 });
 
+test("transfers that stall give their large blocks back, and then go on with the right bytes", async () => {
+  const { s3, raw, server, read } = await setUp();
+  const file = randomBytes(24 * MiB);
+  await s3.putObject({ ...OBJECT, Body: file });
+  const [key] = await blobsIn(server.store);
+  /** How many of 32 new reads get large blocks. */
+  async function largeReads(): Promise<number> {
+    const streams = await Promise.all(Array.from({ length: 32 }, () => server.store.get(key!)));
+    const firsts = await Promise.all(streams.map((stream) => stream[Symbol.asyncIterator]().next()));
+    for (const stream of streams) stream.destroy();
+    return firsts.filter(({ value }) => value.length === 512 * KiB).length;
+  }
+  const many = <Result>(begin: (index: number) => Promise<Result>) =>
+    Promise.all(Array.from({ length: 64 }, (_, index) => begin(index)));
+
+  // Half of the uploads stop at the end of a block.
+  const sent = file.subarray(0, 2 * MiB);
+  const stopOf = (index: number) => (index % 2 === 0 ? 512 * KiB : 700_000);
+  const uploads = await many(async (index) => {
+    const headers = { "content-length": `${sent.length}`, "x-amz-server-side-encryption": "AES256" };
+    const wire = await raw.begin(`PUT /files/stalled-${index}`, headers);
+    await wire.write(sent.subarray(0, stopOf(index)));
+    return wire;
+  });
+  await expect.poll(async () => (await blobsIn(server.store)).length, PATIENTLY).toBe(65);
+  await expect.poll(largeReads, PATIENTLY).toBe(32);
+  for (const index of [0, 1]) {
+    await uploads[index]!.write(sent.subarray(stopOf(index)));
+    expect((await uploads[index]!.reply()).status).toBe(200);
+    expect(etagOf(await read({ Key: `stalled-${index}` }))).toBe(etagOf(sent));
+  }
+
+  const downloads = await many(() => raw.begin(`GET /files/${OBJECT.Key}`, { range: "bytes=1000-" }));
+  await Promise.all(downloads.map((wire) => wire.replyBegun()));
+  await expect.poll(largeReads, PATIENTLY).toBe(32);
+  // Only 32 can have kept their sources open, and which those are is not known.
+  for (const wire of downloads.slice(-33)) expect((await wire.reply()).body.equals(file.subarray(1000))).toBe(true);
+});
+
 test("a body that trickles is refused, and one that is only slow is not", async () => {
   const gateway = await setUp();
   const realNow = performance.now.bind(performance);
