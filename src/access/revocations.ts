@@ -40,6 +40,8 @@ export async function* savedRevocations(store: BlobStore): AsyncIterable<string[
 }
 
 export class Revocations {
+  /** Requests that revoke at once each find all of the names. They share one write of each. */
+  readonly #puts = new Map<string, Promise<unknown>>();
   /** If the database goes back while the store is down, this is the only copy. */
   readonly unsaved = new Set<string>();
 
@@ -61,11 +63,20 @@ export class Revocations {
     const names = await unsavedRevocations(this.db.reader, BATCH);
     if (names.length === 0) return false;
     for (const name of names) this.unsaved.add(name);
-    const put = (name: string) => this.store.putIfAbsent(FOLDER + entryOf(name), Buffer.from("\n"));
-    await pMap(names, put, { concurrency: PARALLEL_PUTS });
-    for (const name of names) this.unsaved.delete(name);
-    await this.db.committer.submit("confirmRevocations", SERVICE_ID, { names }, UNHURRIED);
+    try {
+      await pMap(names, (name) => this.#put(name), { concurrency: PARALLEL_PUTS });
+      for (const name of names) this.unsaved.delete(name);
+      await this.db.committer.submit("confirmRevocations", SERVICE_ID, { names }, UNHURRIED);
+    } finally {
+      for (const name of names) this.#puts.delete(name);
+    }
     return names.length === BATCH;
+  }
+
+  #put(name: string): Promise<unknown> {
+    const put = this.#puts.get(name) ?? this.store.putIfAbsent(FOLDER + entryOf(name), Buffer.from("\n"));
+    this.#puts.set(name, put);
+    return put;
   }
 }
 

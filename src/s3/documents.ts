@@ -14,11 +14,8 @@ const MAX_XML_BYTES = 4 * 2 ** 20;
 const UNCOUNTED_BYTES = 64 * 1024;
 const MAX_HELD_BYTES_PER_TENANT = 16 * 2 ** 20;
 const MAX_HELD_BYTES = 256 * 2 ** 20;
-/**
- * A longer document is parsed on a worker thread, since it would block the HTTP thread for longer than starting one
- * takes.
- */
-const PARSED_HERE_BYTES = 128 * 1024;
+/** A longer document may take over 5 ms, and so is parsed on a worker thread. */
+const PARSED_HERE_BYTES = 32 * 1024;
 
 /** A tenant keeps at most one thread busy, so that another finds one free. */
 const parsers = new FairLimiter(2, 1);
@@ -56,12 +53,12 @@ async function read(tenantId: string, payload: Payload): Promise<XmlNode> {
   return inSlice(tenantId, () => new XmlNode(JSON.parse(json)));
 }
 
-/** The thread ends with its one document, which gives back all the memory that the parser took. */
+/** The thread ends once it has been idle for a while, which gives back all the memory that the parser took. */
 async function parseOnThread(bytes: Buffer): Promise<string> {
   const thread = new Thread<XmlThreadApi>("s3/xml-thread.js");
   try {
     return await thread.call("parse", [bytes], [bytes.buffer as ArrayBuffer]);
   } finally {
-    await thread.stop();
+    thread.release();
   }
 }

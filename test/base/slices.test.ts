@@ -54,7 +54,11 @@ test("after a long step a tenant waits as long again, and a step's error is its 
 });
 
 test("a document is the same when it is rendered in slices", async () => {
-  for (const root of ["", "a<b", { One: 1, None: null, Many: [{ Key: "&" }, undefined, "b"], "": [{ A: 1 }, { B: 2 }] }])
+  for (const root of [
+    "",
+    "a<b",
+    { One: 1, None: null, Many: [{ Key: "&" }, undefined, "b"], "": [{ A: 1 }, { B: 2 }] },
+  ])
     expect(await renderInSlices("tenant", { Root: root })).toBe(renderElements({ Root: root }));
 });
 

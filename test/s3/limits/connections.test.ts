@@ -86,7 +86,7 @@ test("the large shares of memory go to a few at a time, and come back", async ()
 
 test("transfers that stall give their large blocks back, and then go on with the right bytes", async () => {
   const { s3, raw, server, read } = await setUp();
-  const file = randomBytes(24 * MiB);
+  const file = randomBytes(10 * MiB);
   await s3.putObject({ ...OBJECT, Body: file });
   const [key] = await blobsIn(server.store);
   /** How many of 32 new reads get large blocks. */
