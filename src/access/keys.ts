@@ -1,4 +1,5 @@
 // What commands need to know of S3 keys.
+import { OPERATOR_ROWS } from "../kernel/db/table.ts";
 import type { Loader } from "../kernel/loader.ts";
 import { Topic } from "../kernel/topics.ts";
 import type { Txn } from "../ledger/command.ts";
@@ -7,7 +8,7 @@ import type { AccessKey } from "./rows.ts";
 import { accessKeysTable } from "./tables.ts";
 
 export const accessKeyById = accessKeysTable.by(["accessKeyId"]);
-export const accessKeysOfTenant = accessKeysTable.by(["tenantId"]);
+export const accessKeysOfTenant = accessKeysTable.by(["tenantId"]).atMost(OPERATOR_ROWS);
 
 export const keyRevoked = new Topic<Txn, AccessKey>();
 

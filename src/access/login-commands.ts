@@ -3,7 +3,10 @@ import { type Context, plainCommand } from "../kernel/command.ts";
 import type { Login } from "./rows.ts";
 import { loginsTable } from "./tables.ts";
 
-const loginsOfCredential = loginsTable.by(["credentialSha256"]);
+/** Above any `maxLogins`. */
+const MAX_LOGINS = 1000;
+
+const loginsOfCredential = loginsTable.by(["credentialSha256"]).atMost(MAX_LOGINS);
 
 /** Ends the credential's oldest logins, so that it has at most `maxLogins` with this one. */
 export const startLogin = plainCommand(

@@ -22,7 +22,7 @@ declare module "../kernel/jobs/job.ts" {
 }
 
 const READER_RECHECK_MS = 5000;
-/** Each multipart object may have 10,000 parts, and a turn splits its objects in one transaction. */
+/** Each split makes records for a page of parts. */
 const SPLITS_PER_TURN = 8;
 
 /** Deletes released blobs, once their readers are done or sooner if their tenant's backlog is filling. */

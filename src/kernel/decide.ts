@@ -11,7 +11,10 @@ import { Refusal } from "./refusal.ts";
 import { newRows } from "./row-set.ts";
 import { plainScopes, type ScopeKind } from "./scopes.ts";
 
-export const tasksOfScope = tasksTable.by(["tenantId"]);
+/** A scope has one task for each job, and there are fewer jobs than this. */
+const MAX_JOBS = 100;
+
+export const tasksOfScope = tasksTable.by(["tenantId"]).atMost(MAX_JOBS);
 
 export class Batch {
   readonly rows;

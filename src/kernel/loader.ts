@@ -10,6 +10,8 @@ import type { Publisher } from "./topics.ts";
 const MAX_SHARED_US = 2 * BATCH_US;
 const MAX_SHARED_ROWS = MAX_SHARED_US / COST_US.rowLoaded;
 
+const MAX_SELECTED_ROWS = 10_000;
+
 /** What the orders of one batch have asked for. */
 export class Loading {
   keys = new Map<Lookup<unknown, unknown>, { keys: unknown[]; askers: Tally[] }>();
@@ -49,12 +51,15 @@ export class Loading {
           const found = await session.lookUp(lookup, keys, this.isLimited ? MAX_SHARED_ROWS : undefined);
           const rowSet = rows(tableOf(lookup));
           for (const [index, some] of found.entries()) {
+            checkBound(rowSet.table, some, lookup.maxRows);
             this.#charge(askers[index] as Tally, some);
             rowSet.load(some);
+            if (some.length > 1 && some.length === lookup.maxRows) rowSet.noteCutShort(lookup, keys[index]);
           }
         }),
         ...queries.map(async ([table, clause, asker]) => {
           const found = await select(session, table, clause.sql, clause.params);
+          checkBound(table, found, MAX_SELECTED_ROWS);
           this.#charge(asker, found);
           rows(table).loadSelected(clause, found);
         }),
@@ -69,6 +74,12 @@ export class Loading {
     asker.costUs += costUs;
     this.costUs += costUs;
   }
+}
+
+/** A load without a bound would let one tenant's rows hold up every other tenant. */
+function checkBound({ table }: Table<unknown>, found: unknown[], maxRows: number): void {
+  if (found.length > maxRows)
+    throw new Error(`A command loaded ${found.length} rows of ${table} at once, where it may load ${maxRows}.`);
 }
 
 const tableOf = <Row, Key>(lookup: Lookup<Row, Key>) => lookup.view as Table<Row>;
@@ -92,7 +103,7 @@ export class Loader implements Publisher, Tally {
     return this.batch.rows;
   }
 
-  /** `lookup` must select whole rows. */
+  /** `lookup` must select whole rows, and be unique or state its bound. */
   find<Row, Key>(lookup: Lookup<Row, Key>, key: NoInfer<Key>): void {
     if (!this.rows(tableOf(lookup)).noteLookup(lookup, key)) return;
     const { keys } = this.batch;
@@ -102,7 +113,7 @@ export class Loader implements Publisher, Tally {
     asked.askers.push(this);
   }
 
-  /** For rows that no lookup can find. `clause` is all that follows the table's name. */
+  /** For rows that no lookup can find. `clause` is all that follows the table's name, and must bound them. */
   select<Row>(table: Table<Row>, clause: Sql): void {
     this.batch.queries.push([table as Table<unknown>, clause, this]);
   }

@@ -43,6 +43,7 @@ export class RowSet<Row> {
   readonly #deleted = new Map<Node<Row>, Partial<Row>>();
   /** The keys asked of each lookup that finds only some of the rows under a prefix of the primary key. */
   readonly #asked = new Map<object, Set<string>>();
+  #cutShort: Map<object, Set<string>> | undefined;
   /** What each `loader.select` found. */
   #selected: Map<Sql, Node<Row>[]> | undefined;
 
@@ -64,6 +65,16 @@ export class RowSet<Row> {
   /** Those of them that were loaded, for a caller that has asked for only some. */
   someUnder(...prefix: KeyPart[]): Row[] {
     return this.#find(prefix, "some")?.collect() ?? [];
+  }
+
+  /** Whether a lookup found as many rows as its limit, so that the database may have more. */
+  isCutShort<Key>(lookup: Lookup<Row, Key>, key: NoInfer<Key>): boolean {
+    return this.#cutShort?.get(lookup)?.has(lookup.valuesOf(key).join("/")) ?? false;
+  }
+
+  noteCutShort<Key>(lookup: Lookup<Row, Key>, key: Key): void {
+    this.#cutShort ??= new Map();
+    this.#cutShort.set(lookup, (this.#cutShort.get(lookup) ?? new Set<string>()).add(lookup.valuesOf(key).join("/")));
   }
 
   /** Every row that is in memory. */

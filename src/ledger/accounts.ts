@@ -1,7 +1,8 @@
 import { Refusal } from "../kernel/refusal.ts";
 import type { Txn } from "./command.ts";
 import { addTo, chargedBytes, chargedObjects, countersOf } from "./counters.ts";
-import { foldersCovering, isCounted, ruleOf, saveFolder } from "./folders.ts";
+import { countedFrom, foldersCovering, isCounted, ruleOf, saveFolder } from "./folders.ts";
+import { holdings } from "./holdings.ts";
 import { assertCounters } from "./invariants.ts";
 import { lockedAt } from "./lock-summary.ts";
 import { lockTimeMs } from "./locks.ts";
@@ -11,7 +12,7 @@ import { boostOf, bucketLimits, folderLimits, tenantLimits } from "./plans.ts";
 import type { FolderQuota } from "./quotas.ts";
 import { limitsByName } from "./quotas.ts";
 import type { Folder } from "./rows/folders.ts";
-import type { Bucket, Counters, Kind, Tenant } from "./rows.ts";
+import type { Bucket, Counters, Kind, Tenant, Version } from "./rows.ts";
 import { bucketsTable, metersTable, tenantsTable } from "./tables.ts";
 
 export const findBucket = (txn: Txn, bucketId: string): Bucket | undefined =>
@@ -32,6 +33,16 @@ export function post(txn: Txn, bucket: Bucket, key: string, change: Partial<Coun
   for (const folder of foldersCovering(txn.rows, bucket, key)) {
     if (!isCounted(folder, key)) continue;
     postTo(txn, folder, change);
+    saveFolder(txn.rows, folder);
+  }
+}
+
+/** Called as a version enters or leaves its key's history, for the folders that have counted only part of that key. */
+export function postToPartlyCounted(txn: Txn, bucket: Bucket, version: Version, change: "added" | "removed"): void {
+  if (!bucket.folderIndex) return;
+  for (const folder of foldersCovering(txn.rows, bucket, version.key)) {
+    if (version.position < countedFrom(folder, version.key)) continue;
+    postTo(txn, folder, holdings.history[change](version));
     saveFolder(txn.rows, folder);
   }
 }

@@ -2,9 +2,12 @@
 // most the present size of what it replaces, and at most what was granted at admission. PUTs in flight to one key
 // replace each other too, so together they are charged for the largest.
 
+import { Refusal } from "../kernel/refusal.ts";
 import type { Rows } from "../kernel/row-set.ts";
 import { post } from "./accounts.ts";
 import type { Txn } from "./command.ts";
+import { MAX_REVISED_CREDITS } from "./limits.ts";
+import { find } from "./lookups.ts";
 import type { Bucket, Reservation, Upload, Versioning } from "./rows.ts";
 import { bucketsTable, reservationsTable, uploadsTable } from "./tables.ts";
 import { replaceable } from "./versions.ts";
@@ -62,16 +65,20 @@ export const uploadBytes = (txn: Txn, upload: Upload): number =>
 
 /** Of the multipart uploads to one key, only this one has credit. */
 export const creditHolder = (txn: Txn, bucket: Bucket, key: string): Upload | undefined =>
-  uploadsAt(txn, bucket, key).find((upload) => upload.grantedBytes > 0);
+  txn
+    .rows(uploadsTable)
+    .someUnder(bucket.tenantId, bucket.bucketId, key)
+    .find((upload) => upload.grantedBytes > 0);
 
-/** The keys of a bucket at which something unfinished was granted credit. */
-export function creditedKeys(rows: Rows, { tenantId, bucketId }: Bucket): Set<string> {
-  const unfinished = [
-    ...rows(reservationsTable).under(tenantId, bucketId),
-    ...rows(uploadsTable).under(tenantId, bucketId),
-  ];
-  return new Set(unfinished.filter((row) => row.grantedBytes > 0).map((row) => row.key));
-}
+/** The unfinished writes of a bucket that were granted credit. */
+const creditedIn = (rows: Rows, bucket: Bucket): (Reservation | Upload)[] =>
+  [
+    ...rows(reservationsTable).matching(find.creditedReservations, bucket),
+    ...rows(uploadsTable).matching(find.creditedUploads, bucket),
+  ].filter((row) => row.grantedBytes > 0);
+
+export const creditedKeys = (rows: Rows, bucket: Bucket): Set<string> =>
+  new Set(creditedIn(rows, bucket).map((row) => row.key));
 
 /**
  * Whether an open slot holds the key's credit. Like a multipart upload it outlives a request, and only one such may
@@ -117,9 +124,22 @@ export function refreshCredit(txn: Txn, bucket: Bucket, key: string): void {
   txn.rows(uploadsTable).put(holder);
 }
 
+export const hasTooManyCredited = (rows: Rows, bucket: Bucket): boolean =>
+  rows(reservationsTable).isCutShort(find.creditedReservations, bucket) ||
+  rows(uploadsTable).isCutShort(find.creditedUploads, bucket);
+
+export function checkVersioning({ rows }: Txn, bucket: Bucket, versioning: Versioning): Refusal | undefined {
+  if (bucket.versioning === versioning || !hasTooManyCredited(rows, bucket)) return undefined;
+  return Refusal.saying(
+    "InvalidBucketState",
+    `Versioning cannot change while ${MAX_REVISED_CREDITS} or more overwrites are unfinished. Let some finish, or abort them.`,
+  );
+}
+
 /** Turning versioning on takes all credit away, and suspending it gives back what was granted. */
 export function changeVersioning(txn: Txn, bucket: Bucket, versioning: Versioning): void {
-  bucket.versioning = versioning;
   txn.rows(bucketsTable).put(bucket);
+  if (bucket.versioning === versioning) return;
+  bucket.versioning = versioning;
   for (const key of creditedKeys(txn.rows, bucket)) refreshCredit(txn, bucket, key);
 }

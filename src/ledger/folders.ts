@@ -33,6 +33,18 @@ export const isVoid = (bucket: Indexed | undefined, { ruleId }: Pick<Folder, "ru
 export const isCounted = ({ countedThrough }: Counted, key: string): boolean =>
   countedThrough === null || !comesAfter(key, countedThrough);
 
+/** The position from which the history of a key that is not yet counted is. Every position is below zero. */
+export const countedFrom = ({ countedVersions }: Folder, key: string): number =>
+  countedVersions?.find((one) => one.key === key)?.fromPosition ?? 0;
+
+/** Moves a folder's count on, and forgets the steps within the keys that it passes. */
+export function countThrough(folder: Folder, countedThrough: string | null): Folder {
+  folder.countedThrough = countedThrough;
+  const ahead = folder.countedVersions?.filter(({ key }) => !isCounted(folder, key));
+  folder.countedVersions = ahead?.length ? ahead : null;
+  return folder;
+}
+
 export const emptyFolder = ({ tenantId, bucketId }: Indexed, prefix: string, rule?: FolderRule): Folder => ({
   ...emptyAccount(prefix),
   tenantId,
@@ -43,6 +55,7 @@ export const emptyFolder = ({ tenantId, bucketId }: Indexed, prefix: string, rul
   warnings: null,
   ruleId: rule?.ruleId ?? null,
   countedThrough: rule ? rule.countedThrough : "",
+  countedVersions: null,
 });
 
 /** The account of a prefix, given the row that is stored for it, if any. */
@@ -51,7 +64,7 @@ export function folderOf(bucket: Indexed, prefix: string, stored: Folder | undef
   if (!stored || isVoid(bucket, stored)) return rule && emptyFolder(bucket, prefix, rule);
   // The rule's count covers this folder too, so the folder is counted at least as far as its rule.
   if (rule && stored.countedThrough !== null && isCounted(rule, stored.countedThrough))
-    stored.countedThrough = rule.countedThrough;
+    countThrough(stored, rule.countedThrough);
   return stored;
 }
 
@@ -62,7 +75,8 @@ export const foldersCovering = (rows: Rows, bucket: Indexed, key: string): Folde
   prefixesCovering(bucket, key).flatMap((prefix) => findFolder(rows, bucket, prefix) ?? []);
 
 /** Whether a rule's folder needs no row. */
-export const isIdle = (folder: Folder): boolean => folder.ruleId !== null && folder.boost === null && isEmpty(folder);
+export const isIdle = (folder: Folder): boolean =>
+  folder.ruleId !== null && folder.boost === null && folder.countedVersions === null && isEmpty(folder);
 
 /**
  * An overwrite empties a folder for a moment. So one that remembers its alerts is dropped only at the end of the batch.

@@ -4,8 +4,9 @@ import type { Txn } from "./command.ts";
 import { setFolderLimits } from "./folder-limits.ts";
 import { find } from "./lookups.ts";
 import { bucketQuotaOf, folderQuotaOf, hasLimits } from "./quotas.ts";
+import type { Folder } from "./rows/folders.ts";
 import type { Bucket } from "./rows.ts";
-import { foldersTable, keptLimitsTable } from "./tables.ts";
+import { keptLimitsTable } from "./tables.ts";
 
 export const loadNamedFolders = (loader: Loader, { bucketId }: { bucketId: string }): void =>
   loader.find(find.namedFolders, { tenantId: loader.scopeId, bucketId });
@@ -13,12 +14,9 @@ export const loadNamedFolders = (loader: Loader, { bucketId }: { bucketId: strin
 export const loadKeptLimits = (loader: Loader, { name }: { name: string }): void =>
   loader.find(find.keptLimits, { tenantId: loader.scopeId, name });
 
-export function keepLimits(txn: Txn, bucket: Bucket): void {
+export function keepLimits(txn: Txn, bucket: Bucket, namedFolders: Folder[]): void {
   const rules = (bucket.folderIndex?.rules ?? []).map(({ pattern, limits }) => ({ prefix: pattern, limits }));
-  const named = txn
-    .rows(foldersTable)
-    .matching(find.namedFolders, bucket)
-    .map((folder) => ({ prefix: folder.name, limits: folderQuotaOf(folder) }));
+  const named = namedFolders.map((folder) => ({ prefix: folder.name, limits: folderQuotaOf(folder) }));
   const folders = [...rules, ...named].filter(({ limits }) => hasLimits(limits));
   const quota = bucketQuotaOf(bucket);
   if (hasLimits(quota) || folders.length > 0)

@@ -1,15 +1,18 @@
 // What commands ask for. A bucket's row tells which tables hold nothing of it, so most writes need few statements.
 
-import type { Table } from "../kernel/db/table.ts";
+import { OPERATOR_ROWS, type Table } from "../kernel/db/table.ts";
 import type { Loader } from "../kernel/loader.ts";
-import { creditedKeys } from "./credit.ts";
+import { creditedKeys, hasTooManyCredited } from "./credit.ts";
 import { prefixesCovering } from "./folders.ts";
 import { find, inRange, NEWEST_VERSIONS } from "./lookups.ts";
-import type { KeyRange } from "./prefixes.ts";
-import type { Bucket, KeyRef } from "./rows.ts";
-import { bucketsTable, historyTable, objectsTable, reservationsTable, uploadsTable } from "./tables.ts";
+import { isInRange, type KeyRange } from "./prefixes.ts";
+import type { Bucket, KeyRef, Versioning } from "./rows.ts";
+import { bucketsTable, historyTable, reservationsTable, uploadsTable } from "./tables.ts";
 import { loadingKeyChange } from "./topics.ts";
 import { positionOf } from "./versions.ts";
+
+const ALL_RESERVATIONS = reservationsTable.by(["tenantId", "bucketId"]).atMost(OPERATOR_ROWS);
+const ALL_UPLOADS = uploadsTable.by(["tenantId", "bucketId"]).atMost(OPERATOR_ROWS);
 
 type BucketId = { bucketId: string };
 
@@ -77,46 +80,51 @@ function loadFoldersOver(loader: Loader, bucket: Bucket, rows: KeyRef[]): void {
     for (const { key } of rows) loadFolders(loader, bucket.bucketId, prefixesCovering(bucket, key));
 }
 
-/** All the bucket's reservations, uploads and open slots, and the folders that cover them. */
-export function loadUnfinished(loader: Loader, ref: BucketId): void {
-  withBucket(loader, ref, (bucket) => {
-    const { tenantId, bucketId } = bucket;
-    loader.find(find.reservationsInBucket, bucket);
-    loader.find(find.uploadsInBucket, bucket);
-    if (bucket.openSlots > 0) loader.find(find.slotsInBucket, bucket);
-    loader.next(() => {
-      loadFoldersOver(loader, bucket, loader.rows(reservationsTable).under(tenantId, bucketId));
-      loadFoldersOver(loader, bucket, loader.rows(uploadsTable).under(tenantId, bucketId));
-    });
+/** The reservations, uploads and open slots of a range of keys, and the folders that cover them. */
+export function loadUnfinished(loader: Loader, bucket: Bucket, keyRange: KeyRange): void {
+  const { tenantId, bucketId } = bucket;
+  const { rows } = loader;
+  const tables = [reservationsTable, uploadsTable] as Table<KeyRef>[];
+  for (const table of tables) loadRange(loader, bucket, table, keyRange);
+  loader.next(() => {
+    for (const { key } of tables.flatMap((table) => rows(table).someUnder(tenantId, bucketId)))
+      if (isInRange(key, keyRange)) for (const table of tables) rows(table).noteLoaded("all", tenantId, bucketId, key);
+    for (const { isSlot, contentId } of rows(reservationsTable).someUnder(tenantId, bucketId))
+      if (isSlot) loader.find(find.slot, { tenantId, slotId: contentId });
   });
 }
 
-/** The same, with the newest and null versions of each key where one of them was granted credit. */
-export function loadCredited(loader: Loader, ref: BucketId): void {
-  loadUnfinished(loader, ref);
-  withBucket(loader, ref, (bucket) =>
-    loader.next(() => {
-      const { tenantId, bucketId } = bucket;
-      for (const key of creditedKeys(loader.rows, bucket)) {
-        loader.find(find.object, { tenantId, bucketId, key });
-        loader.find(find.nullVersion, { tenantId, bucketId, key });
-      }
-    }),
-  );
+/** The rows of one table in a range of keys, and the folders that cover them. */
+export function loadRange(loader: Loader, bucket: Bucket, table: Table<KeyRef>, keyRange: KeyRange, end?: "<"): void {
+  const { tenantId, bucketId } = bucket;
+  loader.select(table, inRange(bucket, keyRange, end));
+  loader.rows(table).noteLoaded("some", tenantId, bucketId);
+  loader.next(() => loadFoldersOver(loader, bucket, loader.rows(table).someUnder(tenantId, bucketId)));
 }
 
-/** The tables whose rows hold bytes under a key. */
-const KEYED_TABLES = [objectsTable, historyTable, uploadsTable, reservationsTable] as Table<KeyRef>[];
-
-/** All the versions, reservations and uploads of a range of keys, and the folders that cover them. */
-export function loadKeyRange(loader: Loader, ref: BucketId & { keyRange: KeyRange }): void {
+/**
+ * What a change to this versioning needs: the writes that were granted credit, and all that bears on it at their keys.
+ * Only a restore, which must not be refused, asks for `all` of them.
+ */
+export function loadCredited(loader: Loader, ref: BucketId & { versioning: Versioning }, extent?: "all"): void {
   withBucket(loader, ref, (bucket) => {
     const { tenantId, bucketId } = bucket;
-    for (const table of KEYED_TABLES) {
-      loader.select(table, inRange(bucket, ref.keyRange));
-      loader.rows(table).noteLoaded("some", tenantId, bucketId);
-      loader.next(() => loadFoldersOver(loader, bucket, loader.rows(table).someUnder(tenantId, bucketId)));
+    if (bucket.versioning === ref.versioning) return;
+    loader.find(find.creditedReservations, bucket);
+    loader.find(find.creditedUploads, bucket);
+    if (extent === "all") {
+      loader.find(ALL_RESERVATIONS, bucket);
+      loader.find(ALL_UPLOADS, bucket);
     }
+    loader.next(() => {
+      if (extent !== "all" && hasTooManyCredited(loader.rows, bucket)) return;
+      for (const key of creditedKeys(loader.rows, bucket)) {
+        for (const lookup of [find.object, find.nullVersion]) loader.find(lookup, { tenantId, bucketId, key });
+        loader.find(find.reservationsAtKey, { tenantId, bucketId, key });
+        loader.rows(uploadsTable).noteLoaded("some", tenantId, bucketId, key);
+        loadFolders(loader, bucketId, prefixesCovering(bucket, key));
+      }
+    });
   });
 }
 

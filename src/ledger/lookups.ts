@@ -1,3 +1,5 @@
+import { OPERATOR_ROWS } from "../kernel/db/table.ts";
+import { MAX_RESERVATIONS_PER_KEY, MAX_REVISED_CREDITS, MAX_UPLOADS_PER_KEY } from "./limits.ts";
 import type { KeyRange } from "./prefixes.ts";
 import { comesAfter } from "./prefixes.ts";
 import type { Bucket } from "./rows.ts";
@@ -21,31 +23,39 @@ import {
 const BUCKET = ["tenantId", "bucketId"] as const;
 const KEY = [...BUCKET, "key"] as const;
 const IS_OPEN = "and sweep_at_ms is not null";
+const IS_CREDITED = `and granted_bytes > 0 limit ${MAX_REVISED_CREDITS}`;
+
+/** S3's limit. */
+const MAX_PARTS = 10_000;
+const PARTS_PER_PAGE = 250;
+/** Release 0.2 had no limit, and may have left more. */
+const RESERVATIONS_BOUND = 10 * MAX_RESERVATIONS_PER_KEY;
 
 export const find = {
   tenantByName: tenantsTable.by(["name"], "and live"),
   bucket: bucketsTable.by([...BUCKET]),
   bucketByName: bucketsTable.by(["name"]),
   folder: foldersTable.by([...BUCKET, "name"]),
-  namedFolders: foldersTable.by([...BUCKET], "and rule_id is null"),
+  namedFolders: foldersTable.by([...BUCKET], "and rule_id is null").atMost(OPERATOR_ROWS),
   keptLimits: keptLimitsTable.by(["tenantId", "name"]),
-  keptLimitsOfTenant: keptLimitsTable.by(["tenantId"]),
-  meters: metersTable.by([...BUCKET]),
-  metersOfTenant: metersTable.by(["tenantId"]),
-  openDays: usageDaysTable.by([...BUCKET], "and feed_number is null"),
+  keptLimitsOfTenant: keptLimitsTable.by(["tenantId"]).atMost(OPERATOR_ROWS),
+  meters: metersTable.by([...BUCKET]).atMost(OPERATOR_ROWS),
+  metersOfTenant: metersTable.by(["tenantId"]).atMost(OPERATOR_ROWS),
+  openDays: usageDaysTable.by([...BUCKET], "and feed_number is null").atMost(OPERATOR_ROWS),
   object: objectsTable.by([...KEY]),
   version: historyTable.by([...KEY, "position"]),
   nullVersion: historyTable.by([...KEY], "and version_id = 'null'"),
-  reservationsAtKey: reservationsTable.by([...KEY]),
-  reservationsInBucket: reservationsTable.by([...BUCKET]),
-  uploadsAtKey: uploadsTable.by([...KEY]),
-  uploadsInBucket: uploadsTable.by([...BUCKET]),
+  reservationsAtKey: reservationsTable.by([...KEY]).atMost(RESERVATIONS_BOUND),
+  creditedReservations: reservationsTable.by([...BUCKET], IS_CREDITED),
+  uploadsAtKey: uploadsTable.by([...KEY]).atMost(MAX_UPLOADS_PER_KEY),
+  creditedUploads: uploadsTable.by([...BUCKET], IS_CREDITED),
   part: partsTable.by(["tenantId", "contentId", "partNumber"]),
-  parts: partsTable.by(["tenantId", "contentId"]),
+  parts: partsTable.by(["tenantId", "contentId"]).atMost(MAX_PARTS),
+  firstParts: partsTable.by(["tenantId", "contentId"], `order by part_number limit ${PARTS_PER_PAGE}`),
+  emptyParts: partsTable.by(["tenantId", "contentId"], `and size_bytes = 0 limit ${PARTS_PER_PAGE}`),
   pack: packsTable.by(["tenantId", "contentId"]),
   slot: slotsTable.by(["tenantId", "slotId"]),
-  slotsAtKey: slotsTable.by([...KEY], IS_OPEN),
-  slotsInBucket: slotsTable.by([...BUCKET], IS_OPEN),
+  slotsAtKey: slotsTable.by([...KEY], IS_OPEN).atMost(RESERVATIONS_BOUND),
   garbage: garbageTable.by(["tenantId", "contentId"]),
 };
 
@@ -60,7 +70,8 @@ export const IN_BUCKET = "where tenant_id = ? and bucket_id = ?";
 export function inRange(
   { tenantId, bucketId }: Pick<Bucket, "tenantId" | "bucketId">,
   { from, after, through }: KeyRange,
+  end: "<=" | "<" = "<=",
 ) {
   const [test, start] = comesAfter(from, after) ? [">=", from] : [">", after];
-  return { sql: `${IN_BUCKET} and key ${test} ? and key <= ?`, params: [tenantId, bucketId, start, through] };
+  return { sql: `${IN_BUCKET} and key ${test} ? and key ${end} ?`, params: [tenantId, bucketId, start, through] };
 }

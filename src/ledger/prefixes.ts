@@ -60,3 +60,8 @@ export interface KeyRange {
   after: string;
   through: string;
 }
+
+export const EVERY_KEY: KeyRange = { from: "", after: "", through: BEYOND };
+
+export const isInRange = (key: string, { from, after, through }: KeyRange): boolean =>
+  !comesAfter(from, key) && comesAfter(key, after) && !comesAfter(key, through);

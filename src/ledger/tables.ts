@@ -148,6 +148,7 @@ export const foldersTable = new Table<Folder>("folders", ["tenantId", "bucketId"
   warnings: "json",
   ruleId: "integer",
   countedThrough: "text",
+  countedVersions: "json",
   ownerLimits: "json",
 });
 

@@ -6,10 +6,11 @@ import { Refusal } from "../kernel/refusal.ts";
 import { post, postToOwners } from "./accounts.ts";
 import type { Txn } from "./command.ts";
 import { type Content, partsContent } from "./content.ts";
-import { partsInFlight } from "./credit.ts";
+import { partsInFlight, reservationsAt } from "./credit.ts";
 import { discard, type LastUser } from "./garbage.ts";
 import { holdings } from "./holdings.ts";
 import { assertGrant } from "./invariants.ts";
+import { MAX_RESERVATIONS_PER_KEY } from "./limits.ts";
 import { changeLevel } from "./meter.ts";
 import { PART_OVERHEAD_BYTES } from "./overhead.ts";
 import type { Bucket, Cause, KeyRef, Reservation, Upload } from "./rows.ts";
@@ -32,6 +33,11 @@ export function liveReservation(txn: Txn, ref: ReservationRef): Reservation | Re
   const reservation = findReservation(txn, ref);
   return reservation && reservation.expiresAtMs > txn.nowMs ? reservation : new Refusal("ReservationExpired");
 }
+
+export const checkReservations = (txn: Txn, bucket: Bucket, key: string): Refusal | undefined =>
+  reservationsAt(txn, bucket, key).length >= MAX_RESERVATIONS_PER_KEY
+    ? Refusal.saying("SlowDown", `${MAX_RESERVATIONS_PER_KEY} writes to this key are under way. Try again.`)
+    : undefined;
 
 export function openReservation(
   txn: Txn,

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { Refusal } from "../kernel/refusal.ts";
-import { checkRoom, post, postToOwners } from "./accounts.ts";
+import { checkRoom, post, postToOwners, postToPartlyCounted } from "./accounts.ts";
 import type { Txn } from "./command.ts";
 import { type Content, contentOf, inlineContent } from "./content.ts";
 import { descriptionOf, digestsOf } from "./fields.ts";
@@ -185,6 +185,7 @@ function raiseStack(txn: Txn, bucket: Bucket, key: string, object: NewObject, is
     txn.rows(objectsTable).delete(current);
     txn.rows(historyTable).put(current);
     post(txn, bucket, key, noncurrentShare.added(current));
+    postToPartlyCounted(txn, bucket, current, "added");
   }
 
   const position = --bucket.lastPosition;
@@ -228,6 +229,7 @@ export function removeVersion(txn: Txn, bucket: Bucket, version: Version, cause:
   txn.rows(historyTable).delete(newest);
   txn.rows(objectsTable).put(newest);
   post(txn, bucket, version.key, noncurrentShare.removed(newest));
+  postToPartlyCounted(txn, bucket, newest, "removed");
 }
 
 function destroy(txn: Txn, bucket: Bucket, version: Version, cause: Cause): void {
@@ -243,6 +245,7 @@ function destroy(txn: Txn, bucket: Bucket, version: Version, cause: Cause): void
     return;
   }
   post(txn, bucket, version.key, (isCurrent ? holdings.objects : holdings.history).removed(version));
+  if (!isCurrent) postToPartlyCounted(txn, bucket, version, "removed");
   unmeterVersion(txn, bucket, version, cause);
   if (cause !== "disown") discard(txn, bucket, version, "readers");
 }

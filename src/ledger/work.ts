@@ -18,29 +18,30 @@ export function spendingOf({ month, workUnits, prepaidUnits, egressBytes }: Spen
     : { month, workUnits, prepaidUnits, egressBytes };
 }
 
-/** The last check of a write, since passing it is the write's first effect. */
-export function spendWork(txn: Txn): Refusal | undefined {
-  const { tenant, plan } = txn;
-  const { serviceAllowance } = txn.policy;
+function overspend({ name }: Tenant, month: number, budget: Overspend["budget"], limitValue: number, spent: number) {
+  return new Refusal("QuotaExceeded", { budget, name, month, limitValue, spent, asked: 1 } satisfies Overspend);
+}
+
+/** The reasons for which `spendWork` would refuse that are the tenant's own. */
+export function checkWork({ tenant, plan }: Txn): Refusal | undefined {
   if (tenant.frozen) return new Refusal("TenantFrozen");
   if (tenant.suspended) return new Refusal("TenantSuspended");
-  const spending = spendingOf(tenant, tenant.clockMs);
-  const refuse = (budget: Overspend["budget"], limitValue: number, spent: number) =>
-    new Refusal("QuotaExceeded", {
-      budget,
-      name: tenant.name,
-      month: spending.month,
-      limitValue,
-      spent,
-      asked: 1,
-    } satisfies Overspend);
+  const { month, workUnits } = spendingOf(tenant, tenant.clockMs);
   const budget = plan?.monthlyWorkUnits ?? Infinity;
-  if (spending.workUnits >= budget) return refuse("monthlyWorkUnits", budget, spending.workUnits);
+  return workUnits >= budget ? overspend(tenant, month, "monthlyWorkUnits", budget, workUnits) : undefined;
+}
 
+/** The last check of a write, since passing it is the write's first effect. */
+export function spendWork(txn: Txn): Refusal | undefined {
+  const { tenant } = txn;
+  const { serviceAllowance } = txn.policy;
+  const refusal = checkWork(txn);
+  if (refusal) return refusal;
+  const spending = spendingOf(tenant, tenant.clockMs);
   if (serviceAllowance !== undefined) {
     spending.prepaidUnits ||= drawUnits(txn, serviceAllowance, spending.month);
     if (spending.prepaidUnits === 0 || serviceAllowance === 0) {
-      return refuse("serviceAllowance", serviceAllowance, serviceAllowance);
+      return overspend(tenant, spending.month, "serviceAllowance", serviceAllowance, serviceAllowance);
     }
     spending.prepaidUnits -= 1;
   }

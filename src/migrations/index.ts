@@ -35,6 +35,7 @@ import { invitations } from "./031-invitations.ts";
 import { resumableSlots } from "./032-resumable-slots.ts";
 import { grantNames } from "./033-grant-names.ts";
 import { keyIds } from "./034-key-ids.ts";
+import { boundedLoads } from "./035-bounded-loads.ts";
 
 /** Migration N is at index N − 1. A released one is never edited. */
 export const MIGRATIONS: Migration[] = [
@@ -72,6 +73,7 @@ export const MIGRATIONS: Migration[] = [
   resumableSlots,
   grantNames,
   keyIds,
+  boundedLoads,
 ];
 
 export const SCHEMA_VERSION = MIGRATIONS.length;

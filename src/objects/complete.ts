@@ -9,6 +9,8 @@ import type { BucketRef, Catalog } from "./catalog.ts";
 import { combineChecksums, combineEtags } from "./combine.ts";
 
 const MIN_PART_BYTES = 5 * 2 ** 20;
+/** A refused completion can be repeated for free, so the committer loads more parts than this only for one that passes. */
+const MANY_PARTS = 250;
 
 export interface ListedPart extends Digests {
   partNumber: number;
@@ -64,9 +66,12 @@ export async function completeUpload(
   if (claimedChecksum) await checkClaim(tenantId, claimedChecksum, checksum, parts);
 
   const digests = { etag: combineEtags(parts), checksum };
-  const kept = parts.map(({ partNumber, blobId }) => ({ partNumber, blobId }));
+  const { bucketId } = bucket;
+  if (upload && uploaded.length > MANY_PARTS)
+    await committer.submit("precheckCompletion", tenantId, { bucketId, key, uploadId, conditions, sizeBytes });
+  const kept = upload ? parts.map(({ partNumber, blobId }) => ({ partNumber, blobId })) : [];
   const input = {
-    bucketId: bucket.bucketId,
+    bucketId,
     key,
     uploadId,
     conditions,

@@ -50,6 +50,22 @@ describeEachDatabase("the scheduler", (dialect) => {
     expect(await collect(admin.maintenance.list())).toEqual([]);
   });
 
+  test("lets other tenants take turns while one's turn hangs", async () => {
+    const { s3, store, tenant } = await startPinnedOnMoodyStore(dialect);
+    const other = await tenant("other", "others");
+    const held = store.holdNextDeletion();
+    await abortUploadOf(s3, [100]);
+    const answer = await held;
+
+    const upload = { Bucket: "others", Key: "k" };
+    const { UploadId } = await other.s3.createMultipartUpload(upload);
+    await other.s3.uploadPart({ ...upload, UploadId, PartNumber: 1, Body: "part" });
+    await other.s3.abortMultipartUpload({ ...upload, UploadId });
+
+    await expect.poll(() => store.deletions.length, PATIENTLY).toBe(2);
+    answer();
+  });
+
   test("clears only the schedule that a turn claimed", async () => {
     const { id, admin, server, clock } = await startPinned(dialect, { workers: "gateway" });
     const { committer, reader } = server.db;

@@ -1,9 +1,10 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { nextRange, unfinishedCounts } from "../../src/accounts/folders.ts";
+import { nextStep } from "../../src/accounts/folder-count.ts";
+import { unfinishedCounts } from "../../src/accounts/folders.ts";
 import type { Entry } from "../../src/kernel/batch.ts";
 import { select } from "../../src/kernel/db/database.ts";
-import { headOf, matchOf, overlaps, prefixOf, shapeOf } from "../../src/ledger/prefixes.ts";
+import { matchOf, overlaps, prefixOf, shapeOf } from "../../src/ledger/prefixes.ts";
 import { foldersTable } from "../../src/ledger/tables.ts";
 import { expectCountersToMatchRows } from "../support/books.ts";
 import { describeEachDatabase } from "../support/deployment.ts";
@@ -66,11 +67,11 @@ describeEachDatabase("folder accounts", (dialect) => {
       const [tenantId, bucketId] = [player.newId(), player.newId()];
       const order = (name: string, input: object) =>
         ({ name, scopeId: tenantId, input: { bucketId, ...input } }) as Entry;
-      const step = async (prefix: string, after: string, rows: number) =>
-        order("countFolders", {
-          prefix,
-          keyRange: await nextRange(db, { tenantId, bucketId }, headOf(prefix), after, rows),
-        });
+      const step = async (prefix: string, after: string, rows: number) => {
+        const { name, input } = await nextStep(db, { tenantId, bucketId, prefix }, after, rows);
+        reached.add(name);
+        return order(name, input);
+      };
       clock.pin(Date.parse("2027-01-02T12:00:00Z"));
       books.nowMs = books.tenantMs = clock.nowMs();
       const opening = [
@@ -121,7 +122,7 @@ describeEachDatabase("folder accounts", (dialect) => {
       endOnFailure: true,
     });
     expect([...reached]).toEqual(
-      expect.arrayContaining(["a rule half counted", "a folder half counted", "refused by a folder"]),
+      expect.arrayContaining(["a rule half counted", "a folder half counted", "refused by a folder", "countVersions"]),
     );
   }, 120_000);
 });

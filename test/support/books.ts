@@ -4,7 +4,7 @@ import { isOwnKey } from "../../src/content/stores/own-keys.ts";
 import type { BlobStore } from "../../src/content/stores/store.ts";
 import { type Session, select } from "../../src/kernel/db/database.ts";
 import { countersOf } from "../../src/ledger/counters.ts";
-import { folderOf, isCounted, prefixesCovering } from "../../src/ledger/folders.ts";
+import { countedFrom, folderOf, isCounted, prefixesCovering } from "../../src/ledger/folders.ts";
 import { rowBytes } from "../../src/ledger/overhead.ts";
 import { PACK_HEADER_BYTES } from "../../src/ledger/packs.ts";
 import type { Bucket, KeyRef, Version } from "../../src/ledger/rows.ts";
@@ -61,7 +61,12 @@ export async function expectCountersToMatchRows(db: Session): Promise<void> {
       if (!("ruleId" in account)) return bucketId === account.bucketId;
       return bucketId === account.bucketId && key?.startsWith(account.name) && isCounted(account, key);
     };
-    const versions = [...all.objects, ...all.history].filter(covers);
+    const history = all.history.filter(
+      (row) =>
+        covers(row) ||
+        ("ruleId" in account && row.bucketId === account.bucketId && row.position >= countedFrom(account, row.key)),
+    );
+    const versions = [...all.objects.filter(covers), ...history];
     const uploads = all.uploads.filter(covers);
     const reservations = all.reservations.filter(covers);
     const charged = "ruleId" in account ? [] : [...versions, ...markers.filter(covers), ...uploads, ...reservations];
@@ -74,7 +79,7 @@ export async function expectCountersToMatchRows(db: Session): Promise<void> {
       overheadBytes: sum(charged, (row) => row.overheadBytes) + ("bucketId" in account ? 0 : bucketsBytes),
       usedBytes: sum(versions, (row) => row.sizeBytes),
       usedObjects: versions.length,
-      noncurrentBytes: sum(all.history.filter(covers), (row) => row.sizeBytes),
+      noncurrentBytes: sum(history, (row) => row.sizeBytes),
       partBytes: sum(
         parts.filter((part) => uploads.some((upload) => upload.uploadId === part.contentId)),
         (row) => row.sizeBytes,

@@ -1,3 +1,4 @@
+import { deleteEmptyBucket } from "../../accounts/delete-bucket.ts";
 import { bucketNamed, listBuckets, tenantNamed, withOwners } from "../../accounts/queries.ts";
 import { randomId } from "../../base/ids.ts";
 import { rfc3339 } from "../../base/time.ts";
@@ -104,7 +105,11 @@ export function bucketRoutes(api: Api) {
       { summary: "Delete an empty bucket", alsoFor: ["owner"], query: DeleteBucketQuery },
       async ({ params, query, origin }) => {
         const { tenantId, bucketId } = await bucketNamed(reader, params.bucket);
-        await committer.submit("deleteBucket", tenantId, { bucketId, sparesUploads: !query.abortUploads }, origin);
+        await deleteEmptyBucket(
+          { reader, committer },
+          { tenantId, bucketId },
+          { sparesUploads: !query.abortUploads, origin },
+        );
       },
     ),
   ];

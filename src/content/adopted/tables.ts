@@ -1,4 +1,4 @@
-import { Table } from "../../kernel/db/table.ts";
+import { OPERATOR_ROWS, Table } from "../../kernel/db/table.ts";
 import { historyTable } from "../../ledger/tables.ts";
 import type { Adoption, Original } from "./rows.ts";
 
@@ -36,8 +36,8 @@ const AT_KEY = ["tenantId", "bucketId", "key"] as const;
 
 export const adoptionLookups = {
   adoption: adoptionsTable.by(["tenantId", "bucketId"]),
-  originalsAtKey: originalsTable.by([...AT_KEY]),
+  originalsAtKey: originalsTable.by([...AT_KEY]).atMost(OPERATOR_ROWS),
   originalOfContent: originalsTable.by(["tenantId", "contentId"]),
   originalOfVersion: originalsTable.by([...AT_KEY, "sourceVersionId"]),
-  historyAtKey: historyTable.by([...AT_KEY]),
+  historyAtKey: historyTable.by([...AT_KEY]).atMost(OPERATOR_ROWS),
 };

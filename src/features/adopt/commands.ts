@@ -9,7 +9,7 @@ import { Refusal } from "../../kernel/refusal.ts";
 import { checkRoom, findBucket, inBucket } from "../../ledger/accounts.ts";
 import { command, type Txn } from "../../ledger/command.ts";
 import { adoptedContent } from "../../ledger/content.ts";
-import { changeVersioning, refreshCredit } from "../../ledger/credit.ts";
+import { changeVersioning, checkVersioning, refreshCredit } from "../../ledger/credit.ts";
 import { notePeak } from "../../ledger/garbage.ts";
 import { loadBucket, loadCredited, loadKey, withBucket } from "../../ledger/loads.ts";
 import { checkRemoval } from "../../ledger/locks.ts";
@@ -66,14 +66,16 @@ export const beginAdoption = command(
     const before = findAdoption(txn, bucket);
     const fixed = ["sourceName", "prefix", "keepsPrefix"] as const;
     if (before && fixed.some((field) => before[field] !== input[field])) return new Refusal("AdoptionOverlaps");
+    const isOwnChoice = bucket.objectLock || (bucket.versioning === "Enabled" && before?.versioning !== "Enabled");
+    const follows = input.versioning !== "Unversioned" && input.versioning !== before?.versioning && !isOwnChoice;
+    const refusal = follows && checkVersioning(txn, bucket, input.versioning);
+    if (refusal) return refusal;
 
     const { tenantId, clockMs } = txn.tenant;
     const adoption = { tenantId, createdAtMs: clockMs, caughtUpAtMs: null, ...before, ...input };
     txn.rows(adoptionsTable).put(adoption);
     txn.rows(pastNamesTable).put({ tenantId, kind: "adopted-bucket", name: bucket.name });
-    const isOwnChoice = bucket.objectLock || (bucket.versioning === "Enabled" && before?.versioning !== "Enabled");
-    if (input.versioning !== "Unversioned" && input.versioning !== before?.versioning && !isOwnChoice)
-      changeVersioning(txn, bucket, input.versioning);
+    if (follows) changeVersioning(txn, bucket, input.versioning);
     audit(txn, "AdoptBucket", `bucket/${bucket.name}`, before ? shown(before) : null, shown(adoption));
     return null;
   }),

@@ -1,4 +1,5 @@
 import type { Load } from "../../kernel/command.ts";
+import { OPERATOR_ROWS } from "../../kernel/db/table.ts";
 import type { Loader } from "../../kernel/loader.ts";
 import type { Rows } from "../../kernel/row-set.ts";
 import type { Sink } from "./rows.ts";
@@ -13,8 +14,8 @@ const sinkByName = sinksTable.by(["name"]);
 
 export const loadSink: Load<{ name: string }> = (loader, input) => loader.find(sinkByName, input);
 
-const sinksOfTenant = sinksTable.by(["tenantId"]);
-const sinksOfService = sinksTable.by(["kind"], "and tenant_id is null");
+const sinksOfTenant = sinksTable.by(["tenantId"]).atMost(OPERATOR_ROWS);
+const sinksOfService = sinksTable.by(["kind"], "and tenant_id is null").atMost(OPERATOR_ROWS);
 const WEBHOOKS = { kind: "webhook" } as const;
 
 /** The webhooks that are limited to this tenant or, given null, those that are limited to none. */

@@ -1,9 +1,10 @@
+import { OPERATOR_ROWS } from "../../kernel/db/table.ts";
 import type { Loader } from "../../kernel/loader.ts";
 import type { Txn } from "../../ledger/command.ts";
 import type { UsageDay } from "../../ledger/rows.ts";
 import { usageSumsTable } from "./tables.ts";
 
-const sumsOfDay = usageSumsTable.by(["tenantId", "day"]);
+const sumsOfDay = usageSumsTable.by(["tenantId", "day"]).atMost(OPERATOR_ROWS);
 
 const roundedDown = (byteMs: bigint) => byteMs - (byteMs % 1000n);
 

@@ -1,4 +1,4 @@
-import { Table } from "../../kernel/db/table.ts";
+import { OPERATOR_ROWS, Table } from "../../kernel/db/table.ts";
 import type { EventQueue, QueuedEvent } from "./rows.ts";
 
 export const eventQueuesTable = new Table<EventQueue>("event_queues", ["tenantId", "target"], {
@@ -18,4 +18,4 @@ export const objectEventsTable = new Table<QueuedEvent>(
   "appendOnly",
 );
 
-export const queuesOfTenant = eventQueuesTable.by(["tenantId"]);
+export const queuesOfTenant = eventQueuesTable.by(["tenantId"]).atMost(OPERATOR_ROWS);

@@ -7,7 +7,7 @@ import { nextLifecycle } from "./queries.ts";
 import { dueAmong, uploadExpiry, type VersionWalk } from "./rules.ts";
 import { transition } from "./transition.ts";
 import { expireUploads } from "./upload-expiry.ts";
-import { BATCH, firstVersion, placeAfter, stretchOf, type VersionPlace } from "./walk.ts";
+import { BATCH, firstVersion, paced, placeAfter, stretchOf, type VersionPlace } from "./walk.ts";
 
 type BucketRules = NonNullable<Awaited<ReturnType<typeof nextLifecycle>>>;
 
@@ -26,8 +26,9 @@ async function expireVersions(
   const stretch = stretchOf(rules, key, after, BEFORE_ALL_VERSIONS);
   if (!stretch) return { key: "", after: "" };
   const rows = await scanVersions(turn.reader, bucket, stretch);
+  const due = await dueAmong(rules, paced(turn.tenantId, rules, rows), descent, turn.nowMs);
   await Promise.all(
-    dueAmong(rules, rows, descent, turn.nowMs).map(({ row: { key, versionId, position, tags }, standing }) =>
+    due.map(({ row: { key, versionId, position, tags }, standing }) =>
       turn.submit("expireVersion", {
         bucketId,
         revision,
@@ -49,7 +50,9 @@ async function abortUploads(turn: Turn, bucket: BucketRules, key: string, after:
   const stretch = stretchOf(rules, key, after, "");
   if (!stretch) return undefined;
   const rows = await scanUploads(turn.reader, bucket, stretch);
-  const due = rows.filter((upload) => (uploadExpiry(rules, upload)?.atMs ?? Infinity) <= turn.nowMs);
+  const due: typeof rows = [];
+  for await (const upload of paced(turn.tenantId, rules, rows))
+    if ((uploadExpiry(rules, upload)?.atMs ?? Infinity) <= turn.nowMs) due.push(upload);
   await Promise.all(
     due.map(({ key, uploadId }) => turn.submit("abortDueUpload", { bucketId, revision, key, uploadId })),
   );

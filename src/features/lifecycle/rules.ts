@@ -44,10 +44,13 @@ export interface Expiry {
   ruleId: string;
 }
 
+/** `startsWith` compares a character at a time, and this compares memory. */
+const hasPrefix = (key: string, prefix: string) => key.slice(0, prefix.length) === prefix;
+
 function covers(rule: LifecycleRule, { key, sizeBytes, tags }: Subject): boolean {
   return (
     rule.isEnabled &&
-    key.startsWith(rule.prefix ?? "") &&
+    hasPrefix(key, rule.prefix ?? "") &&
     sizeBytes > (rule.aboveBytes ?? -1) &&
     sizeBytes < (rule.belowBytes ?? Infinity) &&
     (rule.tags ?? []).every(([name, value]) => tags?.some((tag) => tag[0] === name && tag[1] === value))
@@ -61,8 +64,9 @@ const afterDays = (sinceMs: number, days: number | undefined) =>
 function earliest(rules: LifecycleRule[], subject: Subject, timeOf: (rule: LifecycleRule) => number | undefined) {
   let expiry: Expiry | undefined;
   for (const rule of rules) {
-    const atMs = covers(rule, subject) ? timeOf(rule) : undefined;
-    if (atMs !== undefined && atMs < (expiry?.atMs ?? Infinity)) expiry = { atMs, ruleId: rule.id };
+    const atMs = timeOf(rule);
+    if (atMs !== undefined && atMs < (expiry?.atMs ?? Infinity) && covers(rule, subject))
+      expiry = { atMs, ruleId: rule.id };
   }
   return expiry;
 }
@@ -107,22 +111,27 @@ function stepOver(descent: VersionWalk, { key, isLatest, isMarker, modifiedAtMs 
  * Finds the due versions among rows in listing order, and advances `descent`. Delete markers come last, since they are
  * removed only when no version remains under them.
  */
-export function dueAmong<Row extends Listed>(rules: LifecycleRule[], rows: Row[], descent: VersionWalk, nowMs: number) {
+export async function dueAmong<Row extends Listed>(
+  rules: LifecycleRule[],
+  rows: AsyncIterable<Row>,
+  descent: VersionWalk,
+  nowMs: number,
+) {
   const due: { row: Row; standing: Standing }[] = [];
   const markers = new Map<string, Row>();
   const isDue = (expiry: Expiry | undefined) => (expiry?.atMs ?? Infinity) <= nowMs;
-  for (const row of rows) {
+  for await (const row of rows) {
     const { key, isLatest, isMarker } = row;
     const newer = stepOver(descent, row, nowMs);
-    if (isLatest && isMarker) markers.set(key, row);
-    else if (isLatest) {
+    if (isLatest && isMarker) {
+      if (isDue(loneMarkerExpiry(rules, row))) markers.set(key, row);
+    } else if (isLatest) {
       if (isDue(currentExpiry(rules, row))) due.push({ row, standing: "current" });
     } else if (isDue(noncurrentExpiry(rules, row, newer.newerAtMs, newer.newerVersions)))
       due.push({ row, standing: "noncurrent" });
     else markers.delete(key);
   }
-  for (const row of markers.values())
-    if (isDue(loneMarkerExpiry(rules, row))) due.push({ row, standing: "lone marker" });
+  for (const row of markers.values()) due.push({ row, standing: "lone marker" });
   return due;
 }
 
@@ -147,22 +156,24 @@ function dueTargets(rule: LifecycleRule, row: Listed, above: VersionWalk, nowMs:
  * Finds the versions that are due to move among rows in listing order, each with the coldest of the `offered` classes
  * that it is due for, and advances `descent`. A version never moves to a warmer class, nor when it is due to expire.
  */
-export function transitionsAmong<Row extends Listed & Pick<Version, "storageClass">>(
+export async function transitionsAmong<Row extends Listed & Pick<Version, "storageClass">>(
   rules: LifecycleRule[],
-  rows: Row[],
+  rows: AsyncIterable<Row>,
   descent: VersionWalk,
   nowMs: number,
   offered: Set<StorageClass>,
-): (Row & { target: StorageClass })[] {
-  return rows.flatMap((row) => {
+): Promise<(Row & { target: StorageClass })[]> {
+  const moving: (Row & { target: StorageClass })[] = [];
+  for await (const row of rows) {
     const above = stepOver(descent, row, nowMs);
-    if (row.isMarker) return [];
+    if (row.isMarker) continue;
     const expiry = row.isLatest
       ? currentExpiry(rules, row)
       : noncurrentExpiry(rules, row, above.newerAtMs, above.newerVersions);
-    if (expiry && expiry.atMs <= nowMs) return [];
+    if (expiry && expiry.atMs <= nowMs) continue;
     const due = rules.flatMap((rule) => (covers(rule, row) ? dueTargets(rule, row, above, nowMs) : []));
     const target = STORAGE_CLASSES.findLast((name) => offered.has(name) && due.includes(name));
-    return target && coldnessOf(target) > coldnessOf(row.storageClass) ? { ...row, target } : [];
-  });
+    if (target && coldnessOf(target) > coldnessOf(row.storageClass)) moving.push({ ...row, target });
+  }
+  return moving;
 }

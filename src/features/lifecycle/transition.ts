@@ -13,7 +13,7 @@ import type { StorageClass } from "../../ledger/storage-classes.ts";
 import { isOffered } from "../../objects/classes.ts";
 import { nextLifecycle } from "./queries.ts";
 import { targetsOf, transitionsAmong } from "./rules.ts";
-import { firstVersion, placeAfter, stretchOf, type VersionPlace } from "./walk.ts";
+import { firstVersion, paced, placeAfter, stretchOf, type VersionPlace } from "./walk.ts";
 
 type BucketRules = NonNullable<Awaited<ReturnType<typeof nextLifecycle>>>;
 type Due = ListedVersion & { target: StorageClass };
@@ -70,11 +70,11 @@ async function movePage(
   if (!stretch) return undefined;
   const offered = await offeredAmong(turn, moving.flatMap(targetsOf));
   const dueAmong = (rows: ListedVersion[], { descent }: VersionPlace) =>
-    transitionsAmong(bucket.rules, rows, descent, turn.nowMs, offered);
+    transitionsAmong(bucket.rules, paced(turn.tenantId, bucket.rules, rows), descent, turn.nowMs, offered);
 
   const rows = await scanVersions(turn.reader, bucket, stretch);
   const walked = structuredClone(from);
-  const due = dueAmong(rows, walked).filter((row) => !pass.failedRoutes.includes(routeOf(bucket, row)));
+  const due = (await dueAmong(rows, walked)).filter((row) => !pass.failedRoutes.includes(routeOf(bucket, row)));
   const taken = takeBytes(due);
   for (const route of new Set(taken.map((row) => routeOf(bucket, row)))) {
     const some = taken.filter((row) => routeOf(bucket, row) === route);
@@ -83,7 +83,7 @@ async function movePage(
   const last = taken.length < due.length ? taken.at(-1) : undefined;
   if (!last) return placeAfter(stretch, rows, walked.descent);
   // The walk is taken again, only as far as the turn got.
-  dueAmong(rows.slice(0, rows.findIndex(({ position }) => position === last.position) + 1), from);
+  await dueAmong(rows.slice(0, rows.findIndex(({ position }) => position === last.position) + 1), from);
   return { ...from, key: last.key, after: last.position };
 }
 

@@ -5,6 +5,7 @@ import type { Job, Turn } from "../../kernel/jobs/job.ts";
 import { ABANDONED_UPLOAD_MS } from "../../ledger/unfinished.ts";
 import { nextLifecycle } from "./queries.ts";
 import { uploadExpiry as expiryByRule } from "./rules.ts";
+import { paced } from "./walk.ts";
 
 const BATCH = 256;
 
@@ -18,7 +19,8 @@ async function withoutRule({ reader, tenantId }: Turn, uploads: Idle[]): Promise
   for (const bucketId of new Set(uploads.map((upload) => upload.bucketId))) {
     const governed = await nextLifecycle(reader, tenantId, bucketId);
     const rules = governed?.bucketId === bucketId ? governed.rules : [];
-    unruled.push(...uploads.filter((upload) => upload.bucketId === bucketId && !expiryByRule(rules, upload)));
+    const own = uploads.filter((upload) => upload.bucketId === bucketId);
+    for await (const upload of paced(tenantId, rules, own)) if (!expiryByRule(rules, upload)) unruled.push(upload);
   }
   return unruled;
 }

@@ -1,9 +1,21 @@
 // What the jobs share that walk a bucket by its rules.
 import { BEFORE_ALL_VERSIONS, type Stretch } from "../../accounts/scans.ts";
+import { nextSlice } from "../../base/slices.ts";
 import { BEYOND, comesAfter } from "../../ledger/prefixes.ts";
 import type { LifecycleRule, VersionWalk } from "./rules.ts";
 
 export const BATCH = 500;
+/** This many tests of a rule against a row take about a millisecond. */
+const TESTS_PER_SLICE = 4000;
+
+/** Gives rows that are each to be tested against every rule, and lets other tenants have the thread in between. */
+export async function* paced<Row>(tenantId: string, rules: LifecycleRule[], rows: Row[]): AsyncIterable<Row> {
+  const rowsPerSlice = Math.ceil(TESTS_PER_SLICE / rules.length);
+  for (const [index, row] of rows.entries()) {
+    if ((index + 1) % rowsPerSlice === 0) await nextSlice(tenantId);
+    yield row;
+  }
+}
 
 /** `after` is the position of the last version seen at `key`. */
 export interface VersionPlace {

@@ -1,9 +1,11 @@
 // These lock the service, as the commands of tokens do, since accepting an invitation makes a token.
+
 import type { Token } from "../../access/rows.ts";
 import { tokensTable } from "../../access/tables.ts";
 import { addToken, removeToken } from "../../access/token-rules.ts";
 import { audit } from "../../kernel/audit/record.ts";
 import { type Context, plainCommand } from "../../kernel/command.ts";
+import { OPERATOR_ROWS } from "../../kernel/db/table.ts";
 import type { Loader } from "../../kernel/loader.ts";
 import { Refusal } from "../../kernel/refusal.ts";
 import { type Invitation, MAX_LOGIN_LINKS } from "./rows.ts";
@@ -15,7 +17,7 @@ type Draft = Omit<Invitation, "createdAtMs" | "expiresAtMs"> & { lifeMs: number 
 /** The audit log names the tenant, which is how a purge finds these rows. */
 type Named = { tenantName: string | null };
 
-const tokensOfTenant = tokensTable.by(["tenantId"]);
+const tokensOfTenant = tokensTable.by(["tenantId"]).atMost(OPERATOR_ROWS);
 
 const loadTokens = (loader: Loader, ref: { tenantId: string }) => loader.find(tokensOfTenant, ref);
 

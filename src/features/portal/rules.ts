@@ -1,12 +1,14 @@
 // What the commands and hooks of invitations share. They run under the service's lock.
+
 import { noteRevocation } from "../../access/revocation-rules.ts";
 import { audit } from "../../kernel/audit/record.ts";
 import type { Context } from "../../kernel/command.ts";
+import { OPERATOR_ROWS } from "../../kernel/db/table.ts";
 import type { Loader } from "../../kernel/loader.ts";
 import type { Invitation } from "./rows.ts";
 import { invitationsTable } from "./tables.ts";
 
-const invitationsOfTenant = invitationsTable.by(["tenantId"]);
+const invitationsOfTenant = invitationsTable.by(["tenantId"]).atMost(OPERATOR_ROWS);
 
 export const loadInvitations = (loader: Loader, ref: { tenantId: string }): void =>
   loader.find(invitationsOfTenant, ref);

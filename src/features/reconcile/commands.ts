@@ -9,7 +9,7 @@ import { command, type Txn } from "../../ledger/command.ts";
 import { limitCredit, partsInFlight, refreshCredit } from "../../ledger/credit.ts";
 import { findFolder, saveFolder } from "../../ledger/folders.ts";
 import { blobOf, discard } from "../../ledger/garbage.ts";
-import { loadBucket, loadFolders, loadKey, loadParts, loadUnfinished, loadVersion } from "../../ledger/loads.ts";
+import { loadBucket, loadFolders, loadKey, loadParts, loadVersion } from "../../ledger/loads.ts";
 import { checkRemoval } from "../../ledger/locks.ts";
 import { changeLevel } from "../../ledger/meter.ts";
 import type { Bucket, KeyRef } from "../../ledger/rows.ts";
@@ -38,7 +38,7 @@ function loadCorrected(loader: Loader, { bucketId, differences }: Correction): v
     bucketId,
     differences.flatMap(({ prefix }) => prefix ?? []),
   );
-  if (differences.some(({ upload }) => upload)) loadUnfinished(loader, { bucketId });
+  for (const { upload } of differences) if (upload) loadKey(loader, { bucketId, key: upload.key });
 }
 
 /**

@@ -3,6 +3,7 @@
 import { once } from "node:events";
 import { setTimeout as wait } from "node:timers/promises";
 import { tenantKeysTable } from "../../access/tables.ts";
+import { deleteEmptyBucket } from "../../accounts/delete-bucket.ts";
 import { listBuckets, tenantById } from "../../accounts/queries.ts";
 import { BEFORE_ALL_VERSIONS, scanVersions } from "../../accounts/scans.ts";
 import { renderLocked } from "../../api/schemas/locked.ts";
@@ -160,7 +161,7 @@ export class Purge {
   }
 
   async #deleteBuckets(): Promise<void> {
-    const { reader, committer } = this.db;
+    const { reader } = this.db;
     const { tenantId } = this.tenant;
     for (;;) {
       const buckets = await listBuckets(reader, { tenantId }, "", BATCH);
@@ -168,9 +169,9 @@ export class Purge {
       for (const bucket of buckets) {
         await this.#empty(bucket);
         // An upload that was admitted earlier may have committed after its key was passed. The next round finds it.
-        await committer
-          .submit("deleteBucket", tenantId, { bucketId: bucket.bucketId })
-          .catch((error) => hasCode(error, "BucketNotEmpty") || Promise.reject(error));
+        await deleteEmptyBucket(this.db, bucket).catch(
+          (error) => hasCode(error, "BucketNotEmpty") || Promise.reject(error),
+        );
       }
     }
   }

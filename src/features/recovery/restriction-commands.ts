@@ -58,7 +58,7 @@ export const restrictTenantAgain = command(
 function load(loader: Loader, { bucketId, kind, version }: Order): void {
   loadBucket(loader, { bucketId });
   if (version) loadVersion(loader, { bucketId, ...version });
-  if (kind === "objectLock") loadCredited(loader, { bucketId });
+  if (kind === "objectLock") loadCredited(loader, { bucketId, versioning: "Enabled" }, "all");
   for (const kind of ["policy", "publicAccessBlock"] as const)
     loader.find(configurationOfKind, { tenantId: loader.scopeId, bucketId, kind });
 }

@@ -75,6 +75,9 @@ export class View<Row> {
   }
 }
 
+/** The bound on rows that only an operator can add, and that have no limit of their own. */
+export const OPERATOR_ROWS = 1_000_000;
+
 export class Lookup<Row, Key> {
   /** How many of its first columns are also the primary key's. */
   readonly prefixLength: number;
@@ -85,6 +88,8 @@ export class Lookup<Row, Key> {
     readonly view: View<Row>,
     readonly key: Column[],
     readonly tail: string,
+    /** A command that finds more rows than this for one key fails. */
+    readonly maxRows = Number(/limit (\d+)$/.exec(tail)?.[1] ?? 1),
   ) {
     const primaryKey = view instanceof Table ? view.primaryKey : [];
     const firstOther = key.findIndex((column, index) => column !== primaryKey[index]);
@@ -92,9 +97,14 @@ export class Lookup<Row, Key> {
     this.isComplete = firstOther < 0 && /^(for (update|share).*)?$/.test(tail);
   }
 
+  /** States how many rows one key can have, which something else must see to. Without this or a `limit`, it has one. */
+  atMost(maxRows: number): Lookup<Row, Key> {
+    return new Lookup(this.view, this.key, this.tail, maxRows);
+  }
+
   /** The same lookup, for other columns of the table. */
   selecting<Other>(view: View<Other>): Lookup<Other, Key> {
-    return new Lookup(view, this.key, this.tail);
+    return new Lookup(view, this.key, this.tail, this.maxRows);
   }
 
   valuesOf(key: Key): Value[] {

@@ -20,6 +20,8 @@ const SLEEP_AFTER_ERROR_MS = 2000;
  */
 export class Scheduler {
   readonly #running = new Map<Job, Promise<void>>();
+  /** Has a running job look for due tenants now, and not only when one of its turns ends. */
+  readonly #nudges = new Map<Job, () => void>();
   readonly #leases: Leases;
   #holders = new Map<JobName, string>();
   #renewedAtMs = -Infinity;
@@ -105,8 +107,10 @@ export class Scheduler {
     let isBusy = false;
     for (const job of this.jobs) {
       const holder = this.#holders.get(job.name);
-      if (this.#running.has(job)) isBusy = true;
-      else if (holder) {
+      if (this.#running.has(job)) {
+        isBusy = true;
+        this.#nudges.get(job)?.();
+      } else if (holder) {
         const dueAtMs = (await earliestDueMs(reader, job.name)) ?? Infinity;
         if (dueAtMs > nowMs) this.#wakeIn(dueAtMs - nowMs);
         else if (this.#mayRun(job) && !(job.irreversible && (await isHeldBack(reader, job.name)))) {
@@ -124,20 +128,52 @@ export class Scheduler {
     return !this.#isStopped && (this.#trustsDates || !job.goesByDate);
   }
 
-  /** A task that has had its turn goes to the back of the queue, so no tenant holds up the rest. */
+  /**
+   * Keeps up to `concurrency` turns under way. A task that has had its turn goes to the back of the queue, and a slow
+   * turn takes only its own place, so no tenant holds up the rest.
+   */
   async #run(job: Job, holder: string): Promise<void> {
     const { reader } = this.worker.services;
-    try {
-      for (let hasMore = true; hasMore && this.#mayRun(job); ) {
-        const tenantIds = await dueTenantIds(reader, job.name, await reader.nowMs(), job.concurrency);
-        const turns = tenantIds.map((tenantId) => takeTurn(this.worker, job, holder, tenantId));
-        await Promise.allSettled(turns);
-        hasMore = (await Promise.all(turns)).includes(true) || tenantIds.length === job.concurrency;
-      }
-      this.#wakeIn(0);
-    } catch (error) {
-      this.#recover(error);
+    const turns = new Map<string, Promise<unknown>>();
+    const errors: unknown[] = [];
+    const fail = (error: unknown) => errors.push(error);
+    let mayBeDue = true;
+    let notify = () => {};
+    const look = () => {
+      mayBeDue = true;
+      notify();
+    };
+    const begin = (tenantId: string) =>
+      takeTurn(this.worker, job, holder, tenantId)
+        .then((hasMore) => hasMore && look(), fail)
+        .finally(() => {
+          turns.delete(tenantId);
+          notify();
+        });
+    const beginDue = async () => {
+      // A turn may end during the read, which then shows its task as it was.
+      const busyIds = new Set(turns.keys());
+      mayBeDue = false;
+      const dueIds = await dueTenantIds(reader, job.name, await reader.nowMs(), job.concurrency);
+      mayBeDue ||= dueIds.length === job.concurrency;
+      for (const tenantId of dueIds)
+        if (!busyIds.has(tenantId) && turns.size < job.concurrency) turns.set(tenantId, begin(tenantId));
+    };
+
+    this.#nudges.set(job, look);
+    for (;;) {
+      if (mayBeDue && turns.size < job.concurrency && errors.length === 0 && this.#mayRun(job))
+        await beginDue().catch(fail);
+      else if (turns.size > 0)
+        await new Promise<void>((resolve) => {
+          // Turns end together, with their batch, and one read then replaces them all.
+          notify = () => void setImmediate(resolve);
+        });
+      else break;
     }
+    this.#nudges.delete(job);
+    if (errors.length > 0) this.#recover(errors[0]);
+    else this.#wakeIn(0);
   }
 
   #recover(error: unknown): void {

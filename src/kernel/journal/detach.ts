@@ -20,7 +20,7 @@ declare module "../facts.ts" {
 export async function detachFromJournal(db: Db): Promise<void> {
   await replaceFact(db, "detachmentId", randomId());
   for (const table of [OUTBOX_TABLE, POSITION_TABLE])
-    await db.committer.submit("deleteRows", SERVICE_ID, { table, sql: "", params: [] });
+    while ((await db.committer.submit("deleteRows", SERVICE_ID, { table, sql: "limit 1000", params: [] })) > 0);
 }
 
 /**

@@ -1,22 +1,25 @@
 import { audit } from "../../kernel/audit/record.ts";
 import { addingData } from "../../kernel/command.ts";
+import type { Table } from "../../kernel/db/table.ts";
 import { schedule } from "../../kernel/jobs/tasks.ts";
+import type { Loader } from "../../kernel/loader.ts";
 import { Refusal } from "../../kernel/refusal.ts";
 import { checkTenantOverhead, inBucket, overQuota, postToOwners } from "../accounts.ts";
 import { command, type Txn } from "../command.ts";
 import { configure, type NewConfiguration, unconfigure } from "../configurations.ts";
 import { emptyAccount } from "../counters.ts";
-import { changeVersioning } from "../credit.ts";
+import { changeVersioning, checkVersioning } from "../credit.ts";
 import { keepLimits, loadKeptLimits, loadNamedFolders, restoreLimits } from "../kept-limits.ts";
-import { loadBucket, loadCredited, loadUnfinished, loadWork } from "../loads.ts";
+import { loadBucket, loadCredited, loadUnfinished, loadWork, withBucket } from "../loads.ts";
 import { find } from "../lookups.ts";
 import { bucketOverheadBytes } from "../overhead.ts";
 import { auditLimits, changeLimits, directBucketLimits } from "../owner-limits.ts";
 import { bucketLimits, operatorsOnly, tenantLimits } from "../plans.ts";
+import { EVERY_KEY, isInRange, type KeyRange } from "../prefixes.ts";
 import type { BucketQuota, QuotaChange } from "../quotas.ts";
-import type { Bucket, Versioning } from "../rows.ts";
+import type { Bucket, KeyRef, Versioning } from "../rows.ts";
 import { rejectSlot, slotsOf } from "../slots.ts";
-import { bucketsTable, reservationsTable, uploadsTable } from "../tables.ts";
+import { bucketsTable, foldersTable, reservationsTable, uploadsTable } from "../tables.ts";
 import { abandonReservation, abandonUpload } from "../unfinished.ts";
 import { spendWork } from "../work.ts";
 
@@ -81,20 +84,58 @@ export const createBucket = addingData(
   ),
 );
 
-/** As in S3, unfinished uploads are aborted. With `sparesUploads` they make it refuse instead. */
+/** How many unfinished writes `deleteBucket` aborts itself. */
+const MAX_ABORTED = 100;
+
+const holdsVersions = (bucket: Bucket) => bucket.usedObjects + bucket.deleteMarkers > 0;
+const unfinishedIn = (bucket: Bucket) => bucket.openUploads + bucket.reservations;
+
+function abortRange(txn: Txn, bucket: Bucket, keyRange: KeyRange): void {
+  const within = <Row extends KeyRef>(table: Table<Row>) =>
+    txn
+      .rows(table)
+      .someUnder(bucket.tenantId, bucket.bucketId)
+      .filter(({ key }) => isInRange(key, keyRange));
+  for (const slot of slotsOf(txn, within(reservationsTable))) rejectSlot(txn, bucket, slot, "bucket-deleted");
+  for (const reservation of within(reservationsTable)) abandonReservation(txn, bucket, reservation, "a writer");
+  for (const upload of within(uploadsTable)) abandonUpload(txn, bucket, upload);
+}
+
+/** A step toward deleting an empty bucket that has too many unfinished writes for one command. */
+export const abortUnfinished = command(
+  [
+    (loader: Loader, input: BucketId & { keyRange: KeyRange }) =>
+      withBucket(loader, input, (bucket) => loadUnfinished(loader, bucket, input.keyRange)),
+  ],
+  inBucket((txn, bucket, { keyRange }: BucketId & { keyRange: KeyRange }) => {
+    if (holdsVersions(bucket)) return new Refusal("BucketNotEmpty");
+    abortRange(txn, bucket, keyRange);
+    return null;
+  }),
+);
+
+type BucketDeletion = BucketId & { sparesUploads?: boolean | undefined };
+
+/** A deletion that will be refused loads only the bucket. */
+function loadDeleted(loader: Loader, ref: BucketDeletion): void {
+  withBucket(loader, ref, (bucket) => {
+    if (holdsVersions(bucket) || unfinishedIn(bucket) > (ref.sparesUploads ? 0 : MAX_ABORTED)) return;
+    loadUnfinished(loader, bucket, EVERY_KEY);
+    loadNamedFolders(loader, ref);
+  });
+}
+
+/** As in S3, unfinished uploads are aborted. It refuses instead if there are many, or with `sparesUploads` any. */
 export const deleteBucket = command(
-  [loadUnfinished, loadNamedFolders],
-  inBucket((txn, bucket, { sparesUploads }: BucketId & { sparesUploads?: boolean }) => {
+  [loadDeleted],
+  inBucket((txn, bucket, { sparesUploads }: BucketDeletion) => {
     const { tenant, rows } = txn;
-    if (bucket.usedObjects + bucket.deleteMarkers > 0) return new Refusal("BucketNotEmpty");
-    if (sparesUploads && bucket.openUploads + bucket.openSlots + bucket.reservations > 0)
-      return new Refusal("BucketHasUploads");
-    for (const slot of slotsOf(txn, rows(reservationsTable).under(bucket.tenantId, bucket.bucketId)))
-      rejectSlot(txn, bucket, slot, "bucket-deleted");
-    for (const reservation of rows(reservationsTable).under(bucket.tenantId, bucket.bucketId))
-      abandonReservation(txn, bucket, reservation, "a writer");
-    for (const upload of rows(uploadsTable).under(bucket.tenantId, bucket.bucketId)) abandonUpload(txn, bucket, upload);
-    if (!txn.isOperator) keepLimits(txn, bucket);
+    if (holdsVersions(bucket)) return new Refusal("BucketNotEmpty");
+    if (unfinishedIn(bucket) > (sparesUploads ? 0 : MAX_ABORTED)) return new Refusal("BucketHasUploads");
+    // This throws unless `loadDeleted` loaded, as when an earlier order of the batch has emptied the bucket.
+    const namedFolders = rows(foldersTable).matching(find.namedFolders, bucket);
+    abortRange(txn, bucket, EVERY_KEY);
+    if (!txn.isOperator) keepLimits(txn, bucket, namedFolders);
     unconfigure(txn, bucket);
     rows(bucketsTable).delete(bucket);
     if (bucket.folderIndex) schedule(txn, "folder-sweep", txn.nowMs);
@@ -110,7 +151,7 @@ export const setVersioning = command(
   inBucket((txn, bucket, { versioning }: BucketId & { versioning: Exclude<Versioning, "Unversioned"> }) => {
     if (bucket.objectLock && versioning !== "Enabled")
       return Refusal.saying("InvalidBucketState", "The bucket has Object Lock, so its versioning cannot be suspended.");
-    const refusal = !txn.isOperator && spendWork(txn);
+    const refusal = checkVersioning(txn, bucket, versioning) ?? (!txn.isOperator && spendWork(txn));
     if (refusal) return refusal;
     audit(txn, "PutBucketVersioning", `bucket/${bucket.name}`, { versioning: bucket.versioning }, { versioning });
     changeVersioning(txn, bucket, versioning);

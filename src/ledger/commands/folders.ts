@@ -1,13 +1,24 @@
 import type { Load } from "../../kernel/command.ts";
+import type { Table } from "../../kernel/db/table.ts";
 import { Refusal } from "../../kernel/refusal.ts";
 import type { Rows } from "../../kernel/row-set.ts";
 import { findBucket, inBucket } from "../accounts.ts";
 import { command, type Txn } from "../command.ts";
 import { addTo } from "../counters.ts";
 import { checkNewFolder, isLimited, setFolderLimits } from "../folder-limits.ts";
-import { findFolder, isCounted, isVoid, ruleNamed, saveFolder } from "../folders.ts";
+import {
+  countedFrom,
+  countThrough,
+  findFolder,
+  isCounted,
+  isVoid,
+  prefixesCovering,
+  ruleNamed,
+  saveFolder,
+} from "../folders.ts";
 import { holdings } from "../holdings.ts";
-import { loadBucket, loadFolders, loadKeyRange, loadWork } from "../loads.ts";
+import { loadBucket, loadFolders, loadRange, loadWork, withBucket } from "../loads.ts";
+import { IN_BUCKET } from "../lookups.ts";
 import { auditLimits, changeLimits, directFolderLimits } from "../owner-limits.ts";
 import { operatorFolderLimits } from "../plans.ts";
 import { BEYOND, comesAfter, headOf, isPattern, type KeyRange, matchOf } from "../prefixes.ts";
@@ -47,20 +58,37 @@ export const setFolderQuota = command(
   }),
 );
 
-/** What each loaded row of a bucket adds to the accounts that cover it. */
-function* loadedHoldings(rows: Rows, { tenantId, bucketId }: Bucket): Iterable<[KeyRef, Partial<Counters>]> {
+/** What each loaded row of a bucket adds to the accounts that cover it. Only a row of history has a position. */
+function* loadedHoldings(rows: Rows, { tenantId, bucketId }: Bucket): Iterable<[KeyRef, Partial<Counters>, number?]> {
   for (const row of rows(objectsTable).someUnder(tenantId, bucketId)) yield [row, holdings.objects.added(row)];
   for (const row of rows(historyTable).someUnder(tenantId, bucketId))
-    if (!row.isMarker) yield [row, holdings.history.added(row)];
+    yield [row, holdings.history.added(row), row.position];
   for (const row of rows(uploadsTable).someUnder(tenantId, bucketId)) yield [row, holdings.uploads.added(row)];
   for (const row of rows(reservationsTable).someUnder(tenantId, bucketId))
     yield [row, holdings.reservations.added(row)];
 }
 
+/** Of the last key's history, it takes only what lies below `beforePosition`. `countVersions` has counted the rest. */
+type CountStep = FolderRef & { keyRange: KeyRange; beforePosition?: number | undefined };
+
+const loadStep: Load<CountStep> = (loader, { bucketId, keyRange, beforePosition = 0 }) =>
+  withBucket(loader, { bucketId }, (bucket) => {
+    const { through } = keyRange;
+    for (const table of [objectsTable, uploadsTable, reservationsTable] as Table<KeyRef>[])
+      loadRange(loader, bucket, table, keyRange);
+    const history = historyTable as Table<KeyRef>;
+    loadRange(loader, bucket, history, keyRange, "<");
+    loader.select(history, {
+      sql: `${IN_BUCKET} and key = ? and position < ?`,
+      params: [bucket.tenantId, bucketId, through, beforePosition],
+    });
+    loadFolders(loader, bucketId, prefixesCovering(bucket, through));
+  });
+
 /** Counts one more range of keys for a folder or a rule, and returns how far the count has got. */
 export const countFolders = command(
-  [loadFolder, loadKeyRange],
-  (txn: Txn, { bucketId, prefix, keyRange: { after, through } }: FolderRef & { keyRange: KeyRange }) => {
+  [loadFolder, loadStep],
+  (txn: Txn, { bucketId, prefix, keyRange: { after, through }, beforePosition = 0 }: CountStep) => {
     const { rows } = txn;
     const bucket = findBucket(txn, bucketId);
     const rule = bucket && ruleNamed(bucket, prefix);
@@ -70,24 +98,54 @@ export const countFolders = command(
     if (named) saveFolder(rows, named);
     // Another process has counted this range meanwhile, or the limit was removed.
     if (!bucket || count?.countedThrough !== after) return count?.countedThrough ?? null;
+    const lastName = matchOf(through, prefix);
+    const last = lastName === undefined ? undefined : findFolder(rows, bucket, lastName);
+    // Its count has begun again since the caller looked.
+    if (last && !isCounted(last, through) && countedFrom(last, through) > beforePosition) return after;
 
     const reached = through === headOf(prefix) + BEYOND ? null : through;
     const found = new Map<string, Folder>(named && [[prefix, named]]);
-    for (const [row, held] of loadedHoldings(rows, bucket)) {
+    if (last?.countedVersions && !isCounted(last, through)) found.set(last.name, last);
+    for (const [row, held, position = -Infinity] of loadedHoldings(rows, bucket)) {
       const name = comesAfter(row.key, through) ? undefined : matchOf(row.key, prefix);
       // Other orders of the batch may have loaded keys that were counted earlier.
       if (name === undefined || !comesAfter(row.key, after)) continue;
       const folder = found.get(name) ?? findFolder(rows, bucket, name);
       if (!folder || isCounted(folder, row.key)) continue;
-      addTo(folder, held);
+      if (position < countedFrom(folder, row.key)) addTo(folder, held);
       found.set(name, folder);
     }
-    for (const folder of found.values()) saveFolder(rows, Object.assign(folder, { countedThrough: reached }));
+    for (const folder of found.values()) saveFolder(rows, countThrough(folder, reached));
     if (rule) {
       rule.countedThrough = reached;
       rows(bucketsTable).put(bucket);
     }
     return reached;
+  },
+);
+
+/** The history of one key of a folder, from one position up to another. */
+type VersionStep = FolderRef & { key: string; fromPosition: number; beforePosition: number };
+
+const loadVersionStep: Load<VersionStep> = (loader, { bucketId, key, fromPosition, beforePosition }) => {
+  const sql = `${IN_BUCKET} and key = ? and position >= ? and position < ?`;
+  loader.select(historyTable, { sql, params: [loader.scopeId, bucketId, key, fromPosition, beforePosition] });
+  loader.rows(historyTable).noteLoaded("some", loader.scopeId, bucketId, key);
+};
+
+/** Counts some versions of a key that has too many for one step. Does nothing unless they are the next to count. */
+export const countVersions = command(
+  [loadBucket, loadFolder, loadVersionStep],
+  (txn: Txn, { bucketId, prefix, key, fromPosition, beforePosition }: VersionStep) => {
+    const bucket = findBucket(txn, bucketId);
+    const folder = bucket && findFolder(txn.rows, bucket, prefix);
+    if (!folder || isCounted(folder, key) || countedFrom(folder, key) !== beforePosition) return null;
+    for (const version of txn.rows(historyTable).someUnder(bucket.tenantId, bucketId, key))
+      if (fromPosition <= version.position && version.position < beforePosition)
+        addTo(folder, holdings.history.added(version));
+    const others = folder.countedVersions?.filter((one) => one.key !== key) ?? [];
+    saveFolder(txn.rows, Object.assign(folder, { countedVersions: [...others, { key, fromPosition }] }));
+    return null;
   },
 );
 

@@ -4,7 +4,8 @@ import type { Loader } from "../../kernel/loader.ts";
 import { findBucket, postToOwners } from "../accounts.ts";
 import { command, type Txn } from "../command.ts";
 import { blobOf, findTentative, heldBytes, queueGarbage } from "../garbage.ts";
-import { loadBucket, loadGarbage, loadParts } from "../loads.ts";
+import { loadBucket, loadGarbage } from "../loads.ts";
+import { find } from "../lookups.ts";
 import type { Garbage } from "../rows.ts";
 import { garbageTable, partsTable } from "../tables.ts";
 
@@ -20,17 +21,31 @@ const ifUnchanged =
     return null;
   };
 
-/** Gives each part of released multipart content its own record. Doing it here keeps a delete's cost constant. */
+/**
+ * Gives the first parts of released multipart content their own records, and its own record keeps the rest. Doing it
+ * here keeps a delete's cost constant.
+ */
 export const splitGarbage = command(
-  [loadBucket, loadGarbage, (loader: Loader, { contentId }: Seen) => loadParts(loader, contentId)],
+  [
+    loadBucket,
+    loadGarbage,
+    (loader: Loader, { contentId }: Seen) => loader.find(find.firstParts, { tenantId: loader.scopeId, contentId }),
+  ],
   ifUnchanged((txn, garbage, _: Seen) => {
-    txn.rows(garbageTable).delete(garbage);
-    for (const part of txn.rows(partsTable).under(garbage.tenantId, garbage.contentId)) {
-      txn.rows(partsTable).delete(part);
+    const parts = txn.rows(partsTable);
+    let splitBytes = 0;
+    for (const part of parts.matching(find.firstParts, garbage)) {
+      parts.delete(part);
+      splitBytes += part.sizeBytes;
       if (garbage.state !== "spared") queueGarbage(txn, { ...garbage, ...blobOf(part, garbage) });
     }
+    const hasMore = parts.isCutShort(find.firstParts, garbage);
+    if (hasMore) txn.rows(garbageTable).put({ ...garbage, sizeBytes: garbage.sizeBytes - splitBytes });
+    else txn.rows(garbageTable).delete(garbage);
     if (garbage.state === "spared")
-      postToOwners(txn, findBucket(txn, garbage.bucketId), { garbageBytes: -garbage.sizeBytes });
+      postToOwners(txn, findBucket(txn, garbage.bucketId), {
+        garbageBytes: -(hasMore ? splitBytes : garbage.sizeBytes),
+      });
   }),
 );
 

@@ -1,8 +1,9 @@
 import { audit } from "../../kernel/audit/record.ts";
+import type { Loader } from "../../kernel/loader.ts";
 import { Refusal } from "../../kernel/refusal.ts";
 import { inBucket } from "../accounts.ts";
 import { command, type Txn } from "../command.ts";
-import { changeVersioning } from "../credit.ts";
+import { changeVersioning, checkVersioning } from "../credit.ts";
 import { loadCredited, loadVersion, loadWork } from "../loads.ts";
 import {
   type Bypass,
@@ -21,12 +22,17 @@ import { spendWork } from "../work.ts";
 
 /** Turns Object Lock on for good, and replaces the default retention. */
 export const setObjectLock = command(
-  [loadCredited, loadWork],
+  [
+    (loader: Loader, { bucketId }: { bucketId: string }) => loadCredited(loader, { bucketId, versioning: "Enabled" }),
+    loadWork,
+  ],
   inBucket((txn, bucket, { defaultRetention, enablesVersioning }: ObjectLock & { enablesVersioning?: boolean }) => {
     if (bucket.versioning !== "Enabled" && !enablesVersioning)
       return Refusal.saying("InvalidBucketState", "Object Lock needs versioning. Enable that on the bucket first.");
     const refusal =
-      (defaultRetention && checkDefaultRetention(txn, defaultRetention)) ?? (!txn.isOperator && spendWork(txn));
+      (defaultRetention && checkDefaultRetention(txn, defaultRetention)) ??
+      checkVersioning(txn, bucket, "Enabled") ??
+      (!txn.isOperator && spendWork(txn));
     if (refusal) return refusal;
     audit(txn, "PutObjectLock", `bucket/${bucket.name}`, bucket.objectLock, { defaultRetention });
     bucket.objectLock = { defaultRetention };

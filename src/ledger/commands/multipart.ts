@@ -22,8 +22,10 @@ import { checkKeyUse, type KeyUse } from "../encryption.ts";
 import { descriptionOf, digestsOf } from "../fields.ts";
 import { blobOf, discard, notePeak } from "../garbage.ts";
 import { landObject } from "../landing.ts";
+import { MAX_UPLOADS_PER_KEY } from "../limits.ts";
 import { loadKey, loadParts, loadWork } from "../loads.ts";
 import { checkLockStart, checkNewLock } from "../locks.ts";
+import { find } from "../lookups.ts";
 import { changeLevel, countTraffic, kindOf } from "../meter.ts";
 import { versionOverheadBytes } from "../overhead.ts";
 import type { Bucket, Description, Digests, Part, Upload } from "../rows.ts";
@@ -32,6 +34,7 @@ import type { Requester } from "../topics.ts";
 import {
   ABANDONED_UPLOAD_MS,
   abandonUpload,
+  checkReservations,
   closeReservation,
   closeUpload,
   countPart,
@@ -41,17 +44,22 @@ import {
   type UploadRef,
 } from "../unfinished.ts";
 import { type Conditions, checkConditions, currentVersion, replaceable, written } from "../versions.ts";
-import { spendWork } from "../work.ts";
+import { checkWork, spendWork } from "../work.ts";
 
 /** No byte quota counts open uploads or empty parts, so their number is bounded. */
-const MAX_UPLOADS_PER_KEY = 1000;
 const MAX_UPLOADS_PER_BUCKET = 100_000;
 const MAX_EMPTY_PARTS = 10;
 
 type PartRef = UploadRef & { partNumber: number; contentId: string };
 
 const loadPart: Load<PartRef> = (loader, { uploadId, partNumber }) => loadParts(loader, uploadId, partNumber);
-const loadAllParts: Load<UploadRef> = (loader, { uploadId }) => loadParts(loader, uploadId);
+/** Only if the upload is open, which shows after the rounds that load its bucket and its key. */
+const loadAllParts: Load<UploadRef> = (loader, { bucketId, key, uploadId }) =>
+  loader.next(() =>
+    loader.next(
+      () => loader.rows(uploadsTable).get(loader.scopeId, bucketId, key, uploadId) && loadParts(loader, uploadId),
+    ),
+  );
 
 const inUpload = <Input, Result>(decide: (txn: Txn, bucket: Bucket, upload: Upload, input: Input) => Result) =>
   inBucket((txn, bucket, input: Input & UploadRef) => {
@@ -104,7 +112,10 @@ export const createUpload = addingData(
 );
 
 function otherEmptyParts(txn: Txn, upload: Upload, partNumber: number): number {
-  const parts = [...txn.rows(partsTable).under(upload.tenantId, upload.uploadId), ...partsInFlight(txn, upload)];
+  const parts = [
+    ...txn.rows(partsTable).matching(find.emptyParts, { ...upload, contentId: upload.uploadId }),
+    ...partsInFlight(txn, upload),
+  ];
   return parts.filter((part) => part.sizeBytes === 0 && part.partNumber !== partNumber).length;
 }
 
@@ -114,7 +125,8 @@ export const reservePart = addingData(
       loadKey,
       loadPart,
       loadWork,
-      (loader: Loader, input: PartRef & { sizeBytes: number }) => input.sizeBytes === 0 && loadAllParts(loader, input),
+      (loader: Loader, input: PartRef & { sizeBytes: number }) =>
+        input.sizeBytes === 0 && loader.find(find.emptyParts, { tenantId: loader.scopeId, contentId: input.uploadId }),
     ],
     inUpload((txn, bucket, upload, input: PartRef & { sizeBytes: number }) => {
       const { bucketId, key, uploadId, partNumber, contentId, sizeBytes } = input;
@@ -122,7 +134,8 @@ export const reservePart = addingData(
         return new Refusal("TooManyEmptyParts");
       const replaced = txn.rows(partsTable).get(bucket.tenantId, uploadId, partNumber);
       const grantedBytes = Math.min(sizeBytes, replaced?.sizeBytes ?? 0);
-      const quote = admitPart(txn, bucket, upload, sizeBytes - grantedBytes, !replaced);
+      const quote =
+        checkReservations(txn, bucket, key) ?? admitPart(txn, bucket, upload, sizeBytes - grantedBytes, !replaced);
       if (quote instanceof Refusal) return quote;
 
       openReservation(txn, bucket, {
@@ -201,6 +214,35 @@ export interface Completion extends UploadRef, Digests {
   conditions?: Conditions | undefined;
 }
 
+function checkCompletion(txn: Txn, bucket: Bucket, upload: Upload, sizeBytes: number, conditions?: Conditions) {
+  const { key, uploadId } = upload;
+  const replaced = replaceable(txn, bucket, key);
+  const addedBytes = sizeBytes - (replaced?.sizeBytes ?? 0);
+  const otherWrites = reservationsAt(txn, bucket, key).filter((reservation) => reservation.uploadId !== uploadId);
+  return (
+    checkConditions(currentVersion(txn, bucket, key), conditions) ??
+    checkLockStart(txn, bucket, upload.lock) ??
+    // The bytes were charged part by part, and are checked again only if they add more than that.
+    checkRoom(txn, bucket, key, {
+      bytes: addedBytes > upload.partBytes - upload.grantedBytes ? addedBytes : 0,
+      objects: replaced ? 0 : 1,
+      object: { sizeBytes, kind: kindOf(upload.headers["content-type"]) },
+      freedBytes: uploadBytes(txn, upload) - upload.creditBytes + lostCreditBytes(otherWrites),
+    })
+  );
+}
+
+/** Refuses as `completeUpload` would for parts of this size, without loading them. */
+export const precheckCompletion = command(
+  [loadKey],
+  inBucket((txn, bucket, input: UploadRef & Pick<Completion, "conditions"> & { sizeBytes: number }) => {
+    const upload = findUpload(txn, input);
+    return (
+      (upload && (checkCompletion(txn, bucket, upload, input.sizeBytes, input.conditions) ?? checkWork(txn))) ?? null
+    );
+  }),
+);
+
 export const completeUpload = command(
   [loadKey, loadAllParts, loadWork],
   inBucket((txn, bucket, input: Completion) => {
@@ -218,20 +260,7 @@ export const completeUpload = command(
       leftOut.delete(part);
       sizeBytes += part.sizeBytes;
     }
-    const replaced = replaceable(txn, bucket, key);
-    const addedBytes = sizeBytes - (replaced?.sizeBytes ?? 0);
-    const otherWrites = reservationsAt(txn, bucket, key).filter((reservation) => reservation.uploadId !== uploadId);
-    const refusal =
-      checkConditions(current, input.conditions) ??
-      checkLockStart(txn, bucket, upload.lock) ??
-      // The bytes were charged part by part, and are checked again only if they add more than that.
-      checkRoom(txn, bucket, key, {
-        bytes: addedBytes > upload.partBytes - upload.grantedBytes ? addedBytes : 0,
-        objects: replaced ? 0 : 1,
-        object: { sizeBytes, kind: kindOf(upload.headers["content-type"]) },
-        freedBytes: uploadBytes(txn, upload) - upload.creditBytes + lostCreditBytes(otherWrites),
-      }) ??
-      spendWork(txn);
+    const refusal = checkCompletion(txn, bucket, upload, sizeBytes, input.conditions) ?? spendWork(txn);
     if (refusal) return refusal;
 
     closeUpload(txn, bucket, upload, "complete");

@@ -17,6 +17,7 @@ import { garbageTable, partsTable, reservationsTable } from "../tables.ts";
 import { objectChanged, type Requester } from "../topics.ts";
 import {
   abandonReservation,
+  checkReservations,
   closeReservation,
   findReservation,
   liveReservation,
@@ -74,7 +75,7 @@ export const reserveObject = addingData(
     [loadKey, loadWork],
     inBucket((txn, bucket, input: Write & Content & Description & { parts?: Part[] | undefined }) => {
       const { bucketId, key, parts = [] } = input;
-      const quote = admitWrite(txn, bucket, input, input);
+      const quote = checkReservations(txn, bucket, key) ?? admitWrite(txn, bucket, input, input);
       if (quote instanceof Refusal) return quote;
       const { grantedBytes, objects, overheadBytes } = quote;
       openReservation(txn, bucket, {

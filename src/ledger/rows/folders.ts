@@ -14,6 +14,11 @@ export interface Folder extends Account, FolderQuota, Counted, Warned {
   /** The rule that gave it limits, or null if it got them by name. The row is ignored once that rule is deleted. */
   ruleId: number | null;
   ownerLimits: FolderQuota | null;
+  /**
+   * A key with many versions is counted in steps, oldest first, before `countedThrough` passes it. Its history is
+   * counted from this position up.
+   */
+  countedVersions: { key: string; fromPosition: number }[] | null;
 }
 
 /** Gives the same limits to each folder that matches its pattern, in which a star stands for any one name. */

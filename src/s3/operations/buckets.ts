@@ -1,4 +1,5 @@
 import { authorize, isAllowed } from "../../access/authorize.ts";
+import { deleteEmptyBucket } from "../../accounts/delete-bucket.ts";
 import { bucketPages } from "../../accounts/queries.ts";
 import { hasCode, PlimsollError } from "../../base/errors.ts";
 import { randomId } from "../../base/ids.ts";
@@ -124,7 +125,7 @@ async function optionsOf(call: Call) {
 
 /** https://docs.aws.amazon.com/AmazonS3/latest/API/API_DeleteBucket.html */
 export const deleteBucket = onBucket(async ({ objects }, { tenantId, bucketId }) => {
-  await objects.committer.submit("deleteBucket", tenantId, { bucketId });
+  await deleteEmptyBucket({ reader: objects.catalog.session, committer: objects.committer }, { tenantId, bucketId });
   return { status: 204 };
 });
 

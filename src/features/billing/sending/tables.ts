@@ -1,4 +1,4 @@
-import { Table } from "../../../kernel/db/table.ts";
+import { OPERATOR_ROWS, Table } from "../../../kernel/db/table.ts";
 import { SERVICE_ID } from "../../../kernel/scopes.ts";
 import type { Issuer, Sending } from "./rows.ts";
 
@@ -23,4 +23,4 @@ export const sendingsTable = new Table<Sending>("sendings", ["tenantId", "month"
 
 export const OF_SERVICE = { tenantId: SERVICE_ID };
 export const issuerOfScope = issuersTable.by(["tenantId"]);
-export const sendingsOfStatement = sendingsTable.by(["tenantId", "month"]);
+export const sendingsOfStatement = sendingsTable.by(["tenantId", "month"]).atMost(OPERATOR_ROWS);
