@@ -1,5 +1,6 @@
 import { constants, type Stats } from "node:fs";
 import { copyFile, type FileHandle, link, mkdir, open, opendir, rm, stat, unlink } from "node:fs/promises";
+import { availableParallelism } from "node:os";
 import { dirname, join, relative } from "node:path";
 import { Readable } from "node:stream";
 import { Batcher } from "../../base/batcher.ts";
@@ -18,14 +19,16 @@ const PARALLEL_STATS = 64;
 /** Every file call of the process waits for one of these threads. */
 const FILE_THREADS = Number(process.env.UV_THREADPOOL_SIZE) || 4;
 /** A longer file may take a tenth of a second to sync. */
-const LONG_FILE_BYTES = 8 * 2 ** 20;
+const LONG_FILE_BYTES = 32 * 2 ** 20;
 /** Syncs wait here, where tenants take turns, and not in the pool, where every read would wait behind them. */
 const shortCalls = new FairLimiter(FILE_THREADS);
-/** Calls that may last seconds leave one thread for short ones, and one tenant's leave two. */
-const longCalls = new FairLimiter(Math.max(1, FILE_THREADS - 1), Math.max(1, FILE_THREADS - 2));
+/** One tenant's calls that may last seconds take half of the pool, though every core has a thread that serves it. */
+const LONG_CALLS_PER_TENANT = Math.max(1, Math.floor(FILE_THREADS / 2 / availableParallelism()));
+const longCalls = new FairLimiter(LONG_CALLS_PER_TENANT + 1, LONG_CALLS_PER_TENANT);
 
-/** Each tenant has a folder. */
-const inTurn = (calls: FairLimiter, path: string, call: () => Promise<void>) => calls.run(dirname(path), 1, call);
+/** The turn is that of the file's folder, since each tenant has one. */
+const inTurn = (path: string, sizeBytes: number, call: () => Promise<void>) =>
+  (sizeBytes > LONG_FILE_BYTES ? longCalls : shortCalls).run(dirname(path), 1, call);
 
 const unlessCode = (code: string) => (error: unknown) => {
   if (!hasCode(error, code)) throw error;
@@ -38,7 +41,7 @@ async function writeDurably(path: string, body: Uint8Array | AsyncIterable<Uint8
       sizeBytes += block.length;
       for (let done = 0; done < block.length; ) done += (await file.write(block, done)).bytesWritten;
     }
-    await inTurn(sizeBytes > LONG_FILE_BYTES ? longCalls : shortCalls, path, () => file.datasync());
+    await inTurn(path, sizeBytes, () => file.datasync());
   });
 }
 
@@ -98,14 +101,15 @@ export class DiskStore implements BlobStore {
   }
 
   copy(fromKey: string, toKey: string): Promise<void> {
-    return this.#create(toKey, (path) =>
-      inTurn(longCalls, path, async () => {
-        await copyFile(join(this.location, fromKey), path, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE).catch(
-          async (error) => Promise.reject(await this.#blame(error, fromKey)),
-        );
+    const from = join(this.location, fromKey);
+    const blame = async (error: unknown) => Promise.reject(await this.#blame(error, fromKey));
+    return this.#create(toKey, async (path) => {
+      const { size } = await stat(from).catch(blame);
+      await inTurn(path, size, async () => {
+        await copyFile(from, path, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE).catch(blame);
         await syncPath(path);
-      }),
-    );
+      });
+    });
   }
 
   async delete(keys: string[]): Promise<Map<string, string>> {
@@ -113,7 +117,7 @@ export class DiskStore implements BlobStore {
     const deleteOne = async (key: string) => {
       const path = join(this.location, key);
       try {
-        await inTurn(shortCalls, path, () => unlink(path));
+        await inTurn(path, 0, () => unlink(path));
       } catch (error) {
         if (!hasCode(error, "ENOENT")) refused.set(key, codeOf(error));
         return;
