@@ -2,6 +2,7 @@
 
 import { PlimsollError } from "../base/errors.ts";
 import { KEPT_HEADERS, MAX_METADATA_BYTES, METADATA, withoutChunking } from "../content/kept-headers.ts";
+import { decodeMetadata } from "../content/metadata.ts";
 import type { Description, Plan } from "../ledger/rows.ts";
 import { isStorageClass, STORAGE_CLASSES } from "../ledger/storage-classes.ts";
 import type { BucketRef } from "../objects/catalog.ts";
@@ -9,7 +10,6 @@ import { classOfWrite } from "../objects/classes.ts";
 import { cannedAclOf } from "./acl.ts";
 import type { Call } from "./call.ts";
 import { lockInHeaders } from "./locks.ts";
-import { decodeMetadata } from "./metadata.ts";
 import type { HasHeaders } from "./request.ts";
 import { tagsInHeaders } from "./tags.ts";
 

@@ -3,7 +3,7 @@ import { hash } from "node:crypto";
 import { createPresignedPost } from "@aws-sdk/s3-presigned-post";
 import { expect, test } from "vitest";
 import { ALGORITHM, canonicalRequest, type Pairs, SigningKey, UNSIGNED_PAYLOAD } from "../../src/base/sigv4.ts";
-import { decodeMetadata, encodeMetadata } from "../../src/s3/metadata.ts";
+import { decodeMetadata, encodeMetadata } from "../../src/content/metadata.ts";
 import { sendForm } from "../support/forms.ts";
 import { type Fields, headOf, sendTo, Wire, type WireReply } from "../support/wire.ts";
 import { Bucket, etagOf, OBJECT, setUp } from "./set-up.ts";

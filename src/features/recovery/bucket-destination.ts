@@ -1,10 +1,12 @@
 // An object goes to another S3 bucket in the parts in which it came, so it has the same ETag there. R2 takes only
 // parts of one size, so there an object of uneven parts is divided anew.
+
 import { buffer } from "node:stream/consumers";
 import { PATIENT } from "../../base/backoff.ts";
 import { explain } from "../../base/errors.ts";
 import { encodeQuery } from "../../base/sigv4.ts";
 import { renderElements } from "../../base/xml.ts";
+import { decodeMetadata, wireValueOf } from "../../content/metadata.ts";
 import { etagOf } from "../../content/stores/etags.ts";
 import { adviceOn, faultOf, type S3Access, type S3Call, S3Client } from "../../content/stores/s3-client.ts";
 import type { ByteRange } from "../../content/stores/store.ts";
@@ -94,7 +96,8 @@ export class BucketDestination implements Destination {
     const isUneven = parcel.partSizes !== undefined && !areEven(parcel.partSizes);
     const ownParts = isUneven && this.#needsEvenParts ? undefined : parcel.partSizes;
     const partSizes = ownParts ?? evenParts(parcel.sizeBytes);
-    const headers = { ...parcel.headers };
+    const headers: Record<string, string> = {};
+    for (const [name, value] of Object.entries(parcel.headers)) headers[name] = wireValueOf(name, value);
     if (!ownParts && (partSizes || parcel.etag.includes("-"))) headers[SOURCE_ETAG] = parcel.etag;
     if (this.withTags && parcel.tags) headers["x-amz-tagging"] = encodeQuery(parcel.tags);
     try {
@@ -116,7 +119,9 @@ export class BucketDestination implements Destination {
       return (
         [etagOf(headers), headers[SOURCE_ETAG]].includes(parcel.etag) &&
         Number(headers["content-length"]) === parcel.sizeBytes &&
-        Object.entries(parcel.headers).every(([name, value]) => headers[name] === value)
+        Object.entries(parcel.headers).every(
+          ([name, value]) => name in headers && decodeMetadata(String(headers[name])) === decodeMetadata(value),
+        )
       );
     } catch (error) {
       if (faultOf(error)?.status === 404) return false;

@@ -1,8 +1,9 @@
 import { PlimsollError } from "../../base/errors.ts";
 import { toggleMask } from "../../content/encryption/key.ts";
 import { readPlain, readPlainAtOnce } from "../../content/encryption/plain-read.ts";
-import { KEPT_HEADERS, METADATA } from "../../content/kept-headers.ts";
+import { KEPT_HEADERS } from "../../content/kept-headers.ts";
 import { isMultipart } from "../../content/location.ts";
+import { wireValueOf } from "../../content/metadata.ts";
 import type { ByteRange } from "../../content/stores/store.ts";
 import type { Digests } from "../../ledger/rows.ts";
 import type { BucketRef, StoredVersion } from "../../objects/catalog.ts";
@@ -12,7 +13,6 @@ import { isNotModified, quoted, requestedRange } from "../conditions.ts";
 import { VARY } from "../cors.ts";
 import { encryptionHeaders, keyForRead } from "../encryption.ts";
 import { lockHeaders } from "../locks.ts";
-import { encodeMetadata } from "../metadata.ts";
 import { asHeaderValue, parseInteger, type S3Request } from "../request.ts";
 import { confine } from "../sandbox.ts";
 import { findObject, shownVersionId } from "../versions.ts";
@@ -122,10 +122,7 @@ function headersOf({ request, signed, clock }: Call, bucket: BucketRef, version:
     "x-amz-tagging-count": signed.tenantId === bucket.tenantId ? version.tags?.length : undefined,
     vary: bucket.revisions?.cors && VARY,
   };
-  for (const name in version.headers) {
-    const value = version.headers[name] ?? "";
-    headers[name] = name.startsWith(METADATA) ? encodeMetadata(value) : value;
-  }
+  for (const name in version.headers) headers[name] = wireValueOf(name, version.headers[name] ?? "");
   for (const [param, value] of request.query) {
     const name = param.slice(OVERRIDE.length);
     if (value && param.startsWith(OVERRIDE) && KEPT_HEADERS.has(name)) headers[name] = asHeaderValue(param, value);

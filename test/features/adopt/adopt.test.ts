@@ -125,7 +125,8 @@ describe.skipIf(lacks("radosgw"))("adopting a bucket of Ceph RGW", () => {
 
     expect(await files.keys()).toEqual(["a.png", "empty", "large"]);
     const { $metadata, ...original } = await old.head("users/7/a.png");
-    expect(await files.head("a.png")).toMatchObject(original);
+    const Metadata = { mtime: "1000.5", author: "=?UTF-8?Q?Zo=C3=AB?=" };
+    expect(await files.head("a.png")).toMatchObject({ ...original, Metadata });
     expect([await files.read("a.png", { Range: "bytes=2-4" }), await files.read("empty")]).toEqual(["234", ""]);
     const got = await files.s3.getObject({ Bucket: "files", Key: "large" });
     expect(got.ETag).toBe((await old.head(large.Key)).ETag);
@@ -147,7 +148,7 @@ describe.skipIf(lacks("radosgw"))("adopting a bucket of Ceph RGW", () => {
 
     expect(await old.keys()).toEqual(["users/7/", "users/7/large", "users/70/other"]);
     expect(await files.read("copy")).toBe("0123456789");
-    expect(await files.head("copy")).toMatchObject({ ContentType: "image/png", Metadata: original.Metadata });
+    expect(await files.head("copy")).toMatchObject({ ContentType: "image/png", Metadata });
   });
 
   test("bills from the adoption, counts no request for it, and posts to folders", async () => {

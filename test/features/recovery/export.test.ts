@@ -104,7 +104,7 @@ test("a bucket gets the same ETags and headers, and old versions if asked, while
   const gateway = await startGateway(await newDeployment("sqlite", backing.settings));
   const { s3 } = await gateway.tenant("acme", "files");
   await s3.putBucketVersioning({ Bucket: "files", VersioningConfiguration: { Status: "Enabled" } });
-  const described = { ContentType: "text/csv", CacheControl: "no-cache", Metadata: { by: "me" } };
+  const described = { ContentType: "text/csv", CacheControl: "no-cache", Metadata: { by: "=?UTF-8?Q?Zo=C3=AB?=" } };
   const old = await s3.putObject({ Bucket: "files", Key: "a b+c", Body: "old" });
   await s3.putObject({ Bucket: "files", Key: "a b+c", Body: "new", Tagging: "a%20b=c%2Bd", ...described });
   await s3.putObject({ Bucket: "files", Key: "a b+c/below", Body: randomBytes(2 * MiB) });

@@ -1,6 +1,7 @@
 // User metadata that is not ASCII travels as RFC 2047's encoded words, and is stored as its bytes, a character for each.
 // https://docs.aws.amazon.com/AmazonS3/latest/userguide/UsingMetadata.html#UserMetadata
 import { isUtf8 } from "node:buffer";
+import { METADATA } from "./kept-headers.ts";
 
 const NOT_ASCII = /[^\t -~]/;
 const WORD = /^=\?(utf-8|iso-8859-1|us-ascii)\?(?:b\?([a-z\d+/]*={0,2})|q\?((?:[!-<>@-~]|=[\da-f]{2})*))\?=$/i;
@@ -34,3 +35,7 @@ export function encodeMetadata(value: string): string {
   const base64 = bytes.toString("base64");
   return quoted.length <= base64.length ? `=?UTF-8?Q?${quoted}?=` : `=?UTF-8?B?${base64}?=`;
 }
+
+/** A stored header's value, as it is sent. */
+export const wireValueOf = (name: string, value: string): string =>
+  name.startsWith(METADATA) ? encodeMetadata(value) : value;
