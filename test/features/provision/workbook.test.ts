@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { zipSync } from "fflate";
 import { expect, test } from "vitest";
 import { parseSheet } from "../../../src/features/provision/sheet/read.ts";
 import { type TestCell, workbookOf, workbookParts, zipOf } from "./workbooks.ts";
@@ -70,6 +71,9 @@ test("other kinds of file, and workbooks that would fill memory, are refused in 
   await expect(read(zipOf({ "content.xml": "<a/>" }))).rejects.toThrow("such as .ods");
   const parts = workbookParts({ Tenants: [["name"]] });
   await expect(read(zipOf(parts).subarray(0, 200))).rejects.toThrow("cannot be read as an .xlsx workbook");
+
+  const stored = Buffer.from(zipSync({ "xl/workbook.xml": Buffer.from("<workbook/>") }, { level: 0 }));
+  await expect(read(stored.fill("W", stored.indexOf("<w") + 1, stored.indexOf("<w") + 2))).rejects.toThrow("is damaged");
 
   // Its first file claims to unzip to 129 MiB, as one of its length could.
   const swollen = zipOf({ "xl/first.xml": randomBytes(200_000).toString("hex"), ...parts });

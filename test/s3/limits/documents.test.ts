@@ -2,16 +2,17 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { renderElements, XmlNode } from "../../../src/base/xml.ts";
 import { MiB } from "../../support/gateway.ts";
+import { startReceiver } from "../../support/receiver.ts";
 import { Wire } from "../../support/wire.ts";
 import { etagOf, OBJECT, setUp } from "../set-up.ts";
-import { CONTROLS, check, edited, edits, expectAnswer, PRINTABLE, setUpStrict } from "./mutations.ts";
+import { CONTROLS, check, damageTo, expectAnswer, PRINTABLE, setUpStrict, WHOLE } from "./mutations.ts";
 
 const MARKUP = ["<a>", "</a>", "<a/>", "<![CDATA[<]]>", "<!--", "<?a?>", "&#0;", "&#xD800;", "&#13;", "&constructor;"];
 const DOCTYPE = '<!DOCTYPE a [<!ENTITY b "c">]>';
 const Tag = { Key: "team", Value: "a" };
-const Days = 30;
+const [Days, Mode] = [30, "GOVERNANCE"];
 
-/** Each is valid as it stands. */
+/** Each is valid once TENANT and TARGET are filled in. */
 const DOCUMENTS = Object.entries({
   "PUT /files?lifecycle": {
     LifecycleConfiguration: {
@@ -26,7 +27,9 @@ const DOCUMENTS = Object.entries({
         {
           Status: "Enabled",
           Prefix: "",
-          Expiration: { Days },
+          Expiration: { Days: 400 },
+          Transition: { Days, StorageClass: "GLACIER" },
+          NoncurrentVersionTransition: { NoncurrentDays: Days, StorageClass: "STANDARD_IA" },
           AbortIncompleteMultipartUpload: { DaysAfterInitiation: Days },
         },
       ],
@@ -51,40 +54,101 @@ const DOCUMENTS = Object.entries({
       Quiet: false,
       Object: [
         { Key: "gone", VersionId: "null" },
-        { Key: "a", ETag: "*", Size: 1, LastModifiedTime: "2027-01-02" },
+        { Key: "a", ETag: "*", Size: 1, LastModifiedTime: "2027-01-02T00:00:00Z" },
       ],
     },
   },
   "POST /files/parts?uploadId": { CompleteMultipartUpload: { Part: { PartNumber: 1, ETag: etagOf("part") } } },
+  "PUT /locked?object-lock": {
+    ObjectLockConfiguration: { ObjectLockEnabled: "Enabled", Rule: { DefaultRetention: { Mode, Days } } },
+  },
+  "PUT /locked/key?retention": { Retention: { Mode, RetainUntilDate: "2057-03-01T00:00:00.000Z" } },
+  "PUT /locked/key?legal-hold": { LegalHold: { Status: "ON" } },
+  "PUT /files/key?acl": {
+    AccessControlPolicy: {
+      Owner: { ID: "TENANT" },
+      AccessControlList: {
+        Grant: [
+          { Grantee: { ID: "TENANT" }, Permission: "FULL_CONTROL" },
+          { Grantee: { URI: "http://acs.amazonaws.com/groups/global/AllUsers" }, Permission: "READ" },
+        ],
+      },
+    },
+  },
+  "PUT /locked?ownershipControls": { OwnershipControls: { Rule: { ObjectOwnership: "ObjectWriter" } } },
+  "PUT /locked?publicAccessBlock": {
+    PublicAccessBlockConfiguration: { BlockPublicAcls: true, BlockPublicPolicy: false },
+  },
+  "PUT /files?notification": {
+    NotificationConfiguration: {
+      QueueConfiguration: {
+        Id: "new",
+        Queue: "TARGET",
+        Event: ["s3:ObjectCreated:*", "s3:ObjectRemoved:Delete"],
+        Filter: {
+          S3Key: {
+            FilterRule: [
+              { Name: "Prefix", Value: "in/" },
+              { Name: "suffix", Value: ".jpg" },
+            ],
+          },
+        },
+      },
+    },
+  },
+  "PUT /files?encryption": {
+    ServerSideEncryptionConfiguration: {
+      Rule: { ApplyServerSideEncryptionByDefault: { SSEAlgorithm: "AES256" }, BucketKeyEnabled: false },
+    },
+  },
+  "POST /files/cold?restore": { RestoreRequest: { Days, GlacierJobParameters: { Tier: "Bulk" } } },
 }).map(([line, fields]) => [line, renderElements(fields)] as const);
 
 test("a damaged document is refused, or kept as one that can be sent again", async () => {
-  const { s3, raw, uploadParts } = await setUpStrict();
+  const { s3, raw, uploadParts, admin, id } = await setUpStrict();
+  await admin.tenants.update("acme", { mayPublish: true });
+  const { arn } = await admin.webhooks.create({
+    url: (await startReceiver()).url,
+    tenant: "acme",
+    types: ["s3.notification"],
+  });
+  const documents = DOCUMENTS.map(
+    ([line, xml]) => [line, xml.replaceAll("TENANT", id).replace("TARGET", arn!)] as const,
+  );
+  await s3.createBucket({ Bucket: "locked", ObjectLockEnabledForBucket: true });
+  await s3.putObject({ ...OBJECT, Bucket: "locked", Body: "content" });
+  await s3.putObject({ ...OBJECT, Key: "cold", Body: "content", StorageClass: "GLACIER" });
   await s3.putObject({ ...OBJECT, Body: "content" });
   const { upload } = await uploadParts([Buffer.from("part")], { Key: "parts" });
   const send = (line: string, xml: string | Buffer) =>
-    raw.send(line.replace("uploadId", `uploadId=${upload.UploadId}`), {}, xml);
-  for (const [line, xml] of DOCUMENTS) expect((await send(line, xml)).status, line).toBeLessThan(300);
+    raw.send(
+      line.replace("uploadId", `uploadId=${upload.UploadId}`),
+      { "x-amz-bypass-governance-retention": "true" },
+      xml,
+    );
+  for (const [line, xml] of documents) {
+    const { status, body } = await send(line, xml);
+    expect(status, `${line} ${body}`).toBeLessThan(300);
+  }
 
-  const damage = edits([...PRINTABLE, ...CONTROLS, ...MARKUP, DOCTYPE]);
   /** Most damage to the whole is to its tags. That to one value or one element gets past the parser, to the rules. */
-  const target = fc.constantFrom(/^.*$/gs, /(?<=>)[^<]+/g, /(?<=>)[^<]+/g, /<(\w+)>[^<]*<\/\1>/g);
-  const input = fc.noBias(fc.tuple(fc.constantFrom(...DOCUMENTS), target, fc.nat(99), damage));
+  const targets = [WHOLE, /(?<=>)[^<]+/g, /(?<=>)[^<]+/g, /<(\w+)>[^<]*<\/\1>/g];
+  const damages = damageTo(targets, [...PRINTABLE, ...CONTROLS, ...MARKUP, DOCTYPE]);
+  const sent = fc
+    .noBias(fc.tuple(fc.constantFrom(...documents), damages))
+    .map(([[line, xml], damage]) => [line, damage(xml)] as const);
   await check(
-    fc.asyncProperty(input, async ([[line, xml], target, pick, damage]) => {
-      const stretches = [...xml.matchAll(target)];
-      const { index, 0: stretch } = stretches[pick % stretches.length]!;
-      const sent = xml.slice(0, index) + edited(stretch, damage) + xml.slice(index + stretch.length);
-      const reply = await send(line, Buffer.from(sent, "latin1"));
+    fc.asyncProperty(sent, async ([line, xml]) => {
+      const reply = await send(line, Buffer.from(xml, "latin1"));
       expectAnswer(reply);
       if (reply.status >= 400 || !line.startsWith("PUT")) return;
       const read = async () => (await raw.send(line.replace("PUT", "GET"))).body;
       const kept = await read();
-      if (kept.includes("NoSuchTagSet")) return;
+      if (/<Code>NoSuch(TagSet|ObjectLockConfiguration)</.test(`${kept}`)) return;
       expect((await send(line, kept)).status).toBe(reply.status);
       expect(await read()).toEqual(kept);
     }),
-    3,
+    4,
   );
 });
 

@@ -63,6 +63,22 @@ export const edited = (text: string, all: Edit[]): string =>
     return before.slice(0, from) + inserted + before.slice(from + cut);
   }, text);
 
+/** Damage to one stretch of a text, among those that one of `targets` finds. */
+export const damageTo = (targets: RegExp[], tokens: string[]): fc.Arbitrary<(text: string) => string> =>
+  fc.noBias(fc.tuple(fc.constantFrom(...targets), fc.nat(999), edits(tokens))).map(([target, pick, all]) => {
+    let damaged = "";
+    function damage(text: string): string {
+      const stretches = [...text.matchAll(target)];
+      const { index, 0: stretch } = stretches[pick % stretches.length] ?? { index: 0, 0: text };
+      damaged = text.slice(0, index) + edited(stretch, all) + text.slice(index + stretch.length);
+      return damaged;
+    }
+    // A failure then prints the input that caused it.
+    return Object.assign(damage, { toString: () => JSON.stringify(damaged) });
+  });
+
+export const WHOLE = /^.*$/gs;
+
 /** A success, or a refusal with a code and a message. 501 is how a feature that Plimsoll lacks is refused. */
 export function expectAnswer({ status, body }: WireReply): void {
   if (status < 400) return;

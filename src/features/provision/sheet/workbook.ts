@@ -1,4 +1,5 @@
 // Reads the sheet of tenants in an .xlsx workbook.
+import { crc32 } from "@node-rs/crc32";
 import { strFromU8, type UnzipFileInfo, unzipSync, zipSync } from "fflate";
 import readXlsx from "read-excel-file/node";
 import { explain } from "../../../base/errors.ts";
@@ -73,7 +74,14 @@ function unzipBounded(bytes: Buffer) {
     if (totalBytes > MAX_UNZIPPED_BYTES) throw new TooLarge("is over 128 MiB once it is unzipped");
     return true;
   }
-  return unzipSync(bytes, { filter });
+  const unzipped = unzipSync(bytes, { filter });
+  // fflate neither checks nor gives a file's CRC. The archive's index, at its end, has each.
+  for (const [path, content] of Object.entries(unzipped)) {
+    const sum = Buffer.alloc(4);
+    sum.writeUInt32LE(crc32(content));
+    if (bytes.lastIndexOf(sum) < 0) throw new Error(`its part ${path} is damaged`);
+  }
+  return unzipped;
 }
 
 function cellOf(value: unknown): Cell {
