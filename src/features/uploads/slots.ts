@@ -115,7 +115,7 @@ export class Slots {
     }
     const cipherKey = slot.encryption ? await this.intake.keys.forWrite(slot.tenantId) : undefined;
     const source = await this.intake.sourceOf(slot.tenantId, { ...payload, cipherKey }, "put", "object", slot);
-    const settled = await inlineOrAsBlob(source, (arriving) => this.#attempt(slot, arriving, submit));
+    const settled = await inlineOrAsBlob(source, (arriving) => this.#attempt(slot, arriving, submit, cipherKey?.keyId));
     if (settled.contentId !== source.contentId) throw closed(settled);
     return settled;
   }
@@ -124,9 +124,9 @@ export class Slots {
     return new StagingBlob(await this.stores.of(slot), slot.tenantId, slot.slotId);
   }
 
-  async #attempt(slot: Slot, arriving: Arriving, submit: Submit): Promise<Slot> {
+  async #attempt(slot: Slot, arriving: Arriving, submit: Submit, keyId?: string): Promise<Slot> {
     const { contentId, deliver } = arriving;
-    const attempt = { ...refOf(slot), contentId };
+    const attempt = { ...refOf(slot), contentId, keyId };
     if (isInline(arriving)) return submit("settleSlot", { ...attempt, ...contentOf(arriving), ...(await deliver()) });
 
     const store = await this.stores.of(slot);

@@ -2,6 +2,7 @@
 import { open } from "node:fs/promises";
 import { promisify } from "node:util";
 import { gunzip, gzip } from "node:zlib";
+import { crc32 } from "@node-rs/crc32";
 import pMap from "p-map";
 import type { Progress } from "../../base/progress.ts";
 import type { StoreFolder } from "../store-folder.ts";
@@ -20,6 +21,8 @@ type Report = (progress: Progress) => void;
 /** Makes the error for a key that cannot be used. */
 export type Blame = (key: string, how: "is missing" | "is damaged") => Error;
 
+const sumOf = (manifest: object) => crc32(JSON.stringify(manifest));
+
 export const manifestKey = (name: string): string => `${name}.json`;
 const pieceKey = (name: string, index: number) => `${name}.${String(index).padStart(6, "0")}.gz`;
 
@@ -34,19 +37,31 @@ export async function sendPieces(folder: StoreFolder, name: string, path: string
   }).finally(() => file.close());
   return async <About extends object>(about: About): Promise<About & Pieces> => {
     const manifest = { ...about, ...pieces };
-    await folder.put(manifestKey(name), Buffer.from(`${JSON.stringify(manifest, null, 2)}\n`));
+    await folder.put(
+      manifestKey(name),
+      Buffer.from(`${JSON.stringify({ ...manifest, crc32: sumOf(manifest) }, null, 2)}\n`),
+    );
     return manifest;
   };
 }
 
-export async function readManifest<About>(folder: StoreFolder, name: string, blame: Blame): Promise<About & Pieces> {
-  const bytes = await folder.read(manifestKey(name), true);
+/** A wrong size or position would rebuild a wrong database. The backups of 0.2.0 have no checksum. */
+export async function readManifest<About>(
+  folder: StoreFolder,
+  name: string,
+  blame: Blame,
+  { needsSum = false } = {},
+): Promise<About & Pieces> {
+  const bytes = await folder.read(manifestKey(name));
   if (!bytes) throw blame(manifestKey(name), "is missing");
   try {
-    return JSON.parse(bytes.toString());
+    const { crc32: sum, ...manifest } = JSON.parse(bytes.toString());
+    const hasSizes = [manifest.sizeBytes, manifest.pieceBytes].every((size) => Number.isSafeInteger(size) && size > 0);
+    if (hasSizes && (sum === undefined ? !needsSum : sum === sumOf(manifest))) return manifest;
   } catch {
-    throw blame(manifestKey(name), "is damaged");
+    // It is not JSON.
   }
+  throw blame(manifestKey(name), "is damaged");
 }
 
 /** `path` must not exist. */

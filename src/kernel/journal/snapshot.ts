@@ -44,7 +44,7 @@ const blameIn =
 
 export async function readSnapshot(folder: StoreFolder, manifest: Listed): Promise<Snapshot> {
   const name = manifest.key.replace(/\.json$/, "");
-  const about = await readManifest<About>(folder, name, blameIn(folder));
+  const about = await readManifest<About>(folder, name, blameIn(folder), { needsSum: true });
   if (about.format <= FORMAT_VERSION) return { ...about, name };
   throw new Error(
     `The journal has format ${about.format}, and this Plimsoll knows ${FORMAT_VERSION}. Upgrade Plimsoll.`,

@@ -50,6 +50,10 @@ test("the sheet that has tenants is found, or named", async () => {
   const [Notes, Now] = [[["Ask first"]], [["tenant"], ["acme"]]];
   expect(await read(workbookOf({ Notes, ".Old": [["name"], ["gone"]], Now }))).toMatchObject([{ name: "acme" }]);
 
+  const parts = workbookParts({ Chart: [], Now });
+  const links = "xl/_rels/workbook.xml.rels";
+  expect(await read(zipOf({ ...parts, [links]: parts[links]!.replace("/worksheet", "/chartsheet") }))).toHaveLength(1);
+
   const two = workbookOf({
     Notes,
     Now,
@@ -73,7 +77,9 @@ test("other kinds of file, and workbooks that would fill memory, are refused in 
   await expect(read(zipOf(parts).subarray(0, 200))).rejects.toThrow("cannot be read as an .xlsx workbook");
 
   const stored = Buffer.from(zipSync({ "xl/workbook.xml": Buffer.from("<workbook/>") }, { level: 0 }));
-  await expect(read(stored.fill("W", stored.indexOf("<w") + 1, stored.indexOf("<w") + 2))).rejects.toThrow("is damaged");
+  await expect(read(stored.fill("W", stored.indexOf("<w") + 1, stored.indexOf("<w") + 2))).rejects.toThrow(
+    "is damaged",
+  );
 
   // Its first file claims to unzip to 129 MiB, as one of its length could.
   const swollen = zipOf({ "xl/first.xml": randomBytes(200_000).toString("hex"), ...parts });

@@ -4,7 +4,20 @@ import { sendTo } from "../../support/wire.ts";
 import { Bucket } from "../set-up.ts";
 import { CONTROLS, check, damageTo, expectAnswer, INHERITED, PRINTABLE, setUpStrict, WHOLE } from "./mutations.ts";
 
-const JSON_TOKENS = ["{}", "[]", "null", "true", "[[1]]", '{"a":1}', "\\u0000", "\\ud800", "$\u007ba}", "?", "::", "/129"];
+const JSON_TOKENS = [
+  "{}",
+  "[]",
+  "null",
+  "true",
+  "[[1]]",
+  '{"a":1}',
+  "\\u0000",
+  "\\ud800",
+  "$\u007ba}",
+  "?",
+  "::",
+  "/129",
+];
 
 const POLICY = JSON.stringify({
   Version: "2012-10-17",

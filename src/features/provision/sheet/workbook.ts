@@ -60,7 +60,8 @@ async function readSheets(bytes: Buffer) {
   return (await readXlsx(archive, { parseNumber: (number) => ({ number }) })).map(({ sheet, data }, index) => ({
     title: sheet,
     isHidden: hidden[index] ?? false,
-    records: data.map((row) => row.map(cellOf)),
+    // A sheet that is one chart has no data.
+    records: (data ?? []).map((row) => row.map(cellOf)),
   }));
 }
 
