@@ -1,7 +1,7 @@
 import { createHash, hash } from "node:crypto";
+import { createRequire } from "node:module";
 import { crc32 } from "node:zlib";
 import { crc32c } from "@node-rs/crc32";
-import { createCRC64 } from "hash-wasm";
 import type { ChecksumAlgorithm } from "../ledger/rows.ts";
 import { BlockSummer } from "./block-sums.ts";
 
@@ -16,6 +16,9 @@ interface Running {
 }
 
 export const CRC64_NVME_POLYNOMIAL = "9a6c9329ac4bc9b5";
+
+// To import it, Node would first scan all of this large CommonJS file for its exports, in every thread.
+const { createCRC64 }: typeof import("hash-wasm") = createRequire(import.meta.url)("hash-wasm");
 
 // A WebAssembly instance is slow to make, so one serves every hash, each of which keeps only its state.
 const crc64Engine = await createCRC64(CRC64_NVME_POLYNOMIAL);

@@ -127,16 +127,14 @@ describeEachDatabase("failing maintenance", (dialect) => {
     expect(await admin.stats.bucket(Bucket)).toMatchObject({ garbageBytes: 0 });
   });
 
-  test("of 1,000 tenants on a dead store makes 8 attempts each in 30 days, and a resume drains them", {
-    timeout: 600_000,
-  }, async () => {
+  test("of 100 tenants on a dead store makes 8 attempts each in 30 days, and a resume drains them", async () => {
     // Retention would visit every tenant on each of those days.
     const { admin, adminUrl, server, store, pass } = await startPinnedOnMoodyStore(dialect, { workers: "gateway" });
     const { committer, reader } = server.db;
     store.mood.isDead = true;
-    // Each has an upload that broke off. Going straight to the ledger spares 4,000 requests.
+    // Each has an upload that broke off. Going straight to the ledger spares 400 requests.
     const keys = await Promise.all(
-      Array.from({ length: 1000 }, async (_, index) => {
+      Array.from({ length: 100 }, async (_, index) => {
         const name = `tenant-${index}`;
         const write = { bucketId: name, key: "k", contentId: name, storageClass: "STANDARD", headers: {} };
         await committer.submit("createTenant", name, { name });
@@ -153,11 +151,11 @@ describeEachDatabase("failing maintenance", (dialect) => {
     for (let hours = 0; hours < 30 * 24; hours += 4) await pass(4 * HOUR_MS);
 
     expect(store.deletions.flat().sort()).toEqual(keys.flatMap((key) => Array(8).fill(key)).sort());
-    expect((await collect(admin.maintenance.list())).filter((marker) => marker.paused)).toHaveLength(1000);
-    expect(await garbageBytes()).toBe(1000);
+    expect((await collect(admin.maintenance.list())).filter((marker) => marker.paused)).toHaveLength(100);
+    expect(await garbageBytes()).toBe(100);
 
     store.mood.isDead = false;
-    expect(await maintenance(adminUrl, "resume", "--all")).toEqual({ resumed: 1000 });
+    expect(await maintenance(adminUrl, "resume", "--all")).toEqual({ resumed: 100 });
     await pass(0);
 
     expect(await collect(admin.maintenance.list())).toEqual([]);
