@@ -1,6 +1,5 @@
-import { PATIENT, retrying } from "../../base/backoff.ts";
 import { randomId } from "../../base/ids.ts";
-import { isStoreBusy } from "../../content/stores/store.ts";
+import { patiently } from "../../content/stores/store.ts";
 import { withListing } from "../../kernel/journal/rebuild.ts";
 import { chainAfter, checkGap } from "../../kernel/journal/replay.ts";
 import { readSnapshot } from "../../kernel/journal/snapshot.ts";
@@ -24,7 +23,7 @@ export function judgeJournal(folder: StoreFolder): Promise<Verdict> {
 export async function judgeConditionalPuts(folder: StoreFolder): Promise<Verdict> {
   const [key, bytes] = [`${randomId()}.probe`, Buffer.from("probe\n")];
   // R2 takes one write a second to a key.
-  const put = () => retrying(() => folder.putIfAbsent(key, bytes), isStoreBusy, PATIENT);
+  const put = () => patiently(() => folder.putIfAbsent(key, bytes));
   const race = async () => [...(await Promise.all(Array.from({ length: RACING_PUTS }, put))), await put()];
   const outcomes = await race().finally(() => folder.delete([key]));
   if (outcomes.filter(Boolean).length === 1)

@@ -5,6 +5,7 @@ import { codeOf } from "../../base/errors.ts";
 import { renderElements } from "../../base/xml.ts";
 import { versionQuery } from "./gcs.ts";
 import { type KeyRange, type ListedObject, listPage } from "./list-page.ts";
+import { readListing } from "./list-reply.ts";
 import { faultOf, isNotImplemented, isRefusal, type S3Client, type S3Fault, unexpectedReply } from "./s3-client.ts";
 import { storeError } from "./store.ts";
 
@@ -111,10 +112,10 @@ export class Deleter {
     const objects = targets.map(({ key, versionId }) => ({ Key: key, VersionId: versionId }));
     const body = Buffer.from(renderElements({ Delete: { Object: objects } }));
     const headers = { "content-md5": hash("md5", body, "base64"), "content-type": "application/xml" };
-    const result = await this.client.sendForXml(
-      { method: "POST", query: [["delete", ""]], headers, body },
-      "DeleteResult",
-    );
+    const reply = await this.client.sendForBytes({ method: "POST", query: [["delete", ""]], headers, body });
+    // It names every key, and the reader of listings takes half the time of a general one.
+    const result = readListing(String(reply.bytes), "DeleteResult");
+    if (!result) throw unexpectedReply(reply.status, "it is no DeleteResult");
     const asked = new Set(targets.map(({ key }) => key));
     for (const error of result.all("Error")) {
       const [key = "", code = "Unknown"] = [error.text("Key"), error.text("Code")];

@@ -1,10 +1,9 @@
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
-import { PATIENT, retrying } from "../../base/backoff.ts";
 import { hasCode } from "../../base/errors.ts";
 import type { StoreFolder } from "../../kernel/store-folder.ts";
 import { OWN_FOLDERS } from "./own-keys.ts";
-import { type BlobStore, isStoreBusy, storeError } from "./store.ts";
+import { type BlobStore, patiently, storeError } from "./store.ts";
 
 export function ownFolder(store: BlobStore, name: keyof typeof OWN_FOLDERS): StoreFolder {
   const prefix = OWN_FOLDERS[name];
@@ -17,16 +16,17 @@ export function ownFolder(store: BlobStore, name: keyof typeof OWN_FOLDERS): Sto
   return {
     location: path ?? store.location + prefix,
     path,
-    put: (key, bytes) => retrying(() => store.put(prefix + key, bytes, bytes.length), isStoreBusy, PATIENT),
+    put: (key, bytes) => patiently(() => store.put(prefix + key, bytes, bytes.length)),
     putIfAbsent: (key, bytes) => store.putIfAbsent(prefix + key, bytes),
-    read: (key, isPatient) => (isPatient ? retrying(() => read(key), isStoreBusy, PATIENT) : read(key)),
+    read: (key, isPatient) => (isPatient ? patiently(() => read(key)) : read(key)),
     async *list() {
       for await (const page of store.list(prefix))
         yield* page.map(({ key, sizeBytes }) => ({ key: key.slice(prefix.length), sizeBytes }));
     },
     async delete(keys) {
       for (const left = keys.map((key) => prefix + key); left.length > 0; ) {
-        const [refusal] = await store.delete(left.splice(0, store.deleteBatch));
+        const some = left.splice(0, store.deleteBatch);
+        const [refusal] = await patiently(() => store.delete(some));
         if (refusal) throw storeError(`it refused to delete ${refusal.join(": ")}`);
       }
     },

@@ -1,4 +1,5 @@
 import type { Readable } from "node:stream";
+import { PATIENT, retrying } from "../../base/backoff.ts";
 import { PlimsollError } from "../../base/errors.ts";
 import type { Presigning } from "../../base/sigv4.ts";
 import type { StoreClock } from "./store-clock.ts";
@@ -75,8 +76,12 @@ export const storeError = (cause: unknown): PlimsollError =>
   cause instanceof PlimsollError ? cause : new PlimsollError("StoreUnavailable", undefined, { cause });
 
 /** Whether a remote store answered that it is throttling or failing, which may pass. */
-export const isStoreBusy = (error: unknown): boolean =>
+const isStoreBusy = (error: unknown): boolean =>
   error instanceof Error && error.cause instanceof Error && "isBusy" in error.cause && error.cause.isBusy === true;
+
+/** Waits about a minute for a busy store. `work` must be safe to repeat. */
+export const patiently = <Result>(work: () => Promise<Result>, signal?: AbortSignal): Promise<Result> =>
+  retrying(work, isStoreBusy, PATIENT, signal);
 
 export const blobMissing = (key: string): PlimsollError =>
   new PlimsollError("BlobMissing", undefined, { cause: `no blob at ${key}` });

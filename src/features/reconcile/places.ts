@@ -3,7 +3,7 @@
 import { PlimsollError } from "../../base/errors.ts";
 import { MARK_KEY, readMark } from "../../content/stores/mark.ts";
 import type { Stores } from "../../content/stores/registry.ts";
-import type { BlobStore } from "../../content/stores/store.ts";
+import { type BlobStore, patiently } from "../../content/stores/store.ts";
 import type { Session } from "../../kernel/db/database.ts";
 import { readFact } from "../../kernel/facts.ts";
 import { FIRST_STORE_ID, type Located, storeIdOf } from "../../ledger/content.ts";
@@ -26,7 +26,9 @@ export const sizeAt = async (
   place: string,
   storeKey: string,
 ): Promise<number | undefined> =>
-  place === DATABASE ? bodySize(db, ...splitKey(storeKey)) : (await places.open(place)).sizeOf(storeKey);
+  place === DATABASE
+    ? bodySize(db, ...splitKey(storeKey))
+    : patiently(async () => (await places.open(place)).sizeOf(storeKey));
 
 /** The stores, by the names that findings give them: `store` for the first, and `store NAME` for any other. */
 export class StorePlaces {

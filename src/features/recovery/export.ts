@@ -2,12 +2,12 @@
 import { hash } from "node:crypto";
 import type { TenantKeyReader } from "../../access/tenant-keys.ts";
 import { scanObjects, scanVersions } from "../../accounts/scans.ts";
-import { BRIEF, PATIENT, retrying } from "../../base/backoff.ts";
+import { BRIEF, retrying } from "../../base/backoff.ts";
 import { explain, hasCode } from "../../base/errors.ts";
 import type { Progress } from "../../base/progress.ts";
 import type { Outflow } from "../../content/outflow.ts";
 import { faultOf } from "../../content/stores/s3-client.ts";
-import { isStoreBusy } from "../../content/stores/store.ts";
+import { patiently } from "../../content/stores/store.ts";
 import type { Session } from "../../kernel/db/database.ts";
 import { BEYOND } from "../../ledger/prefixes.ts";
 import type { Bucket } from "../../ledger/rows.ts";
@@ -167,7 +167,7 @@ export class Exporter {
       return { ...facts, ...placed, headers: parcel.headers, tags: parcel.tags };
     };
     try {
-      return await retrying(() => retrying(tryOnce, mayPassAtOnce, BRIEF), isStoreBusy, PATIENT);
+      return await patiently(() => retrying(tryOnce, mayPassAtOnce, BRIEF));
     } catch (error) {
       if (!failed) throw error;
       return { ...failed, problem: explain(faultOf(error) ?? error) };

@@ -138,7 +138,10 @@ test.for(["r2", "gcs", "minio", "tencent"] as const)("a bucket on %s is scanned,
   const adopt = () => gateway.admin.adoptions.adopt({ bucket: "files", source: { ...access, prefix: "old/acme/" } });
   if (name === "gcs") {
     const rule = "<Rule><Action><Delete/></Action><Condition><Age>30</Age></Condition></Rule>";
-    proxy.fault = when(({ url }) => url!.includes("lifecycle"), answer(200, `<LifecycleConfiguration>${rule}</LifecycleConfiguration>`));
+    proxy.fault = when(
+      ({ url }) => url!.includes("lifecycle"),
+      answer(200, `<LifecycleConfiguration>${rule}</LifecycleConfiguration>`),
+    );
     await expect(adopt()).rejects.toThrow("would delete adopted objects");
     proxy.fault = undefined;
   }
@@ -188,7 +191,8 @@ test("R2 gets fewer keys at once after it fails a large deletion", async () => {
 test("a version that may not be deleted stays hidden, and one that fails for now is tried again", async () => {
   const { settings, proxy, billed, bucket, direct, troubles } = await setUp("b2");
   const store = await storeOf(settings);
-  const onPost = (nth: number, fault: Fault, posts = 0) => when(({ method }) => method === "POST" && ++posts === nth, fault);
+  const onPost = (nth: number, fault: Fault, posts = 0) =>
+    when(({ method }) => method === "POST" && ++posts === nth, fault);
   const failing = (code: string) =>
     answer(200, `<DeleteResult><Error><Key>inner/t/a</Key><Code>${code}</Code></Error></DeleteResult>`);
   const denied = answer(403, errorXml("AccessDenied"));
@@ -196,7 +200,7 @@ test("a version that may not be deleted stays hidden, and one that fails for now
 
   for (const [fault, codes] of [
     // The first deletion is a plain one, whose marker shows that the bucket has versions.
-[onPost(2, denied), []],
+    [onPost(2, denied), []],
     [onPost(1, failing("AccessDenied")), []],
     [onPost(1, failing("InternalError")), ["InternalError"]],
     [when(({ url }) => url!.includes("versions"), denied), []],
@@ -258,6 +262,7 @@ test("background work waits out 30 seconds of throttling, and then blames the st
     () => gateway.admin.adoptions.adopt({ bucket: "files", source: { ...access, prefix: "old/" } }),
     () => backups.put("piece", Buffer.from("piece")),
     async () => expect(String(await backups.read("piece", true))).toBe("piece"),
+    () => backups.delete(["piece"]),
   ]) {
     waitedMs = 0;
     await work();

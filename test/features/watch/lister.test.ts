@@ -12,8 +12,8 @@ import { clientFor, filled, foreignBucket } from "./support.ts";
 
 /** With small pages, a few keys reach every page boundary. */
 function inPagesOf(size: number, client: S3Client): S3Client {
-  const send = client.send.bind(client);
-  client.send = ({ query = [], ...call }) => {
+  const send = client.sendForBytes.bind(client);
+  client.sendForBytes = ({ query = [], ...call }) => {
     const names = query.map(([name]) => name);
     const limit = names.includes("uploads") ? "max-uploads" : names.includes("uploadId") ? "max-parts" : "max-keys";
     return send({ ...call, query: names.includes("delimiter") ? query : [...query, [limit, String(size)]] });
