@@ -177,7 +177,18 @@ export class Outflow {
       await drain(checkedRead({ ...original, fetch }, blockSums, wholeOf(original)));
       return blockSums;
     };
-    return pMap(await this.#extentsIn(object, range), check, { concurrency: PARALLEL_CHECKS });
+    const begun: Promise<string>[] = [];
+    const begin = (extent: [BlobExtent, ByteRange]) => {
+      const checking = check(extent);
+      begun.push(checking);
+      return checking;
+    };
+    try {
+      return await pMap(await this.#extentsIn(object, range), begin, { concurrency: PARALLEL_CHECKS });
+    } finally {
+      // The content is held only until this returns, so a failure waits for the reads that are under way.
+      await Promise.allSettled(begun);
+    }
   }
 
   close(): Promise<void> {

@@ -1,12 +1,14 @@
 import { randomBytes } from "node:crypto";
 import { readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { Readable } from "node:stream";
+import { setTimeout } from "node:timers/promises";
 import type { S3 } from "@aws-sdk/client-s3";
 import { GetObjectCommand } from "@aws-sdk/client-s3";
 import { getSignedUrl } from "@aws-sdk/s3-request-presigner";
 import { crc32 } from "@node-rs/crc32";
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { checkedRead, type Extent, wholeOf } from "../../../src/content/checked-read.ts";
 import { sumsOf } from "../../../src/content/hasher.ts";
 import { sendParts } from "../../features/recovery/support.ts";
@@ -149,6 +151,15 @@ describeEachDatabase("damage", (dialect) => {
     const sums = await storedSums(gateway);
     await forgetSums(gateway);
     const flipAll = async () => Promise.all((await blobFiles(gateway)).map((path) => flipIn(path, 100 * KiB)));
+    // The short part is slow to read. A copy that failed on the long one and left that read running would pass its
+    // verdict on to a read that comes after the repair.
+    const { store } = gateway.server;
+    const get = store.get.bind(store);
+    const slowReads = vi.spyOn(store, "get").mockImplementation(async (key, range) => {
+      if (range?.sizeBytes !== 200 * KiB) return get(key, range);
+      const chunks = await (await get(key, range)).toArray();
+      return setTimeout(500, Readable.from(chunks));
+    });
 
     await flipAll();
     for (const Key of ["a", "parts"]) {
@@ -156,6 +167,9 @@ describeEachDatabase("damage", (dialect) => {
       expect(await outcomeOf(s3.copyObject({ Bucket, Key: "b", CopySource: `${Bucket}/${Key}` }))).toBe("BlobDamaged");
     }
     expect(await storedSums(gateway)).toEqual([]);
+    expect(slowReads.mock.calls.some(([, range]) => range?.sizeBytes === 200 * KiB)).toBe(true);
+    expect(slowReads.mock.settledResults.filter(({ type }) => type === "incomplete")).toEqual([]);
+    slowReads.mockRestore();
 
     await flipAll();
     expect(isExactly(await read(s3, "a", "5-9"), BYTES.subarray(5, 10))).toBe(true);
