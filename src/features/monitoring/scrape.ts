@@ -12,7 +12,7 @@ import type { Bucket, Tenant } from "../../ledger/rows.ts";
 import { failingStatements } from "../billing/sending/queries.ts";
 import { backlogs } from "../events/queries.ts";
 import { feedStatuses } from "../feeds/feed.ts";
-import { lastDrifts, lastReconciliation } from "../reconcile/queries.ts";
+import { largestDrifts, lastReconciliation } from "../reconcile/queries.ts";
 import { ofScrubs } from "../scrub/metrics.ts";
 import { storeMetrics } from "../stores/metrics.ts";
 import { counter, type Family, formatFamily, gauge, histogram, labelled, type Sample } from "./family.ts";
@@ -99,9 +99,7 @@ function accountGauges(scope: string, accounts: Sample<Limited>[], nowMs: number
 }
 
 async function ofAccounts({ db: { reader }, settings }: AdminServices): Promise<Family[]> {
-  await nextTurn();
   const tenants = await largestTenants(reader, settings.metricsMaxAccounts);
-  await nextTurn();
   const buckets = await withOwners(reader, await largestBuckets(reader, settings.metricsMaxAccounts));
   const owners = [...tenants, ...buckets.map(({ owner }) => owner)];
   const { planOf, nowMs } = await plansInForce(reader, owners, settings.fallbackPlan);
@@ -120,11 +118,11 @@ async function ofAccounts({ db: { reader }, settings }: AdminServices): Promise<
 }
 
 async function ofService({ db: { reader }, settings }: AdminServices): Promise<Family[]> {
-  const [nowMs, totals, failing, drifts, reconciliation, feeds] = await Promise.all([
+  const [nowMs, totals, failing, worstDrifts, reconciliation, feeds] = await Promise.all([
     reader.nowMs(),
     sumTenants(reader),
     countFailingTasks(reader),
-    lastDrifts(reader),
+    largestDrifts(reader, Math.max(1, settings.metricsMaxAccounts)),
     lastReconciliation(reader),
     feedStatuses(reader),
   ]);
@@ -133,9 +131,6 @@ async function ofService({ db: { reader }, settings }: AdminServices): Promise<F
     failing.flatMap(({ job, isPaused, tenants }): Sample[] =>
       isPaused === arePaused ? [[{ task: job }, tenants]] : [],
     );
-  const worstDrifts = drifts
-    .sort((a, b) => Math.abs(b.driftBytes) - Math.abs(a.driftBytes))
-    .slice(0, Math.max(1, settings.metricsMaxAccounts));
   return [
     gauge("plimsoll_tenants", "Tenants.", totals.tenants),
     gauge("plimsoll_buckets", "Buckets.", totals.buckets),

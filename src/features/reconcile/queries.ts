@@ -86,10 +86,16 @@ export const rowsOfReport = (reportId: string): Selection[] =>
   }));
 
 /** By how many bytes each bucket's counters stood above its rows at its last recount. Any other bucket's is zero. */
-export async function lastDrifts(session: Session): Promise<{ bucket: string; driftBytes: number }[]> {
+export async function largestDrifts(
+  session: Session,
+  limit: number,
+): Promise<{ bucket: string; driftBytes: number }[]> {
   const rows = await session.query(
-    `select (select name from buckets where (buckets.tenant_id, buckets.bucket_id) = (recounts.tenant_id, recounts.bucket_id)),
-            drift_bytes from recounts`,
+    `select * from (
+       select (select name from buckets where (buckets.tenant_id, buckets.bucket_id) = (recounts.tenant_id, recounts.bucket_id)) as name,
+              drift_bytes from recounts) as found
+     where name is not null order by abs(drift_bytes) desc, name limit ?`,
+    [limit],
   );
-  return rows.flatMap(([bucket, bytes]) => (bucket ? { bucket: String(bucket), driftBytes: Number(bytes) } : []));
+  return rows.map(([bucket, bytes]) => ({ bucket: String(bucket), driftBytes: Number(bytes) }));
 }

@@ -1,4 +1,4 @@
-import type { Session } from "../db/database.ts";
+import { runReadTask, type Session } from "../db/database.ts";
 import type { Journal } from "./journal.ts";
 
 /**
@@ -16,6 +16,7 @@ export function journaled(reader: Session, journal: Pick<Journal, "writeChanges"
     dialect: reader.dialect,
     ...(reader.immediate && { immediate: journaled(reader.immediate, journal) }),
     query: (sql, params) => held(reader.query(sql, params)),
+    runTask: (task, tenantId, input) => held(runReadTask(reader, task, tenantId, input)),
     lookUp: (lookup, keys) => held(reader.lookUp(lookup, keys)),
     nowMs: () => reader.nowMs(),
   };

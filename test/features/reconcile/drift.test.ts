@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { HOUR_MS } from "../../../src/base/time.ts";
-import { lastDrifts } from "../../../src/features/reconcile/queries.ts";
+import { largestDrifts } from "../../../src/features/reconcile/queries.ts";
 import { expectCountersToMatchRows } from "../../support/books.ts";
 import { describeEachDatabase } from "../../support/deployment.ts";
 import { collect, GiB, MiB } from "../../support/gateway.ts";
@@ -45,7 +45,7 @@ describeEachDatabase("a recount on demand", (dialect) => {
       "users/bob/ usedBytes 0 100",
       "users/bob/ usedObjects 0 1",
     ]);
-    expect(await lastDrifts(reader)).toEqual([]);
+    expect(await largestDrifts(reader, 10)).toEqual([]);
 
     let isOver = false;
     const writing = (async () => {
@@ -63,7 +63,7 @@ describeEachDatabase("a recount on demand", (dialect) => {
       { check: "counters", bucket: "one", driftBytes: 1 },
     ]);
     expect(await recount()).toMatchObject({ drifts: [] });
-    expect(await lastDrifts(reader)).toEqual([{ bucket: "one", driftBytes: 0 }]);
+    expect(await largestDrifts(reader, 10)).toEqual([{ bucket: "one", driftBytes: 0 }]);
   });
 });
 
@@ -98,7 +98,8 @@ test("the worker leaves drift of up to 1 MiB or 0.5%, and none in a count", asyn
   await (await weightless(shop.server.db)).put("k", 2000 * MiB);
   const set = (bucket: string, change: string) => sql(`update buckets set ${change} where name = ?`, bucket);
   const usedBytes = async () => (await collect(admin.stats.buckets("acme"))).map((stats) => stats.usedBytes);
-  const gauge = async () => Object.fromEntries((await lastDrifts(reader)).map((row) => [row.bucket, row.driftBytes]));
+  const gauge = async () =>
+    Object.fromEntries((await largestDrifts(reader, 10)).map((row) => [row.bucket, row.driftBytes]));
 
   await Promise.all([set("one", `used_bytes = ${2010 * MiB}`), set("two", `used_bytes = ${MiB}`)]);
   await pass(6 * HOUR_MS - 1);
