@@ -25,6 +25,8 @@ export interface Target {
   settle?(): Promise<void>;
   /** Sees to it that the objects of this size can be read only from the store behind it. */
   goCold?(sizeBytes: number): Promise<void>;
+  /** Called as a phase's clock starts. What it returns is called as that stops. */
+  watch?(phase: Phase, workload: Pick<Workload, "sizeBytes" | "count">): () => void;
 }
 
 export interface Body {
@@ -177,7 +179,9 @@ export async function runWorkload(
       const requests = keys.map((key, index) =>
         sign(target, { method, key, body: method === "PUT" ? bodyAt(index) : undefined, keepsBody: isSampled(index) }),
       );
+      const stopWatching = target.watch?.(phase, { sizeBytes, count });
       rates.set(phase, await drive(target, requests, connections, checks[phase] ?? checks[method]));
+      stopWatching?.();
     }
   }
   await target.settle?.();

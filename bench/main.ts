@@ -32,6 +32,7 @@ import { closing, statements } from "./sections/statements.ts";
 import { store } from "./sections/store.ts";
 import { syncs } from "./sections/syncs.ts";
 import { terms } from "./sections/terms.ts";
+import { threads } from "./sections/threads.ts";
 import { uploads } from "./sections/uploads.ts";
 import { watch } from "./sections/watch.ts";
 import { stopAll } from "./targets.ts";
@@ -40,6 +41,7 @@ const SECTION_LIMIT_MS = 10 * 60_000;
 
 const SECTIONS: Record<string, { run(): Promise<void>; needs: Program[] }> = {
   embedded: { run: embedded, needs: ["radosgw"] },
+  threads: { run: threads, needs: [] },
   memory: { run: memory, needs: [] },
   resumable: { run: resumable, needs: [] },
   "resumable-s3": { run: resumableOnS3, needs: ["radosgw"] },

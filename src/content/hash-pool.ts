@@ -1,47 +1,55 @@
 import { availableParallelism } from "node:os";
-import { lend } from "../base/blocks.ts";
+import { LARGE_BLOCK_BYTES, lend } from "../base/blocks.ts";
 import { FairLimiter } from "../base/fair-limiter.ts";
+import { inSlice } from "../base/slices.ts";
 import { Thread } from "../base/thread.ts";
+import { hasherFor } from "./encryption/hasher.ts";
 import type { HashThreadApi } from "./hash-thread.ts";
 import type { HashName, Sums } from "./hasher.ts";
+import { type Payload, readBlocks } from "./payload.ts";
 
-const MAX_THREADS = Math.min(8, availableParallelism());
+const CORES = Math.min(8, availableParallelism());
 /** Enough to keep a thread busy. Further blocks wait here, where tenants take turns. */
 const BLOCKS_PER_THREAD = 4;
+
+/** The hashes of one body. Blocks are hashed in the order of the calls. */
+interface Stream {
+  update(block: Buffer): Promise<Buffer>;
+  finish(): Promise<Sums>;
+}
 
 /** Hashes large bodies away from the thread that serves HTTP. Threads start when they are first needed. */
 export class HashPool {
   readonly #lanes: { thread: Thread<HashThreadApi>; turns: FairLimiter; streams: number }[] = [];
   #lastStream = 0;
 
+  /** Each serving thread has a pool, and they divide the cores among them. */
+  constructor(private readonly servingThreads = 1) {}
+
   /**
-   * Yields blocks from `takeBlock`, each valid until the next is requested. The last is withheld until `verify` accepts
-   * the sums, so a corrupt body is never delivered in full. With a `key`, the blocks come back encrypted.
+   * Yields the body in blocks, each valid until the next is requested. The last is withheld until `verify` accepts the
+   * sums, so a corrupt body is never delivered in full. With a `cipherKey`, the blocks come back encrypted.
    */
   async *hash(
     tenantId: string,
-    blocks: AsyncIterable<Buffer>,
+    payload: Payload,
     names: HashName[],
     verify: (sums: Sums) => void | Promise<void>,
-    key?: Uint8Array,
   ): AsyncGenerator<Buffer> {
-    const lane = this.#quietestLane();
-    const stream = ++this.#lastStream;
+    const key = payload.cipherKey?.bytes;
+    // A lone block has nothing to overlap with, and waking another thread would add a third to its cost.
+    const isShort = payload.sizeBytes <= LARGE_BLOCK_BYTES;
+    const stream = isShort ? streamHere(tenantId, names, key) : this.#streamOnThread(tenantId, names, key);
     let hashing: Promise<Buffer> | undefined;
     let finishing: Promise<Sums>;
-    lane.streams += 1;
     try {
-      for await (const { buffer, length } of blocks) {
+      for await (const block of readBlocks(payload)) {
         const previous = hashing;
-        const memory = buffer as ArrayBuffer;
-        hashing = lane.turns
-          .run(tenantId, length, () => lane.thread.call("update", [stream, names, memory, length, key], [memory]))
-          .then((back) => Buffer.from(back, 0, length));
+        hashing = stream.update(block);
         if (previous) yield* lend(await previous);
       }
     } finally {
-      lane.streams -= 1;
-      finishing = lane.turns.run(tenantId, 0, () => lane.thread.call("finish", [stream]));
+      finishing = stream.finish();
     }
     await verify(await finishing);
     if (hashing) yield* lend(await hashing);
@@ -52,9 +60,26 @@ export class HashPool {
     await Promise.all(this.#lanes.map(({ thread, streams }) => (streams > 0 ? thread.stop() : thread.release())));
   }
 
+  #streamOnThread(tenantId: string, names: HashName[], key: Uint8Array | undefined): Stream {
+    const lane = this.#quietestLane();
+    const id = ++this.#lastStream;
+    lane.streams += 1;
+    return {
+      async update({ buffer, length }) {
+        const memory = buffer as ArrayBuffer;
+        const hash = () => lane.thread.call("update", [id, names, memory, length, key], [memory]);
+        return Buffer.from(await lane.turns.run(tenantId, length, hash), 0, length);
+      },
+      finish() {
+        lane.streams -= 1;
+        return lane.turns.run(tenantId, 0, () => lane.thread.call("finish", [id]));
+      },
+    };
+  }
+
   #quietestLane() {
     const [quietest] = this.#lanes.toSorted((a, b) => a.streams - b.streams);
-    if (quietest && (quietest.streams === 0 || this.#lanes.length === MAX_THREADS)) return quietest;
+    if (quietest && (quietest.streams === 0 || this.#lanes.length >= CORES / this.servingThreads)) return quietest;
     const lane = {
       thread: new Thread<HashThreadApi>("content/hash-thread.js"),
       turns: new FairLimiter(BLOCKS_PER_THREAD),
@@ -63,4 +88,16 @@ export class HashPool {
     this.#lanes.push(lane);
     return lane;
   }
+}
+
+function streamHere(tenantId: string, names: HashName[], key: Uint8Array | undefined): Stream {
+  const hasher = hasherFor(names, key);
+  let last: Promise<unknown> = Promise.resolve();
+  return {
+    update(block) {
+      last = last.then(() => inSlice(tenantId, () => hasher.update(block)));
+      return last.then(() => block);
+    },
+    finish: () => last.then(() => hasher.finish()),
+  };
 }

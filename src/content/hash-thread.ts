@@ -1,13 +1,13 @@
 import { answerCalls } from "../base/thread.ts";
-import { EncryptingHasher } from "./encryption/hasher.ts";
-import { Hasher, type HashName } from "./hasher.ts";
+import { hasherFor } from "./encryption/hasher.ts";
+import type { HashName } from "./hasher.ts";
 
-const hashers = new Map<number, Hasher | EncryptingHasher>();
+const hashers = new Map<number, ReturnType<typeof hasherFor>>();
 
 const api = {
   /** Returns the block, so that it is transferred in both directions and never copied. With a `key`, it is encrypted. */
   update(stream: number, names: HashName[], block: ArrayBuffer, sizeBytes: number, key?: Uint8Array): ArrayBuffer {
-    const hasher = hashers.get(stream) ?? (key ? new EncryptingHasher(names, key) : new Hasher(names));
+    const hasher = hashers.get(stream) ?? hasherFor(names, key);
     hashers.set(stream, hasher.update(new Uint8Array(block, 0, sizeBytes)));
     return block;
   },

@@ -5,7 +5,6 @@ import { MAX_UPLOAD_BYTES } from "../ledger/limits.ts";
 import { BlockSummer } from "./block-sums.ts";
 import { checkedRead, damaged, drain, type Extent, wholeOf } from "./checked-read.ts";
 import { HashPool } from "./hash-pool.ts";
-import { readBlocks } from "./payload.ts";
 import { looksLikeMd5 } from "./stores/etags.ts";
 import type { ByteRange } from "./stores/store.ts";
 
@@ -74,8 +73,8 @@ export class MissingSums {
     const { sizeBytes, etag, place } = extent;
     const open = () => lent(extent, wholeOf(extent));
     if (!looksLikeMd5(etag)) return open();
-    const blocks = readBlocks({ sizeBytes, open, awaitsGoAhead: false, checksumAlgorithm: null, claims: {} });
-    return this.#hashPool.hash("", blocks, ["MD5"], async ({ MD5 = "" }) => {
+    const payload = { sizeBytes, open, awaitsGoAhead: false, checksumAlgorithm: null, claims: {} };
+    return this.#hashPool.hash("", payload, ["MD5"], async ({ MD5 = "" }) => {
       if (Buffer.from(MD5, "base64").toString("hex") !== etag && (await extent.hasMd5Etag()))
         throw damaged(place, "does not have the MD5 that is its ETag");
     });

@@ -8,7 +8,7 @@ import { putBlob } from "../content/blobs.ts";
 import type { CipherKey } from "../content/encryption/key.ts";
 import { HashPool } from "../content/hash-pool.ts";
 import type { Sums } from "../content/hasher.ts";
-import { hashesOf, type Payload, readBlocks, readWhole, verify } from "../content/payload.ts";
+import { hashesOf, type Payload, readWhole, verify } from "../content/payload.ts";
 import type { Stores } from "../content/stores/registry.ts";
 import type { BlobStore } from "../content/stores/store.ts";
 import type { Committer } from "../kernel/committer.ts";
@@ -67,7 +67,7 @@ export const inlineOrAsBlob = <Result>(source: Source, store: (source: Source) =
 type Held = ReservationRef & { tenantId: string };
 
 export class Intake {
-  readonly #hashPool = new HashPool();
+  readonly #hashPool: HashPool;
   /**
    * Buckets whose last small write was refused. Their next write reserves first, so that a flood of refused bodies is
    * never hashed.
@@ -82,7 +82,10 @@ export class Intake {
     private readonly maxInlineBytes: number,
     /** Says which writes are encrypted, and gives the `cipherKey` of their payloads. */
     readonly keys: TenantKeys,
-  ) {}
+    servingThreads: number,
+  ) {
+    this.#hashPool = new HashPool(servingThreads);
+  }
 
   /** A small object waits in the database to be packed. A part always gets a blob. */
   async sourceOf(
@@ -218,12 +221,11 @@ export class Intake {
     write: (blocks: AsyncGenerator<Buffer>, md5?: () => string) => Promise<void>,
   ): Promise<Digests> {
     let digests: Digests | undefined;
-    const key = payload.cipherKey?.bytes;
     const accept = (sums: Sums) => {
       digests = verify(payload, sums);
     };
-    const blocks = this.#hashPool.hash(tenantId, readBlocks(payload), hashesOf(payload), accept, key);
-    const md5 = key ? undefined : () => digests?.etag ?? "";
+    const blocks = this.#hashPool.hash(tenantId, payload, hashesOf(payload), accept);
+    const md5 = payload.cipherKey ? undefined : () => digests?.etag ?? "";
     // `return` is not awaited, since after a failure it would wait for the client's next bytes.
     await write(blocks, md5).finally(() => void blocks.return(undefined).catch(() => {}));
     if (!digests) throw new Error("The store accepted a blob before it had been sent.");

@@ -21,12 +21,12 @@ export function openObjects(
   stores: Stores,
   vault: Vault,
   log: Log,
-  { inlineBytes, encrypt }: Pick<Settings, "inlineBytes" | "encrypt">,
+  { inlineBytes, encrypt, threads }: Pick<Settings, "inlineBytes" | "encrypt" | "threads">,
   { cache, egress }: { cache?: CacheReader; egress: EgressPayer },
 ) {
   const catalog = new Catalog(reader);
   const keys = new TenantKeys(reader, committer, vault, encrypt === "always");
-  const intake = new Intake(committer, stores, inlineBytes, keys);
+  const intake = new Intake(committer, stores, inlineBytes, keys, threads);
   const originals = new Originals(reader, vault);
   const outflow = new Outflow(catalog, stores, originals, new Findings(committer, log), cache);
   const reads = new ReadMeter(committer, log);

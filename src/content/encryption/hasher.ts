@@ -31,3 +31,7 @@ export class EncryptingHasher {
 /** The same for bytes that are all in memory, with the one-shot hashes of `sumsOf`. */
 export const encryptWhole = (bytes: Uint8Array, names: HashName[], key: Uint8Array): Sums =>
   Object.assign(sumsOf(bytes, ofPlainBytes(names)), new EncryptingHasher([], key).update(bytes).finish());
+
+/** With a `key`, it also encrypts each block in place. */
+export const hasherFor = (names: HashName[], key: Uint8Array | undefined): Hasher | EncryptingHasher =>
+  key ? new EncryptingHasher(names, key) : new Hasher(names);
