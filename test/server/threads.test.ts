@@ -109,7 +109,7 @@ test("an object in a remote store is fetched once for all threads, and a store's
 
   await gateway.admin.cache.clear();
   store.blobs.clear();
-  expect(await tally(clients.map((s3) => download(s3, "large")))).toEqual({ InternalError: THREADS });
+  expect(await tally(clients.map((s3) => download(s3, "large")))).toEqual({ BlobMissing: THREADS });
 });
 
 test.for([
