@@ -88,4 +88,6 @@ test("other kinds of file, and workbooks that would fill memory, are refused in 
   const path = "xl/worksheets/sheet0.xml";
   const far = parts[path]!.replace("</sheetData>", '<row r="1048576"><c r="XFD1048576"><v>1</v></c></row>$&');
   await expect(read(zipOf({ ...parts, [path]: far }))).rejects.toThrow("more than 10 million cells");
+  const twice = parts[path]!.replace('<row r="1"', '<row x:r="9999999999" r="1"');
+  await expect(read(zipOf({ ...parts, [path]: twice }))).rejects.toThrow("is not well-formed");
 });

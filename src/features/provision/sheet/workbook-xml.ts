@@ -9,8 +9,10 @@ const MAX_FORMAT_LENGTH = 500;
 /** A spreadsheet keeps this many digits of a number. */
 const DIGITS = 15;
 
+const SOUND_TAG = /^<[\w:]+(?:\s+[\w:]+=(?:"[^"=]*"|'[^'=]*'))*\s*\/?>$/;
+
 const tagsNamed = (xml: string, name: string) =>
-  xml.matchAll(new RegExp(String.raw`<(?:\w+:)?(?:${name})(?=[\s/>])[^<>]*`, "g"));
+  xml.matchAll(new RegExp(String.raw`<(?:[^\s<>:]*:)?(?:${name})(?=[\s/>])[^<>]*>?`, "g"));
 
 const attribute = (name: string) => {
   const pattern = new RegExp(String.raw`\s${name}\s*=\s*(?:"([^"]*)"|'([^']*)')`);
@@ -86,12 +88,15 @@ export function asShown(sheet: string, formats: (NumberFormat | undefined)[]): s
 export function cellsSpannedBy(sheet: string): number {
   let [rows, columns, rowCount, lastRow] = [0, 1, 0, 0];
   for (const [tag] of tagsNamed(sheet, "row|c")) {
+    // The library forgives broken XML, and might find another address in it than is found here.
+    if (!SOUND_TAG.test(tag) || (tag.match(/[\s:]r=/g)?.length ?? 0) > 1 || tag.includes(":r="))
+      throw new Error(`${tag.slice(0, 80)} is not well-formed`);
     const address = addressOf(tag);
     const [, letters, row] = /^([A-Z]{0,3})(\d{1,7})$/.exec(address ?? "0") ?? [];
     if (letters === undefined) throw new Error(`"${address}" is not the address of a cell`);
     lastRow = Math.max(lastRow, Number(row));
     if (!letters) rowCount += 1;
-    if (!letters || tag.endsWith("/")) continue;
+    if (!letters || tag.endsWith("/>")) continue;
     rows = Math.max(rows, Number(row), rowCount, lastRow);
     columns = Math.max(
       columns,
