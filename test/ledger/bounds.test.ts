@@ -8,7 +8,7 @@ import { Committer, type Submit } from "../../src/kernel/committer.ts";
 import { BATCH_US } from "../../src/kernel/cost.ts";
 import { scalar, select } from "../../src/kernel/db/database.ts";
 import { blobContent, FIRST_STORE_ID, placeIn } from "../../src/ledger/content.ts";
-import { foldersTable, garbageTable } from "../../src/ledger/tables.ts";
+import { foldersTable, garbageTable, reservationsTable } from "../../src/ledger/tables.ts";
 import { expectCountersToMatchRows } from "../support/books.ts";
 import { openLedger, verdictOf } from "../support/ledger.ts";
 
@@ -71,12 +71,14 @@ test("many parts cost little to refuse, to add an empty one to, and to turn into
   const partOf = (index: number) => ({ ...upload, partNumber: index + 1, contentId: idOf(index + 1), ...DESCRIBED });
   await submit("createUpload", uploadOf(upload.key, upload.uploadId));
   const reserving = (index: number) => ({ ...partOf(index), sizeBytes: 3 });
-  expect(await fill(2501, "reservePart", reserving)).toEqual(["ok", "SlowDown"]);
-  await fill(2500, "commitPart", partOf);
+  for (let done = 0; done < 1000; done += 100) {
+    await fill(100, "reservePart", (index) => reserving(done + index));
+    await fill(100, "commitPart", (index) => partOf(done + index));
+  }
 
-  const precheck = submit("precheckCompletion", { ...upload, sizeBytes: 7500, conditions: { ifMatch: "*" } });
+  const precheck = submit("precheckCompletion", { ...upload, sizeBytes: 3000, conditions: { ifMatch: "*" } });
   await expect(precheck).rejects.toMatchObject({ code: "NoSuchKey" });
-  await submit("reservePart", { ...partOf(2500), sizeBytes: 0 });
+  await submit("reservePart", { ...partOf(1000), sizeBytes: 0 });
   await submit("abortUpload", upload);
   expect(mostUs()).toBeLessThan(500);
   for (;;) {
@@ -86,7 +88,7 @@ test("many parts cost little to refuse, to add an empty one to, and to turn into
   }
 
   expect(mostUs()).toBeLessThan(BATCH_US);
-  expect(await db.query("select count(*), sum(size_bytes) from garbage where size_bytes > 0")).toEqual([[2500, 7500]]);
+  expect(await db.query("select count(*), sum(size_bytes) from garbage where size_bytes > 0")).toEqual([[1000, 3000]]);
   await expectCountersToMatchRows(db);
 });
 
@@ -120,6 +122,21 @@ test("versioning does not change under more overwrites than one command may revi
 
   expect(await scalar(db, "select credit_bytes from buckets")).toBe(0);
   await expectCountersToMatchRows(db);
+});
+
+test("a key takes only so many writes at once", async () => {
+  const { db, fill } = await setUp();
+  const writeOf = (index: number) => ({ key: "key", ...blobContent(idOf(index), 0, placeIn(FIRST_STORE_ID)) });
+  const terms = { tenantId, bucketId, uploadId: null, partNumber: null, isSlot: false, expiresAtMs: 0 };
+  const amounts = { grantedBytes: 0, creditBytes: 0, objects: 0, overheadBytes: 0 };
+  const others = Array.from({ length: 2498 }, (_, index) => ({ ...writeOf(10 + index), ...terms, ...amounts }));
+  await fill(1, "reserveObject", (index) => ({ ...writeOf(index), ...DESCRIBED }));
+  await db.transaction((transaction) => transaction.upsert(reservationsTable, others));
+
+  expect(await fill(2, "reserveObject", (index) => ({ ...writeOf(1 + index), ...DESCRIBED }))).toEqual([
+    "ok",
+    "SlowDown",
+  ]);
 });
 
 test("a command fails if it loads more rows than it may", async () => {

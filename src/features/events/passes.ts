@@ -1,5 +1,5 @@
-// The scheduler waits for all the turns of a round, so a pass that was part of its turn would let one slow endpoint
-// hold up every other. A pass therefore runs on by itself, and its tenant's turns only look in on it.
+// The scheduler gives a tenant one turn at a time, so a pass that was part of its turn would let one slow endpoint
+// hold up its others. A pass therefore runs on by itself, and its tenant's turns only look in on it.
 import { setTimeout as wait } from "node:timers/promises";
 import { explain } from "../../base/errors.ts";
 import type { Turn } from "../../kernel/jobs/job.ts";

@@ -40,6 +40,22 @@ export function placeAfter(
   return { key: last?.key ?? stretch.beforeKey, after: last?.position ?? BEFORE_ALL_VERSIONS, descent };
 }
 
+/** The keys that a rule's prefix covers, as bytes, which is how keys are ordered. */
+interface Bounds {
+  prefix: string;
+  start: Buffer;
+  end: Buffer;
+}
+
+const knownBounds = new WeakMap<LifecycleRule, Bounds>();
+
+function boundsOf(rule: LifecycleRule): Bounds {
+  const { prefix = "" } = rule;
+  const bounds = knownBounds.get(rule) ?? { prefix, start: Buffer.from(prefix), end: Buffer.from(prefix + BEYOND) };
+  knownBounds.set(rule, bounds);
+  return bounds;
+}
+
 /** The next keys that some rule's prefix covers, so that no others are read. */
 export function stretchOf<Tiebreak>(
   rules: LifecycleRule[],
@@ -47,10 +63,12 @@ export function stretchOf<Tiebreak>(
   after: Tiebreak,
   first: Tiebreak,
 ): Stretch<Tiebreak> | undefined {
-  let next: string | undefined;
-  for (const { prefix = "" } of rules)
-    if (comesAfter(prefix + BEYOND, key) && (next === undefined || comesAfter(next, prefix))) next = prefix;
-  if (next === undefined) return undefined;
+  const keyBytes = Buffer.from(key);
+  let least: Bounds | undefined;
+  for (const bounds of rules.map(boundsOf))
+    if (bounds.end.compare(keyBytes) > 0 && (!least || least.start.compare(bounds.start) > 0)) least = bounds;
+  if (!least) return undefined;
+  const next = least.prefix;
   const start = comesAfter(next, key) ? { key: next, after: first } : { key, after };
   return { ...start, beforeKey: next + BEYOND, limit: BATCH };
 }

@@ -146,7 +146,8 @@ export class Purge {
       const some = { ...rows, sql: `${rows.sql} limit ${BATCH}` };
       while ((await committer.submit("deleteRows", SERVICE_ID, some)) > 0);
     }
-    await committer.submit("updateRows", SERVICE_ID, blankTokenAudit(tenantId));
+    const audit = blankTokenAudit(tenantId);
+    while ((await committer.submit("updateRows", SERVICE_ID, { ...audit, sql: `${audit.sql} limit ${BATCH}` })) > 0);
   }
 
   /** A watch that still named the tenant would create it again. */
