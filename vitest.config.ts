@@ -10,15 +10,24 @@ const SLOW = /\/test\/(faults|release|console|manual|cli\/demo|s3\/clients|clien
 class SlowFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]) {
     // The simulations lead, since a worker of the other files would be thrown away to make room for them.
-    const rank = ({ project, moduleId }: TestSpecification) => (project.config.isolate ? 0 : SLOW.test(moduleId) ? 1 : 2);
+    const rank = ({ project, moduleId }: TestSpecification) =>
+      project.config.isolate ? 0 : SLOW.test(moduleId) ? 1 : 2;
     return (await super.sort(files)).sort((a, b) => rank(a) - rank(b));
   }
 }
 
+const V8_FLAGS = [
+  // As `plimsoll serve` sets it, since servers run in the workers.
+  "--heap-growing-percent=200",
+  // No core is spare to help with collections, or to optimize code that a test runs only briefly.
+  "--single-threaded-gc",
+  // Later versions of Node refuse this flag.
+  ...(process.version.startsWith("v20.") ? ["--interrupt-budget=2000000"] : []),
+];
+
 const shared = {
   env: { AWS_EC2_METADATA_DISABLED: "true", AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: "true" },
-  // As `plimsoll serve` sets it, since servers run in the workers.
-  execArgv: ["--heap-growing-percent=200"],
+  execArgv: V8_FLAGS,
   restoreMocks: true,
   testTimeout: 120_000,
   hookTimeout: 180_000,
