@@ -107,7 +107,7 @@ export const SETTINGS = {
   encrypt: withDefault("on-request", oneOf("on-request", "always"), "always encrypts every new object"),
   databaseUrl: optional(url("postgres", "postgresql"), "postgres://… (default: embedded SQLite)"),
   store: optional(String, "a folder, or s3://bucket/prefix (default: disk, in the data folder)"),
-  storeEndpoint: optional(url("http", "https"), "the store's URL (default: AWS)"),
+  storeEndpoint: optional(url("http", "https"), "the store's URL, perhaps with {bucket} in it (default: AWS)"),
   storeRegion: optional(String, "the store's region (default: AWS_REGION, or us-east-1)"),
   storeAccessKeyId: optional(String, "the store's access key (default: the AWS credential chain)"),
   storeSecretAccessKey: optional(String, "the store's secret key"),

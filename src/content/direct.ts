@@ -25,9 +25,9 @@ export async function directDownloadUrl(
   const lifeMs = expiresInSeconds * 1000;
   if ((await store.presignedLifeMs?.(lifeMs)) !== lifeMs) return undefined;
   // The store has only the bytes, so the URL tells it which headers to send.
-  const query = Object.entries(version.headers)
-    .filter(([name]) => name.startsWith("content-"))
-    .map(([name, value]) => [`response-${name}`, Buffer.from(value, "latin1").toString()] as const);
+  const headers = Object.entries(version.headers).filter(([name]) => name.startsWith("content-"));
+  if (!headers.every(([name]) => store.canRespondWith?.(name))) return undefined;
+  const query = headers.map(([name, value]) => [`response-${name}`, Buffer.from(value, "latin1").toString()] as const);
   return store.presign(blobKey(tenantId, version.contentId), { method: "GET", expiresInSeconds, query }, fromMs);
 }
 

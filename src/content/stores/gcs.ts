@@ -10,6 +10,9 @@ export const isFromGcs = (headers: ReplyHeaders): boolean => "x-guploader-upload
 /** GCS ignores `If-None-Match` on a PUT, and has this in its place. */
 export const IF_NO_GENERATION = { "x-goog-if-generation-match": "0" };
 
+/** The only headers that GCS has a `response-` parameter for. */
+export const GCS_RESPONSE_HEADERS = new Set(["content-type", "content-disposition"]);
+
 /** GCS refuses a request that has both `x-goog-` and `x-amz-` headers, so one with the first is signed in Google's way. */
 export function signForGcs(
   { accessKeyId, secretAccessKey }: Credentials,

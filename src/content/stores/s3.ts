@@ -4,7 +4,7 @@ import { buffer } from "node:stream/consumers";
 import { encodePath, type Presigning } from "../../base/sigv4.ts";
 import { Deleter } from "./deleter.ts";
 import { etagOf, isKmsEncrypted } from "./etags.ts";
-import { IF_NO_GENERATION } from "./gcs.ts";
+import { GCS_RESPONSE_HEADERS, IF_NO_GENERATION } from "./gcs.ts";
 import { decoderOf, listObjects, sizeOf } from "./list-page.ts";
 import { faultOf, isNotImplemented, isRefusal, type S3Access, S3Client, unexpectedReply } from "./s3-client.ts";
 import {
@@ -131,6 +131,10 @@ export class S3Store implements BlobStore {
 
   presign(key: string, request: Omit<Presigning, "origin" | "path">, atMs?: number): Promise<string> {
     return this.client.presign(this.prefix + key, request, atMs);
+  }
+
+  canRespondWith(header: string): boolean {
+    return !this.client.isGcs || GCS_RESPONSE_HEADERS.has(header);
   }
 
   presignedLifeMs(wantedMs: number): Promise<number> {

@@ -51,6 +51,8 @@ export interface BlobStore {
   sizeOf(key: string): Promise<number | undefined>;
   /** A URL on which a client reaches the blob itself. The disk store has none. */
   presign?(key: string, request: Omit<Presigning, "origin" | "path">, atMs?: number): Promise<string>;
+  /** Whether such a URL can have this header added to its reply, by a `response-` parameter. */
+  canRespondWith?(header: string): boolean;
   /** Whether the store refuses a PUT that has no checksum, such as that of a presigned URL. */
   needsChecksums?(): Promise<boolean>;
   /** `wantedMs`, or less if a URL that is presigned now would stop working sooner, with the store's credentials. */

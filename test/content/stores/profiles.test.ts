@@ -92,12 +92,13 @@ describe.for(NAMES)("%s", (name) => {
 
   test("holds a journal, packs and moved objects, and gives up the bytes of deleted ones", async () => {
     const { settings, billed } = await setUp(name);
-    const given = await newDeployment("sqlite", { ...settings, inlineBytes: undefined });
+    const given = await newDeployment("sqlite", { ...settings, inlineBytes: undefined, threads: "1" });
     const first = await startGateway(given);
     const { s3, credentials, id } = await first.tenant("acme", "one");
     const objects = objectsIn(s3);
     for (const key of "abcde") await objects.put(key, 60 * KiB);
-    await objects.put("large", 2 * MiB + 1);
+    await objects.put("large", 2 * MiB + 1, { ContentLanguage: "nb" });
+    expect((await first.admin.files.download("one", { key: "large", direct: true })).direct).toBe(name !== "gcs");
     const slot = await first.admin.slots.create("one", { key: "slot", declaredBytes: 1 });
     expect(JSON.stringify(slot).includes(`:${new URL(settings.storeEndpoint!).port}/`)).toBe(!isLocked);
     await first.pass(HOUR_MS);
@@ -133,7 +134,7 @@ test.for(["r2", "gcs", "minio", "tencent"] as const)("a bucket on %s is scanned,
 
   expect(await scan("old/")).toBe(isVersioned ? 15 : 3);
 
-  const gateway = await startGateway("sqlite");
+  const gateway = await startGateway(await newDeployment("sqlite", { threads: "1" }));
   const files = bucketOn((await gateway.tenant("acme", "files")).s3, "files");
   const adopt = () => gateway.admin.adoptions.adopt({ bucket: "files", source: { ...access, prefix: "old/acme/" } });
   if (name === "gcs") {
