@@ -14,7 +14,7 @@ import { rfc3339 } from "../../base/time.ts";
 import type { Cache } from "../../content/cache/cache.ts";
 import { folderOfTenant } from "../../content/location.ts";
 import type { Stores } from "../../content/stores/registry.ts";
-import type { BlobStore } from "../../content/stores/store.ts";
+import { type BlobStore, patiently } from "../../content/stores/store.ts";
 import type { Origin } from "../../kernel/committer.ts";
 import type { Connection } from "../../kernel/connect.ts";
 import type { Session } from "../../kernel/db/database.ts";
@@ -268,7 +268,7 @@ export class Purge {
       for (const keys = page.map(({ key }) => key); keys.length > 0; ) {
         this.watcher.signal.throwIfAborted();
         const some = keys.splice(0, store.deleteBatch);
-        const [refusal] = (await store.delete(some)).values();
+        const [refusal] = (await patiently(() => store.delete(some), this.watcher.signal)).values();
         code ??= refusal;
         done += some.length;
         this.watcher.report({ step: "strays deleted", done });

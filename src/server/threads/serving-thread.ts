@@ -12,6 +12,7 @@ import { answerCalls } from "../../base/thread.ts";
 import { RelayedCache } from "../../content/cache/relay.ts";
 import { resumingAfterOutage } from "../../content/outage.ts";
 import { connector } from "../../content/stores/connect.ts";
+import { readMark } from "../../content/stores/mark.ts";
 import { openStore } from "../../content/stores/open.ts";
 import { Stores } from "../../content/stores/registry.ts";
 import type { Committer } from "../../kernel/committer.ts";
@@ -60,6 +61,8 @@ async function open(order: ServingOrder) {
   const db = { reader, committer: committerOf(order), isAlone: location.dialect === "sqlite" };
   const vault = await readVault(reader, settings);
   const store = shutdown.add("the store", await openStore(storeLocation(settings)));
+  // A store's first reply shows its clock, its addressing style and its versioning, which uploads and URLs depend on.
+  await readMark(store).catch(() => {});
   const primary = { storeId: order.primaryId, store };
   const connect = connector(reader, vault, settings);
   const stores = shutdown.add("the other stores", new Stores(db, primary, connect, invalidations));

@@ -98,7 +98,7 @@ describe.for(NAMES)("%s", (name) => {
     const objects = objectsIn(s3);
     for (const key of "abcde") await objects.put(key, 60 * KiB);
     await objects.put("large", 2 * MiB + 1, { ContentLanguage: "nb" });
-    expect((await first.admin.files.download("one", { key: "large", direct: true })).direct).toBe(name !== "gcs");
+    expect((await first.admin.objects.download("one", { key: "large", direct: true })).direct).toBe(name !== "gcs");
     const slot = await first.admin.slots.create("one", { key: "slot", declaredBytes: 1 });
     expect(JSON.stringify(slot).includes(`:${new URL(settings.storeEndpoint!).port}/`)).toBe(!isLocked);
     await first.pass(HOUR_MS);
