@@ -21,7 +21,7 @@ async function fillFolders(target: Target, folders: number): Promise<void> {
   const body = bodyOf(Buffer.from("x"));
   const keys = Array.from(
     { length: folders * KEYS_PER_FOLDER },
-    (_, index) => `folder-${String(index % folders).padStart(4, "0")}/key-${index}`,
+    (_, index) => `top/folder-${String(index % folders).padStart(4, "0")}/key-${index}`,
   );
   const calls: Call[] = [
     ...[...keys, ...keys.slice(0, folders)].map((key) => ({ method: "PUT", key, body })),
@@ -36,12 +36,11 @@ async function fillFolders(target: Target, folders: number): Promise<void> {
 
 /** A server may answer with fewer entries than were asked for, so it is the folders that are counted. */
 async function foldersPerSecond(target: Target, query: Record<string, string>, connections: number): Promise<number> {
-  const request = sign(target, { method: "GET", query: { ...query, delimiter: "/" }, keepsBody: true });
+  const request = sign(target, { method: "GET", query: { ...query, prefix: "top/", delimiter: "/" }, keepsBody: true });
   let listed = 0;
   const pagesPerSecond = await drive(target, Array(PAGES_PER_ROUND).fill(request), connections, ({ status, body }) => {
-    const folders = body.toString().split("<Prefix>folder-").length - 1;
-    listed += folders;
-    return status === 200 && folders > 0;
+    listed += body.toString().split("<Prefix>top/folder-").length - 1;
+    return status === 200;
   });
   return (pagesPerSecond * listed) / PAGES_PER_ROUND;
 }
@@ -63,7 +62,9 @@ export async function delimiters(): Promise<void> {
         for (const [index, target] of targets.entries())
           rates[index]?.push(await foldersPerSecond(target, query, connections));
       const [ours = 0, theirs = 0] = rates.map((ofTarget) => median(ofTarget.slice(1)));
-      rows.push([name, String(connections), figure(ours), figure(theirs), (ours / theirs).toFixed(2)]);
+      if (ours === 0) throw new Error(`Plimsoll listed no folders of ${name}.`);
+      const compared = theirs > 0 ? [figure(theirs), (ours / theirs).toFixed(2)] : ["lists none", ""];
+      rows.push([name, String(connections), figure(ours), ...compared]);
     }
   printTable(["Folders listed a second", "Connections", ...targets.map(({ name }) => name), "÷ Ceph RGW"], rows);
 }

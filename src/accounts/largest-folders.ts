@@ -34,7 +34,7 @@ export async function largestFolders(
       folder.bytes += bytes;
       folder.objects += objects;
       open.set(name, folder);
-      done++;
+      done += objects;
     }
     report({ step: "objects read", done });
 

@@ -1,7 +1,7 @@
 // Stretches of a bucket in key order. Each reads only the rows that it returns.
 
 import { type Session, select } from "../kernel/db/database.ts";
-import { columnsOf, type Lookup, View } from "../kernel/db/table.ts";
+import { columnsOf, type Lookup, namesOf, View } from "../kernel/db/table.ts";
 import { find, IN_BUCKET } from "../ledger/lookups.ts";
 import type { Version } from "../ledger/rows.ts";
 import { objectsTable, uploadsTable } from "../ledger/tables.ts";
@@ -63,11 +63,22 @@ const isLatestMarker = (table: string) => `is_marker
   and not exists (select 1 from history as newer where (newer.tenant_id, newer.bucket_id, newer.key) = (${table}.tenant_id, ${table}.bucket_id, ${table}.key)
                   and newer.position < ${table}.position)`;
 
-export async function scanVersions(
+export const scanVersions = (session: Session, bucket: BucketRef, stretch: Stretch<number>): Promise<ListedVersion[]> =>
+  scanVersionsAs(listedVersions, session, bucket, stretch);
+
+export const scanVersionEntries = (
+  session: Session,
+  bucket: BucketRef,
+  stretch: Stretch<number>,
+): Promise<VersionEntry[]> => scanVersionsAs(versionEntries, session, bucket, stretch);
+
+/** The last column of `view` is `isLatest`, which no table has. */
+async function scanVersionsAs<Row>(
+  view: View<Row>,
   session: Session,
   { tenantId, bucketId }: BucketRef,
   stretch: Stretch<number>,
-): Promise<ListedVersion[]> {
+): Promise<Row[]> {
   const { key, after, beforeKey, limit } = stretch;
   const branches = [
     [
@@ -86,11 +97,11 @@ export async function scanVersions(
   ] as const;
   const sql = branches.map(
     ([table, isLatest, condition]) =>
-      `select * from (select ${versionColumns.list}, ${isLatest} from ${table} ${IN_BUCKET} and ${condition} limit ?) as branch`,
+      `select * from (select ${namesOf(view.columns.slice(0, -1))}, ${isLatest} from ${table} ${IN_BUCKET} and ${condition} limit ?) as branch`,
   );
   const params = branches.flatMap(([, , , bounds]) => [tenantId, bucketId, ...bounds, limit]);
   return (await session.query(`${sql.join(" union all ")} order by key, position limit ?`, [...params, limit])).map(
-    listedVersions.decode,
+    view.decode,
   );
 }
 
@@ -121,8 +132,8 @@ export function scanUploads(
   stretch: Stretch<string>,
 ): Promise<ListedUpload[]> {
   const { key, after, beforeKey, limit } = stretch;
-  const clause = `${IN_BUCKET} and key >= ? and key < ? and (key > ? or upload_id > ?) order by key, upload_id limit ?`;
-  return select(session, listedUploads, clause, [tenantId, bucketId, key, beforeKey, key, after, limit]);
+  const clause = `${IN_BUCKET} and (key, upload_id) > (?, ?) and key < ? order by key, upload_id limit ?`;
+  return select(session, listedUploads, clause, [tenantId, bucketId, key, after, beforeKey, limit]);
 }
 
 const walkOf = ({ table, columns }: Pick<View<unknown>, "table" | "columns">): Walk => ({

@@ -8,9 +8,9 @@ import { slotsTable } from "../ledger/tables.ts";
 import type { BucketRef } from "./folders.ts";
 
 const SIZES = {
-  objects: "size_bytes, 1",
-  history: "size_bytes, case when is_marker then 0 else 1 end",
-  uploads: "part_bytes, 0",
+  objects: ["size_bytes", "1"],
+  history: ["size_bytes", "case when is_marker then 0 else 1 end"],
+  uploads: ["part_bytes", "0"],
 };
 
 export type KeySize = [key: string, bytes: number, objects: number];
@@ -18,10 +18,13 @@ export type KeySize = [key: string, bytes: number, objects: number];
 const under = (bucket: BucketRef, prefix: string) =>
   inRange(bucket, { from: prefix, after: "", through: prefix + BEYOND });
 
-/** A row for each version and unfinished upload, in no order. */
+/** A row for each key in each table, in no order. It is a sum, since one key may have any number of versions. */
 export async function sizesIn(session: Session, bucket: BucketRef, range: KeyRange): Promise<KeySize[]> {
   const { sql, params } = inRange(bucket, range);
-  const selects = Object.entries(SIZES).map(([table, columns]) => `select key, ${columns} from ${table} ${sql}`);
+  const selects = Object.entries(SIZES).map(([table, figures]) => {
+    const sums = figures.map((figure) => `cast(sum(${figure}) as bigint)`);
+    return `select key, ${sums} from ${table} ${sql} group by key`;
+  });
   return (await session.query(
     selects.join(" union all "),
     selects.flatMap(() => params),

@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { basename } from "node:path";
-import { type MessagePort, parentPort, Worker } from "node:worker_threads";
+import { type MessagePort, parentPort, type ResourceLimits, Worker } from "node:worker_threads";
 import { Channel, type ChannelOptions, type Functions } from "./channel.ts";
 
 /** How long a released thread waits for its next user, before it ends and gives back its memory. */
@@ -31,10 +31,11 @@ export class Thread<Api extends Functions> extends Channel<Api> {
   constructor(
     private readonly module: string,
     workerData?: unknown,
-    options?: ChannelOptions,
+    { resourceLimits = {}, ...options }: ChannelOptions & { resourceLimits?: ResourceLimits } = {},
   ) {
     const worker =
-      takeIdle(module) ?? new Worker(createRequire(import.meta.url).resolve(`#dist/${module}`), { workerData });
+      takeIdle(module) ??
+      new Worker(createRequire(import.meta.url).resolve(`#dist/${module}`), { workerData, resourceLimits });
     super(worker, options);
     this.#worker = worker;
     worker.ref();

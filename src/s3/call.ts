@@ -98,5 +98,3 @@ export const readingBucket = (run: (call: Call, bucket: AuthorizedBucket) => Pro
     call.objects.reads.count(bucket, "STANDARD", 1, 0);
     return reply;
   });
-
-export { ownerOf } from "./owner.ts";

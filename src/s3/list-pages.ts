@@ -5,7 +5,7 @@ import {
   type ListedUpload,
   scanObjects,
   scanUploads,
-  scanVersions,
+  scanVersionEntries,
   skipObjects,
   skipUploads,
   skipVersions,
@@ -124,7 +124,7 @@ async function versions(session: Session, request: RequestOf<"versions">): Promi
   const { bucket, key, versionId, position, maxEntries } = request;
   const page = await listPage<VersionEntry, number>(
     {
-      scan: (stretch) => scanVersions(session, bucket, stretch),
+      scan: (stretch) => scanVersionEntries(session, bucket, stretch),
       skip: (skip) => skipVersions(session, bucket, skip),
       first: BEFORE_ALL_VERSIONS,
       tiebreakOf: (row) => row.position,

@@ -7,6 +7,9 @@ import type { Value } from "./table.ts";
 
 type ReaderThread = Thread<ReaderThreadApi>;
 
+/** A busy thread would otherwise grow to 48 MiB of new objects, though a page of rows needs only a few. */
+const HEAP_LIMITS = { maxYoungGenerationSizeMb: 12 };
+
 /** Threads that read the embedded database, one read each. One starts whenever a read finds all of them busy. */
 export class ReaderThreads {
   readonly #all: ReaderThread[] = [];
@@ -57,7 +60,7 @@ export class ReaderThreads {
   }
 
   #addThread(): ReaderThread {
-    const thread: ReaderThread = new Thread("kernel/db/reader-thread.js");
+    const thread: ReaderThread = new Thread("kernel/db/reader-thread.js", undefined, { resourceLimits: HEAP_LIMITS });
     void thread.call("open", [this.path, this.clock.memory]);
     this.#all.push(thread);
     return thread;

@@ -8,8 +8,9 @@ import type { BucketRef } from "../../objects/catalog.ts";
 import { admitAcl, cannedAclOf, unsupportedAcl, widerAclOf } from "../acl.ts";
 import { type AuthorizedBucket, authorizeIn, sharingIn } from "../authorization.ts";
 import { readOptionalXml } from "../body.ts";
-import { type Call, onBucket, ownerOf, type Reply } from "../call.ts";
+import { type Call, onBucket, type Reply } from "../call.ts";
 import { store } from "../configuration.ts";
+import { ownerOf } from "../owner.ts";
 import { renderDocument } from "../responder.ts";
 import { findNamedObject } from "../versions.ts";
 

@@ -10,7 +10,7 @@ import { checksumTypesOf } from "../../objects/combine.ts";
 import { completeUpload, type ListedPart } from "../../objects/complete.ts";
 import { initiatorOf } from "../authorization.ts";
 import { payloadOf, readXml } from "../body.ts";
-import { type Call, locationOf, onBucket, ownerOf, readingBucket } from "../call.ts";
+import { type Call, locationOf, onBucket, readingBucket } from "../call.ts";
 import {
   algorithmNamed,
   checksumElement,
@@ -23,6 +23,7 @@ import { quoted, unquoted, writeConditions } from "../conditions.ts";
 import { descriptionOf, settleClass } from "../description.ts";
 import { customerKeyOf, encryptionHeaders, findKey, settleEncryption } from "../encryption.ts";
 import { authorizeLock } from "../locks.ts";
+import { ownerOf } from "../owner.ts";
 import { parseInteger } from "../request.ts";
 import { writtenHeaders } from "../written.ts";
 import { abortHeaders } from "./lifecycle.ts";

@@ -285,17 +285,16 @@ describeEachDatabase("query plans", (dialect) => {
       const plan = (await PLANNERS[dialect](db, query)).join("\n");
       expect.soft(indexesIn(plan), plan).toBe(indexes);
     }
+
+    // A seek by the key alone would read through all of its versions or uploads.
+    const seeks = /\(key,\w+\)>\(\?,\?\)|Index Cond: .*ROW\(key, [\w"]+\) > ROW/;
+    const planOf = async (query: Query) => (await PLANNERS[dialect](db, query)).join("\n");
+    expect(await planOf((session) => scans.scanUploads(session, bucket, stretch("")))).toMatch(seeks);
+    expect(await planOf((session) => scans.skipUploads(session, bucket, skip))).toMatch(seeks);
+    const versions = await planOf((session) => scans.skipVersions(session, bucket, skip));
+    expect(versions).toMatch(seeks);
+    if (dialect === "sqlite") expect(versions).toMatch(/SEARCH next .*key=\? AND position=\?\)/);
   });
-});
-
-test("SQLite's skip scans seek by the whole of a row's key, and so pass over any number of one key's versions", async () => {
-  const db = await openDatabase({ dialect: "sqlite", path: ":memory:" }, "migrate", new Clock());
-  onTestFinished(() => db.close());
-  await migrate(db, MIGRATIONS);
-
-  const plan = (await PLANNERS.sqlite(db, (session) => scans.skipVersions(session, bucket, skip))).join("\n");
-  expect(plan).toContain("(key,position)>(?,?)");
-  expect(plan).toMatch(/SEARCH next .*key=\?\)[\s\S]*SEARCH next .*key=\? AND position=\?\)/);
 });
 
 test("SQLite searches between the places that a page names, and not from the bound of a partial index", async () => {
