@@ -73,6 +73,8 @@ export async function openHttp(
   server.on("request", accept(false));
   // Without this listener, Node sends `100 Continue` before the request has been checked.
   if (setting === "listen") server.on("checkContinue", accept(true));
+  // Node would answer 417 to any other Expect, even an empty one.
+  server.on("checkExpectation", accept(false));
   // Node enforces its timeouts, and can close idle connections, only from this event on.
   server.emit("listening");
 

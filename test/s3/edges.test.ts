@@ -59,6 +59,7 @@ test("parameters, empty values, copy sources, ranges, dates and documents are re
     ["GET /files/key?response-content-type=",              /content-type: binary/],
 
     ["PUT /files/key",         200, empty("acl tagging storage-class server-side-encryption server-side-encryption-aws-kms-key-id grant-read object-lock-mode object-lock-legal-hold object-lock-retain-until-date expected-bucket-owner checksum-crc32 website-redirect-location"), "data"],
+    ["PUT /files/key",         200, { expect: "" }, "data"],
     ["PUT /files/key?x-amz-acl=&x-amz-grant-read=", 200, {}, "data"],
     ["POST /files/key?uploads", 200, empty("acl checksum-algorithm checksum-type server-side-encryption-customer-key")],
     ["PUT /files/copy",        200, from("files/key", empty("metadata-directive tagging-directive"))],
