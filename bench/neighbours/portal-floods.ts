@@ -1,7 +1,7 @@
 // A flood for each route that a tenant's own login may call, as the portal's OpenAPI document lists them.
 import { PREFIX } from "../../src/api/api.ts";
 import { MAX_RULES } from "../../src/features/lifecycle/checks.ts";
-import { BUSY, type BusyTenant, CROWDED } from "./busy-tenant.ts";
+import { BUSY, type BusyTenant, CROWDED, configure } from "./busy-tenant.ts";
 import { LONG_KEY, POLICY, RULED, rulePrefix, times } from "./documents.ts";
 import { type Flood, plainRequest } from "./flood.ts";
 
@@ -19,9 +19,10 @@ interface Input {
   query?: Record<string, string>;
   body?: object;
   durationMs?: number;
+  after?: Flood["after"];
 }
 
-function inputsOf({ crowded }: BusyTenant): Record<string, Input> {
+function inputsOf({ crowded, ruled }: BusyTenant): Record<string, Input> {
   const asOwner = { setBy: "owner" };
   const tenantLimit = { query: asOwner, body: { totalMaxBytes: 2 ** 50 } };
   const folderLimit = { query: { ...asOwner, prefix: "markers/" }, body: { maxBytes: 2 ** 50 } };
@@ -56,6 +57,7 @@ function inputsOf({ crowded }: BusyTenant): Record<string, Input> {
     "PUT /buckets/{bucket}/object-lock": { body: { defaultRetention: null } },
     "GET /buckets/{bucket}/access": { bucket: RULED },
     "PUT /buckets/{bucket}/policy": { bucket: RULED, body: { policy: POLICY } },
+    "DELETE /buckets/{bucket}/policy": { bucket: RULED, after: () => configure(ruled, "policy") },
     "PUT /buckets/{bucket}/public-access-block": { bucket: RULED, body: block },
     "POST /buckets/{bucket}/access/explain": {
       bucket: RULED,
@@ -85,7 +87,7 @@ export async function portalFloods(tenant: BusyTenant): Promise<Flood[]> {
     Object.entries(methods).map(([lowerMethod, { parameters = [], requestBody }]) => {
       const method = lowerMethod.toUpperCase();
       const route = `${method} ${path.slice(PREFIX.length)}`;
-      const { bucket = CROWDED, query, body = {}, durationMs } = inputs[route] ?? {};
+      const { bucket = CROWDED, query, body = {}, ...rest } = inputs[route] ?? {};
       const given = (name: string) => (name === "bucket" ? bucket : (names[name] ?? name));
       const url = new URL(portalUrl + path.replace(/\{(\w+)\}/g, (_, name) => given(name)));
       for (const { name, required, schema } of parameters.filter((parameter) => parameter.in === "query")) {
@@ -97,7 +99,7 @@ export async function portalFloods(tenant: BusyTenant): Promise<Flood[]> {
         name: `Portal ${route}`,
         port: Number(url.port),
         clients: CLIENTS,
-        durationMs,
+        ...rest,
         requestOf: () => request,
       };
     }),

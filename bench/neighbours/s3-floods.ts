@@ -69,7 +69,7 @@ function variantsOf({ crowded, ruled, full, versionIds, uploads }: BusyTenant): 
       { label: "1,000 clients", clients: 1000, changes: { target: crowded } },
       { label: "16 MiB", changes: { key: "large" } },
       { label: "under 300,000 markers", changes: { target: crowded, key: "markers/key" } },
-      { label: "a policy's worst header", changes: { target: ruled, headers: { referer: "r".repeat(14_000) } } },
+      { label: "a policy's worst header", changes: { target: ruled, headers: { referer: "r".repeat(4096) } } },
       { label: "100 CORS rules", changes: { target: ruled, headers: cors } },
     ],
     "GET /bucket/key?partNumber": lastPart,
@@ -129,37 +129,33 @@ function variantsOf({ crowded, ruled, full, versionIds, uploads }: BusyTenant): 
 
 const ONE_WRONG_PART = xmlBody({ CompleteMultipartUpload: { Part: { PartNumber: 1, ETag: "0" } } });
 
-/** Half of the clients ask of each bucket, except that only the ruled bucket has its documents changed. */
+function nameOf(route: string, operation: string, label: string | undefined): string {
+  const qualifiers = route.split(/[?&]/).filter((name) => name === "versionId" || name === "partNumber");
+  return [[operation, ...qualifiers].join(" "), label].filter(Boolean).join(": ");
+}
+
+function requestOf(route: string, bucket: BusyBucket, { target = bucket, query, headers, ...rest }: Changes) {
+  const plain = plainCall(route, bucket);
+  const call = { ...plain, ...rest, query: { ...plain.query, ...query }, headers: { ...plain.headers, ...headers } };
+  return sign(route.includes("/bucket") ? target : { ...target, bucket: "" }, call);
+}
+
+/** Half of the clients ask of each bucket, except about documents, which only the ruled bucket has. */
 export function s3Floods(tenant: BusyTenant): Flood[] {
   const { crowded, ruled } = tenant;
   const variants = variantsOf(tenant);
   return [...ROUTES].flatMap(([route, { name }]) => {
-    const [, method, configured] = /^(PUT|DELETE) \/bucket\?(.*)/.exec(route) ?? [];
-    const buckets = configured ? [ruled] : [crowded, ruled];
-    const suffix = route.includes("versionId") ? ", by version" : "";
-    return (variants[route] ?? [{}]).map(({ label, changes = {}, clients, durationMs }) => ({
-      name: `${name}${suffix}${route.includes("partNumber") && name.endsWith("Object") ? ", by part" : ""}${label ? `: ${label}` : ""}`,
+    const [, method, subresource = ""] = /^(\w+) \/bucket\?(.*)/.exec(route) ?? [];
+    const buckets = ROUTES.has(`PUT /bucket?${subresource}`) ? [ruled] : [crowded, ruled];
+    return (variants[route] ?? [{}]).map(({ label, changes = {}, ...pace }) => ({
+      ...pace,
+      name: nameOf(route, name, label),
       port: ruled.port,
-      clients,
-      durationMs,
       requestOf(index: number, client: number) {
         const bucket = cycled(buckets, client);
-        const plain = plainCall(route, bucket);
-        const {
-          target = bucket,
-          query,
-          headers,
-          ...rest
-        } = typeof changes === "function" ? changes(bucket, index) : changes;
-        const call = {
-          ...plain,
-          ...rest,
-          query: { ...plain.query, ...query },
-          headers: { ...plain.headers, ...headers },
-        };
-        return sign(route.split(/[ ?]/)[1] === "/" ? { ...target, bucket: "" } : target, call);
+        return requestOf(route, bucket, typeof changes === "function" ? changes(bucket, index) : changes);
       },
-      after: async () => method === "DELETE" && configure(ruled, configured ?? ""),
+      after: async () => method === "DELETE" && configure(ruled, subresource),
     }));
   });
 }

@@ -1,4 +1,6 @@
 // How a bucket is shared: its policy, its ACL, and what blocks them.
+import { SharedLoads } from "../base/shared-loads.ts";
+import { inSlice } from "../base/slices.ts";
 import { LRUCache } from "lru-cache";
 import type { Configurations } from "../accounts/configurations.ts";
 import { tenantsById } from "../accounts/queries.ts";
@@ -36,6 +38,7 @@ const byRevisions = new LRUCache<string, Sharing>({
   maxSize: MAX_KEPT_CHARACTERS,
   sizeCalculation: ({ policyText = "" }) => ENTRY_CHARACTERS + policyText.length,
 });
+const loads = new SharedLoads<Sharing>();
 
 export async function sharingOf(
   configurations: Configurations,
@@ -46,7 +49,7 @@ export async function sharingOf(
   const id = `${policy} ${acl} ${publicAccessBlock} ${ownership} ${mayPublish}`;
   let sharing = byRevisions.get(id);
   if (!sharing) {
-    sharing = await load(configurations, bucket, mayPublish);
+    sharing = await loads.load(id, () => load(configurations, bucket, mayPublish));
     byRevisions.set(id, sharing);
   }
   return sharing;
@@ -59,7 +62,7 @@ async function load(configurations: Configurations, bucket: SharedBucket, mayPub
     configurations.get(bucket, "publicAccessBlock"),
     configurations.get(bucket, "ownership"),
   ]);
-  const policy = policyText === undefined ? undefined : parsePolicy(policyText, bucket.name);
+  const policy = policyText === undefined ? undefined : await inSlice(bucket.tenantId, () => parsePolicy(policyText, bucket.name));
   return { policy, policyText, acl, block, disablesAcls: ownership === "BucketOwnerEnforced", mayPublish };
 }
 

@@ -1,3 +1,5 @@
+import { SharedLoads } from "../base/shared-loads.ts";
+import { inSlice } from "../base/slices.ts";
 import { LRUCache } from "lru-cache";
 import type { Session } from "../kernel/db/database.ts";
 import type { ConfigurationKind } from "../ledger/rows/configurations.ts";
@@ -14,6 +16,7 @@ export class Configurations {
     maxSize: MAX_KEPT_CHARACTERS,
     sizeCalculation: (document) => JSON.stringify(document).length,
   });
+  readonly #loads = new SharedLoads<Documents[ConfigurationKind] | undefined>();
 
   constructor(private readonly session: Session) {}
 
@@ -24,11 +27,13 @@ export class Configurations {
   ): Promise<Documents[Kind] | undefined> {
     const revision = revisions?.[kind];
     if (revision === undefined) return undefined;
-    let document = this.#byRevision.get(revision);
-    if (!document) {
-      document = (await this.session.lookUp(byKind, [{ tenantId, bucketId, kind }]))[0]?.[0]?.document;
-      this.#byRevision.set(revision, document);
-    }
+    const load = async () => {
+      const found = await inSlice(tenantId, () => this.session.lookUp(byKind, [{ tenantId, bucketId, kind }]));
+      const document = found[0]?.[0]?.document;
+      await inSlice(tenantId, () => this.#byRevision.set(revision, document));
+      return document;
+    };
+    const document = this.#byRevision.get(revision) ?? (await this.#loads.load(revision, load));
     return document as Documents[Kind] | undefined;
   }
 }

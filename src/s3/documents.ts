@@ -2,7 +2,7 @@
 
 import { PlimsollError } from "../base/errors.ts";
 import { FairLimiter } from "../base/fair-limiter.ts";
-import { inSlice } from "../base/slices.ts";
+import { inSlice, nextSlice } from "../base/slices.ts";
 import { Thread } from "../base/thread.ts";
 import { XmlNode } from "../base/xml.ts";
 import { type Payload, readWhole } from "../content/payload.ts";
@@ -50,7 +50,9 @@ async function read(tenantId: string, payload: Payload): Promise<XmlNode> {
   const { bytes } = await readWhole(payload);
   if (bytes.length <= PARSED_HERE_BYTES) return inSlice(tenantId, () => XmlNode.parse(bytes));
   const json = await parsers.run(tenantId, bytes.length, () => parseOnThread(bytes));
-  return inSlice(tenantId, () => new XmlNode(JSON.parse(json)));
+  // It always waits, so that what the caller goes on to do with the document counts as part of this step.
+  await nextSlice(tenantId);
+  return new XmlNode(JSON.parse(json));
 }
 
 /** The thread ends once it has been idle for a while, which gives back all the memory that the parser took. */

@@ -40,8 +40,9 @@ const LifecycleRule = z
           .refine(({ days, date }) => isOne(days, date), "Give either days or date"),
       )
       .min(1)
+      .max(TARGETS.length)
       .optional(),
-    noncurrentTransitions: z.array(z.strictObject({ storageClass, days, keptVersions })).min(1).optional(),
+    noncurrentTransitions: z.array(z.strictObject({ storageClass, days, keptVersions })).min(1).max(TARGETS.length).optional(),
     minimumSize: z.enum(MINIMUM_SIZES).optional().describe("Which transitions spare objects below 128 KiB."),
   })
   .openapi("LifecycleRule");
