@@ -68,9 +68,9 @@ export async function neighbours(): Promise<void> {
       .toSorted((a, b) => b.worstMs - a.worstMs)
       .map(({ name, worstMs, mediansMs, replies }) => [name, ...[worstMs, ...mediansMs].map(figure), replies]),
   );
-  const missed = results.filter(
-    ({ mediansMs, worstMs }) => Math.max(...mediansMs) > WANTED_MEDIAN_MS || worstMs > WANTED_WORST_MS,
-  );
+  const missed = results
+    .slice(1)
+    .filter(({ mediansMs, worstMs }) => Math.max(...mediansMs) > WANTED_MEDIAN_MS || worstMs > WANTED_WORST_MS);
   console.log(
     `\n${missed.length} of ${results.length - 1} floods miss a median of ${WANTED_MEDIAN_MS} ms or a worst of ${WANTED_WORST_MS} ms.`,
     `Peak resident MiB: ${figure(peakMiB)}.`,

@@ -1,10 +1,11 @@
 // How a bucket is shared: its policy, its ACL, and what blocks them.
-import { SharedLoads } from "../base/shared-loads.ts";
-import { inSlice } from "../base/slices.ts";
+
 import { LRUCache } from "lru-cache";
 import type { Configurations } from "../accounts/configurations.ts";
 import { tenantsById } from "../accounts/queries.ts";
 import { PlimsollError } from "../base/errors.ts";
+import { SharedLoads } from "../base/shared-loads.ts";
+import { inSlice } from "../base/slices.ts";
 import type { Session } from "../kernel/db/database.ts";
 import type { Acl, PublicAccessBlock } from "../ledger/rows/access.ts";
 import type { Bucket } from "../ledger/rows.ts";
@@ -62,7 +63,8 @@ async function load(configurations: Configurations, bucket: SharedBucket, mayPub
     configurations.get(bucket, "publicAccessBlock"),
     configurations.get(bucket, "ownership"),
   ]);
-  const policy = policyText === undefined ? undefined : await inSlice(bucket.tenantId, () => parsePolicy(policyText, bucket.name));
+  const policy =
+    policyText === undefined ? undefined : await inSlice(bucket.tenantId, () => parsePolicy(policyText, bucket.name));
   return { policy, policyText, acl, block, disablesAcls: ownership === "BucketOwnerEnforced", mayPublish };
 }
 

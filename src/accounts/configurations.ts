@@ -1,6 +1,6 @@
+import { LRUCache } from "lru-cache";
 import { SharedLoads } from "../base/shared-loads.ts";
 import { inSlice } from "../base/slices.ts";
-import { LRUCache } from "lru-cache";
 import type { Session } from "../kernel/db/database.ts";
 import type { ConfigurationKind } from "../ledger/rows/configurations.ts";
 import type { Bucket, Documents } from "../ledger/rows.ts";

@@ -42,7 +42,11 @@ const LifecycleRule = z
       .min(1)
       .max(TARGETS.length)
       .optional(),
-    noncurrentTransitions: z.array(z.strictObject({ storageClass, days, keptVersions })).min(1).max(TARGETS.length).optional(),
+    noncurrentTransitions: z
+      .array(z.strictObject({ storageClass, days, keptVersions }))
+      .min(1)
+      .max(TARGETS.length)
+      .optional(),
     minimumSize: z.enum(MINIMUM_SIZES).optional().describe("Which transitions spare objects below 128 KiB."),
   })
   .openapi("LifecycleRule");
