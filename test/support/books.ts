@@ -1,8 +1,10 @@
 // Checks that hold of any database at any moment.
+import { isDeepStrictEqual } from "node:util";
 import { expect } from "vitest";
 import { isOwnKey } from "../../src/content/stores/own-keys.ts";
 import type { BlobStore } from "../../src/content/stores/store.ts";
 import { type Session, select } from "../../src/kernel/db/database.ts";
+import type { Table } from "../../src/kernel/db/table.ts";
 import { countersOf } from "../../src/ledger/counters.ts";
 import { countedFrom, folderOf, isCounted, prefixesCovering } from "../../src/ledger/folders.ts";
 import { rowBytes } from "../../src/ledger/overhead.ts";
@@ -24,11 +26,18 @@ import {
   uploadsTable,
 } from "../../src/ledger/tables.ts";
 
+type RowsOf = <Row>(table: Table<Row>) => Promise<Row[]>;
+
+/** The simulation makes these comparisons after every batch, and `expect` takes far longer than they do. */
+function expectEqual(name: string, actual: unknown, expected: unknown): void {
+  if (!isDeepStrictEqual(actual, expected)) expect(actual, name).toEqual(expected);
+}
+
 const sum = <Row>(rows: Row[], of: (row: Row) => number) => rows.reduce((total, row) => total + of(row), 0);
 
 /** Every folder that has an account: those with a row, and those that a rule should have given one. */
-async function foldersIn(db: Session, buckets: Bucket[], keys: KeyRef[]) {
-  const stored = await select(db, foldersTable, "");
+async function foldersIn(rowsOf: RowsOf, buckets: Bucket[], keys: KeyRef[]) {
+  const stored = await rowsOf(foldersTable);
   return buckets.flatMap((bucket) => {
     const rows = new Map(stored.filter((row) => row.bucketId === bucket.bucketId).map((row) => [row.name, row]));
     const implied = keys.flatMap(({ bucketId, key }) =>
@@ -39,23 +48,27 @@ async function foldersIn(db: Session, buckets: Bucket[], keys: KeyRef[]) {
 }
 
 /** Every counter equals the sum of its rows, and every meter the sum of what it bills. Nothing may be writing meanwhile. */
-export async function expectCountersToMatchRows(db: Session): Promise<void> {
+export const expectCountersToMatchRows = (db: Session): Promise<void> =>
+  expectCountersToMatch((table) => select(db, table, ""));
+
+export async function expectCountersToMatch(rowsOf: RowsOf): Promise<void> {
+  const older = await rowsOf(historyTable);
   const all = {
-    objects: await select(db, objectsTable, ""),
-    history: await select(db, historyTable, "where not is_marker"),
-    uploads: await select(db, uploadsTable, ""),
-    reservations: await select(db, reservationsTable, ""),
-    garbage: await select(db, garbageTable, ""),
-    meters: await select(db, metersTable, ""),
+    objects: await rowsOf(objectsTable),
+    history: older.filter(({ isMarker }) => !isMarker),
+    uploads: await rowsOf(uploadsTable),
+    reservations: await rowsOf(reservationsTable),
+    garbage: await rowsOf(garbageTable),
+    meters: await rowsOf(metersTable),
   };
-  await expectPacksToMatchRows(db, [...all.objects, ...all.history]);
-  const parts = await select(db, partsTable, "");
-  const buckets = await select(db, bucketsTable, "");
-  const markers = await select(db, historyTable, "where is_marker");
-  const documents = await select(db, configurationsTable, "");
+  await expectPacksToMatchRows(rowsOf, [...all.objects, ...all.history]);
+  const parts = await rowsOf(partsTable);
+  const buckets = await rowsOf(bucketsTable);
+  const markers = older.filter(({ isMarker }) => isMarker);
+  const documents = await rowsOf(configurationsTable);
   const keys = [all.objects, all.history, all.uploads, all.reservations].flat();
-  const folders = await foldersIn(db, buckets, keys);
-  for (const account of [...(await select(db, tenantsTable, "")), ...buckets, ...folders]) {
+  const folders = await foldersIn(rowsOf, buckets, keys);
+  for (const account of [...(await rowsOf(tenantsTable)), ...buckets, ...folders]) {
     const covers = ({ tenantId, bucketId, key }: { tenantId: string; bucketId: string; key?: string }) => {
       if (!("bucketId" in account)) return tenantId === account.tenantId;
       if (!("ruleId" in account)) return bucketId === account.bucketId;
@@ -75,7 +88,7 @@ export async function expectCountersToMatchRows(db: Session): Promise<void> {
       1024 * buckets.filter(covers).length +
       sum(documents.filter(covers), ({ document }) => rowBytes("", Buffer.byteLength(JSON.stringify(document)))) +
       256 * 1024 * billed.length;
-    expect(countersOf(account), account.name).toEqual({
+    expectEqual(account.name, countersOf(account), {
       overheadBytes: sum(charged, (row) => row.overheadBytes) + ("bucketId" in account ? 0 : bucketsBytes),
       usedBytes: sum(versions, (row) => row.sizeBytes),
       usedObjects: versions.length,
@@ -90,25 +103,29 @@ export async function expectCountersToMatchRows(db: Session): Promise<void> {
       garbageBytes: sum(all.garbage.filter(covers), (row) => row.sizeBytes),
     });
     if ("ruleId" in account) continue;
-    expect(
-      sum(all.meters.filter(covers), (row) => row.levelBytes),
-      account.name,
-    ).toBe(account.usedBytes + account.partBytes);
+    const meteredBytes = sum(all.meters.filter(covers), (row) => row.levelBytes);
+    expectEqual(account.name, meteredBytes, account.usedBytes + account.partBytes);
   }
 }
 
 /** Each pack has the live bytes of its versions, and each tenant the dead bytes of its packs. */
-async function expectPacksToMatchRows(db: Session, versions: Version[]): Promise<void> {
-  const packs = await select(db, packsTable, "");
+async function expectPacksToMatchRows(rowsOf: RowsOf, versions: Version[]): Promise<void> {
+  const packs = await rowsOf(packsTable);
   const liveBytes: Record<string, number> = {};
   for (const { packId, sizeBytes } of versions)
     if (packId) liveBytes[packId] = (liveBytes[packId] ?? 0) + PACK_HEADER_BYTES + sizeBytes;
-  expect(Object.fromEntries(packs.map((pack) => [pack.contentId, pack.liveBytes])), "packs: live bytes").toEqual(
+  expectEqual(
+    "packs: live bytes",
+    Object.fromEntries(packs.map((pack) => [pack.contentId, pack.liveBytes])),
     liveBytes,
   );
-  for (const { tenantId, deadBytes } of await select(db, tenantsTable, "")) {
+  for (const { tenantId, deadBytes } of await rowsOf(tenantsTable)) {
     const own = packs.filter((pack) => pack.tenantId === tenantId);
-    expect(deadBytes, "packs: dead bytes").toBe(sum(own, (pack) => pack.sizeBytes - pack.liveBytes));
+    expectEqual(
+      "packs: dead bytes",
+      deadBytes,
+      sum(own, (pack) => pack.sizeBytes - pack.liveBytes),
+    );
   }
 }
 

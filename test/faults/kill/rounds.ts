@@ -10,13 +10,17 @@ import { bucketsTable } from "../../../src/ledger/tables.ts";
 import { expectCountersToMatchRows } from "../../support/books.ts";
 import type { GivenSettings } from "../../support/deployment.ts";
 import { KiB, spawnGateway } from "../../support/gateway.ts";
-import type { Dice, Tally } from "../dice.ts";
+import { Dice, Tally } from "../dice.ts";
 import { expectEventsOf, expectEventsWithin, expectExactByteTime } from "../events.ts";
 import { BUCKETS, Load, NoReply, Promises } from "./load.ts";
 import { beginMoves, restock } from "./moves.ts";
 
 export const ROUNDS = Number(process.env.PLIMSOLL_TEST_RUNS ?? 3);
 const WRITERS = 8;
+/** The checks read a deployment's whole history, so this bounds their cost. It is enough for several snapshots. */
+const ROUNDS_PER_DEPLOYMENT = 25;
+/** What a reconciliation would find stays to be found. */
+const ROUNDS_PER_CHECK = 5;
 
 /** Of the bucket "tight", and of each of its two folders. The writers want more than all of them. */
 const BUCKET_LIMITS = { maxBytes: 600 * KiB, maxObjects: 14 };
@@ -44,8 +48,36 @@ async function killUnderLoad(gateway: Spawned, load: Load, replies: number, dela
   await Promise.all([...writers, killing]);
 }
 
+/** Replicas wait for a dead one's leases to run out, which no round lasts long enough for. */
+async function endLeases({ databaseUrl }: GivenSettings) {
+  if (!databaseUrl) return;
+  const db = await openDatabase({ dialect: "postgres", url: databaseUrl }, "commit", new Clock());
+  await db.query("delete from leases").finally(() => db.close());
+}
+
+interface Scenario {
+  deploy(): Promise<GivenSettings>;
+  afterKill?(given: GivenSettings): Promise<void>;
+  /** Compares the books with the store. */
+  check(gateway: Spawned): Promise<void>;
+}
+
+export async function playRounds({ deploy, afterKill, check }: Scenario): Promise<void> {
+  const [dice, tally] = [new Dice(process.env.PLIMSOLL_TEST_SEED ?? 1), new Tally()];
+  for (let played = 0; played < ROUNDS; ) {
+    const given = { ...(await deploy()), threads: "2" };
+    const rounds = await new Rounds(given, dice, tally).open();
+    do {
+      await rounds.play(async () => void (await Promise.all([endLeases(given), afterKill?.(given)])));
+      if (++played % ROUNDS_PER_CHECK === 0 || played === ROUNDS) await check(rounds.gateway);
+    } while (played < ROUNDS && played % ROUNDS_PER_DEPLOYMENT > 0);
+    await rounds.close();
+    if (process.env.PLIMSOLL_TEST_RUNS) console.log(`${played} of ${ROUNDS} rounds`, tally.counts);
+  }
+}
+
 /** A deployment that is killed again and again. */
-export class Rounds {
+class Rounds {
   gateway!: Spawned;
   #load!: Load;
   #credentials!: Credentials;

@@ -2,11 +2,12 @@
 import assert from "node:assert/strict";
 import type { Entry, Outcome } from "../../../../src/kernel/batch.ts";
 import type { Session } from "../../../../src/kernel/db/database.ts";
-import { expectCountersToMatchRows } from "../../../support/books.ts";
+import { expectCountersToMatch } from "../../../support/books.ts";
 import type { Tally } from "../../dice.ts";
 import type { Blobs } from "./blobs.ts";
 import { reviewLeases, reviewRowCounts, reviewSlots } from "./leases.ts";
 import { reviewLocks } from "./locks.ts";
+import { Mirror } from "./mirror.ts";
 import { reviewMoves } from "./moves.ts";
 import { expectExpiriesAnnounced, reviewPlans } from "./plans.ts";
 import { Quotas } from "./quotas.ts";
@@ -14,6 +15,10 @@ import { type Decided, type Rows, readRows } from "./rows.ts";
 import { Statements } from "./statements.ts";
 import { Usage } from "./usage.ts";
 import { Versions } from "./versions.ts";
+
+/** A check of the rows alone would say what it said before, unless one of its tables has changed. */
+const BLOB_OWNERS = ["objects", "history", "bodies", "packs", "reservations", "uploads", "parts", "garbage"];
+const OF_JOBS = ["tasks", "leases", "scopes", "clock"];
 
 function decidedOf(entry: Entry, outcome: Outcome): Decided[] {
   if ("failure" in outcome) {
@@ -31,6 +36,7 @@ const describe = ({ name, input, verdict }: Decided) =>
 export class Auditor {
   rows!: Rows;
   latestMs = 0;
+  readonly #mirror: Mirror;
   readonly #quotas: Quotas;
   readonly #versions: Versions;
   readonly #usage = new Usage();
@@ -41,13 +47,15 @@ export class Auditor {
     private readonly blobs: Blobs,
     private readonly tally: Tally,
   ) {
+    this.#mirror = new Mirror(db);
     this.#quotas = new Quotas(tally);
     this.#versions = new Versions(tally);
     this.#statements = new Statements(this.#usage, tally);
   }
 
   async open(): Promise<void> {
-    this.rows = await readRows(this.db);
+    await this.#mirror.open();
+    this.rows = await readRows(this.#mirror);
   }
 
   async review(entries: Entry[], outcomes: Outcome[], nowMs: number, note: (line: string) => void): Promise<void> {
@@ -57,7 +65,9 @@ export class Auditor {
       this.tally.add(order.verdict === "ok" ? order.name : order.verdict);
     }
     const before = this.rows;
-    this.rows = await readRows(this.db);
+    await this.#mirror.refresh();
+    this.rows = await readRows(this.#mirror);
+    const changed = [...this.#mirror.changed];
     this.latestMs = Math.max(this.latestMs, nowMs);
     const batch = { before, after: this.rows, decided, nowMs, latestMs: this.latestMs };
 
@@ -66,13 +76,13 @@ export class Auditor {
     reviewPlans(batch);
     reviewLocks(batch, this.tally);
     this.#versions.review(batch);
-    this.blobs.review(this.rows);
+    if (changed.some((table) => BLOB_OWNERS.includes(table))) this.blobs.review(this.rows);
     reviewMoves(batch, this.blobs, this.tally);
     reviewSlots(batch, this.tally);
     reviewRowCounts(this.rows);
     await this.#usage.review(this.db, batch);
     this.#statements.review(batch);
-    await expectCountersToMatchRows(this.db);
+    if (changed.some((table) => !OF_JOBS.includes(table))) await expectCountersToMatch(this.#mirror.rowsOf);
   }
 
   expectCommitted(contentId: string): void {

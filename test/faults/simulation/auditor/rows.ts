@@ -2,7 +2,6 @@
 import { billingMonthsTable, statementsTable } from "../../../../src/features/billing/tables.ts";
 import type { Fence } from "../../../../src/kernel/batch.ts";
 import type { CommandName } from "../../../../src/kernel/command.ts";
-import { type Session, select } from "../../../../src/kernel/db/database.ts";
 import { leasesTable, tasksTable } from "../../../../src/kernel/jobs/rows.ts";
 import { scopesTable } from "../../../../src/kernel/scopes.ts";
 import type { KeyRef } from "../../../../src/ledger/rows.ts";
@@ -23,30 +22,31 @@ import {
   uploadsTable,
   usageDaysTable,
 } from "../../../../src/ledger/tables.ts";
+import type { Mirror } from "./mirror.ts";
 
-export async function readRows(db: Session) {
-  const objects = await select(db, objectsTable, "");
+export async function readRows({ rowsOf }: Mirror) {
+  const objects = await rowsOf(objectsTable);
   return {
     objects,
-    versions: [...objects, ...(await select(db, historyTable, ""))],
-    tenants: await select(db, tenantsTable, ""),
-    buckets: await select(db, bucketsTable, ""),
-    folders: await select(db, foldersTable, ""),
-    bodies: await select(db, bodiesTable, ""),
-    packs: await select(db, packsTable, ""),
-    reservations: await select(db, reservationsTable, ""),
-    uploads: await select(db, uploadsTable, ""),
-    parts: await select(db, partsTable, ""),
-    slots: await select(db, slotsTable, ""),
-    garbage: await select(db, garbageTable, ""),
-    meters: await select(db, metersTable, ""),
-    usageDays: await select(db, usageDaysTable, ""),
-    plans: await select(db, plansTable, ""),
-    months: await select(db, billingMonthsTable, ""),
-    statements: await select(db, statementsTable, ""),
-    scopes: await select(db, scopesTable, ""),
-    tasks: await select(db, tasksTable, ""),
-    leases: await select(db, leasesTable, ""),
+    versions: [...objects, ...(await rowsOf(historyTable))],
+    tenants: await rowsOf(tenantsTable),
+    buckets: await rowsOf(bucketsTable),
+    folders: await rowsOf(foldersTable),
+    bodies: await rowsOf(bodiesTable),
+    packs: await rowsOf(packsTable),
+    reservations: await rowsOf(reservationsTable),
+    uploads: await rowsOf(uploadsTable),
+    parts: await rowsOf(partsTable),
+    slots: await rowsOf(slotsTable),
+    garbage: await rowsOf(garbageTable),
+    meters: await rowsOf(metersTable),
+    usageDays: await rowsOf(usageDaysTable),
+    plans: await rowsOf(plansTable),
+    months: await rowsOf(billingMonthsTable),
+    statements: await rowsOf(statementsTable),
+    scopes: await rowsOf(scopesTable),
+    tasks: await rowsOf(tasksTable),
+    leases: await rowsOf(leasesTable),
   };
 }
 

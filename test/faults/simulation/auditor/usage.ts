@@ -57,6 +57,7 @@ export class Usage {
     for (const meter of after.meters) this.#expectExact(meter, meter.asOfMs);
     for (const row of after.usageDays) {
       const final = this.#final.get(idOf(row));
+      if (final === row) continue;
       if (final) assert.deepEqual(row, final, "usage: a final row changed");
       else this.#expectExact(row, (row.day + 1) * DAY_MS);
       if (row.feedNumber !== null) this.#final.set(idOf(row), row);
