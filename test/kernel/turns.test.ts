@@ -2,7 +2,7 @@ import pg from "pg";
 import { expect, inject, onTestFinished, test } from "vitest";
 import { refusalError } from "../../src/accounts/refusal-error.ts";
 import { commitBatch, type Entry } from "../../src/kernel/batch.ts";
-import { Committer, type Manner } from "../../src/kernel/committer.ts";
+import { CommitQueue, type Manner } from "../../src/kernel/committer.ts";
 import { LockPolicy } from "../../src/kernel/held-locks.ts";
 import { partsTable } from "../../src/ledger/tables.ts";
 import { expectCountersToMatchRows } from "../support/books.ts";
@@ -25,7 +25,7 @@ async function setUp(dialect: Dialect, serviceAllowance?: number) {
     batches.push({ decided, costUs: report.costsUs.reduce((sum, costUs) => sum + costUs) });
     return report;
   };
-  const committer = new Committer(commit, 1024, refusalError);
+  const committer = new CommitQueue(commit, 1024, refusalError);
   const submit = (scopeId: string, name: string, input: object, manner?: Manner) =>
     committer.submit(name as "deleteRows", scopeId, { bucketId: scopeId, ...input } as never, manner);
   let puts = 0;

@@ -4,7 +4,7 @@ import { deleteEmptyBucket } from "../../src/accounts/delete-bucket.ts";
 import { countFurther } from "../../src/accounts/folder-count.ts";
 import { refusalError } from "../../src/accounts/refusal-error.ts";
 import { commitBatch, type Entry } from "../../src/kernel/batch.ts";
-import { Committer, type Submit } from "../../src/kernel/committer.ts";
+import { CommitQueue, type Submit } from "../../src/kernel/committer.ts";
 import { BATCH_US } from "../../src/kernel/cost.ts";
 import { scalar, select } from "../../src/kernel/db/database.ts";
 import { blobContent, FIRST_STORE_ID, placeIn } from "../../src/ledger/content.ts";
@@ -25,7 +25,7 @@ async function setUp() {
     return [...new Set(outcomes.map(verdictOf))];
   };
   let mostUs = 0;
-  const committer = new Committer(
+  const committer = new CommitQueue(
     async (entries) => {
       const report = await commitBatch(db, rules, entries);
       mostUs = Math.max(mostUs, ...report.costsUs);
