@@ -222,3 +222,16 @@ describeEachDatabase("listings", (dialect) => {
     expect(await outcome(s3.listObjectsV2({ Bucket: "absent" }))).toBe("404 NoSuchBucket");
   });
 });
+
+test("a tenant's buckets are all listed and summed, though they are read a few hundred at a time", async () => {
+  const { s3, admin, raw } = await setUp("sqlite");
+  const more = Array.from({ length: 260 }, (_, index) => `more-${100 + index}`);
+  await Promise.all(more.map((name) => admin.buckets.create("acme", name)));
+  await s3.putObject({ Bucket: "more-359", Key: "k", Body: "12345" });
+
+  expect((await s3.listBuckets({})).Buckets?.map(({ Name }) => Name)).toEqual([Bucket, ...more]);
+  const { Buckets, ContinuationToken } = await s3.listBuckets({ MaxBuckets: 250 });
+  expect([Buckets?.length, ContinuationToken]).toEqual([250, more[248]]);
+  expect((await s3.listBuckets({ ContinuationToken })).Buckets).toHaveLength(11);
+  expect(String((await raw.send("GET /?usage")).body)).toContain("<TotalBytes>5</TotalBytes>");
+});
