@@ -127,7 +127,7 @@ async function* fillBlocks(payload: Payload, permit: Permit): AsyncGenerator<Buf
   else if (remaining > 0) throw wrongLength(payload, "shorter");
 }
 
-/** Yields at least one block. */
+/** Yields at least one block, and then frees the memory of `bytes`. */
 function* inSmallBlocks(bytes: Buffer, permit: Permit): Generator<Buffer> {
   let done = 0;
   do {
@@ -135,4 +135,6 @@ function* inSmallBlocks(bytes: Buffer, permit: Permit): Generator<Buffer> {
     done += bytes.copy(block, 0, done);
     yield block;
   } while (done < bytes.length);
+  // A suspended generator keeps stale references, so the memory is detached from them.
+  if (done > 0) structuredClone(bytes.buffer, { transfer: [bytes.buffer as ArrayBuffer] });
 }
