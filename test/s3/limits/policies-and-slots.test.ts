@@ -77,7 +77,6 @@ test("a damaged policy is refused, or is kept as it was sent and decides request
       for (const line of ["GET /files/ab/c", "GET /files?max-keys=3", "GET /files?policyStatus"])
         expectAnswer(await raw.send(line));
     }),
-    2,
   );
 });
 
