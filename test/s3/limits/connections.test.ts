@@ -119,8 +119,11 @@ test("transfers that stall give their large blocks back, and then go on with the
   const downloads = await many(() => raw.begin(`GET /files/${OBJECT.Key}`, { range: "bytes=1000-" }));
   await Promise.all(downloads.map((wire) => wire.replyBegun()));
   await expect.poll(largeReads, PATIENTLY).toBe(32);
-  // Only 32 can have kept their sources open, and which those are is not known.
-  for (const wire of downloads.slice(-33)) expect((await wire.reply()).body.equals(file.subarray(1000))).toBe(true);
+  // By now 32 writes of large blocks are stalled, so this one is sent in copies, and is opened again after it stalls.
+  const late = await raw.begin(`GET /files/${OBJECT.Key}`, { range: "bytes=1000-" });
+  await late.replyBegun();
+  await expect.poll(largeReads, PATIENTLY).toBe(32);
+  for (const wire of [late, downloads[0]!]) expect((await wire.reply()).body.equals(file.subarray(1000))).toBe(true);
 });
 
 test("a body that trickles is refused, and one that is only slow is not", async () => {
