@@ -40,9 +40,17 @@ export function zlibFrom(original: typeof zlib) {
   return { ...original, gzip: withCallback(original.gzipSync), gunzip: withCallback(original.gunzipSync) };
 }
 
-/** The port of the thread that copies databases. A call's id is replaced by the function that takes its answer. */
+/** A message begins with the id of its call. */
+type Messages = [[id: number]];
+const callers = new Map<number, Worker>();
+
+/** The port of the thread that copies databases. */
 const parentPort = Object.assign(new EventEmitter(), {
-  postMessage: (answer: { id(answer: object): void }) => answer.id(answer),
+  postMessage(answers: Messages) {
+    const [[id]] = answers;
+    callers.get(id)?.emit("message", answers);
+    callers.delete(id);
+  },
 });
 
 class Worker extends EventEmitter {
@@ -51,9 +59,14 @@ class Worker extends EventEmitter {
     if (!path.endsWith("copy-thread.js")) throw new Error("The simulation has reached code that starts a thread.");
   }
 
-  postMessage(call: { id: number }): void {
-    parentPort.emit("message", { ...call, id: (answer: object) => this.emit("message", { ...answer, id: call.id }) });
+  postMessage(calls: Messages): void {
+    callers.set(calls[0][0], this);
+    parentPort.emit("message", calls);
   }
+
+  ref(): void {}
+
+  unref(): void {}
 
   async terminate(): Promise<void> {}
 }
