@@ -14,7 +14,7 @@ COPY --from=build /opt/plimsoll/dist dist
 RUN ln -s /opt/plimsoll/dist/cli/main.js /usr/local/bin/plimsoll && install -d -o node -g node -m 700 /data
 
 USER node
-ENV PLIMSOLL_DATA_DIR=/data PLIMSOLL_LISTEN=0.0.0.0:9000 PLIMSOLL_ADMIN_LISTEN=0.0.0.0:9001
+ENV PLIMSOLL_DATA_DIR=/data PLIMSOLL_LISTEN=0.0.0.0:9000 PLIMSOLL_ADMIN_LISTEN=0.0.0.0:9001 UV_THREADPOOL_SIZE=16
 VOLUME /data
 EXPOSE 9000 9001
 ENTRYPOINT ["plimsoll"]
