@@ -157,8 +157,8 @@ async function detailed(call: Call, bucket: BucketRef, action: Action, target: T
 
   const upload = await objects.catalog.upload(bucket, key, uploadId);
   if (upload) {
-    const { tenantId: initiatorId, headers } = upload.initiator ?? { tenantId: bucket.tenantId };
-    return { ...target, initiatorId, tags: upload.tags, headers: { ...headers, ...copyHeadersOf(call) } };
+    const { tenantId: initiatorId, headers, headersAtMs } = upload.initiator ?? { tenantId: bucket.tenantId };
+    return { ...target, initiatorId, headersAtMs, tags: upload.tags, headers: { ...headers, ...copyHeadersOf(call) } };
   }
   // Nothing can be written to an upload that has ended, but its completion may be repeated, without its headers.
   authorize(signed, action, target);
@@ -200,8 +200,9 @@ export function authorizeDescription(call: Call, bucket: AuthorizedBucket, targe
 }
 
 /** What a multipart upload keeps of the request that begins it. */
-export function initiatorOf(call: Call): Initiator | null {
+export function initiatorOf(call: Call, { rules }: AuthorizedBucket): Initiator | null {
   const { tenantId, isGuest } = call.signed;
   const headers = describingHeadersOf(call);
-  return isGuest || Object.keys(headers).length > 0 ? { tenantId, headers } : null;
+  const headersAtMs = rules?.context.nowMs ?? call.clock.signingMs();
+  return isGuest || Object.keys(headers).length > 0 ? { tenantId, headers, headersAtMs } : null;
 }

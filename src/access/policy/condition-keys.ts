@@ -21,6 +21,8 @@ export interface Details {
   maxKeys?: string | undefined;
   /** Those of `CONDITION_HEADERS` that the operation acts on. */
   headers?: Partial<Record<string, string>> | undefined;
+  /** When `headers` were sent, if that was to begin the multipart upload that it continues. */
+  headersAtMs?: number | undefined;
   /** The tags that it sets. */
   tags?: Tags | null | undefined;
   /** The version that it acts on, if that has been looked up and exists. */
@@ -103,7 +105,7 @@ const ofRetention =
   (measure: (untilMs: number, nowMs: number) => number): ConditionKey["read"] =>
   ({ details, context }) => {
     const until = lockHeader(details, "until");
-    return until && String(measure(Date.parse(until), context.nowMs));
+    return until && String(measure(Date.parse(until), details.headersAtMs ?? context.nowMs));
   };
 
 const epochSeconds = ({ context }: Question) => String(Math.floor(context.nowMs / 1000));

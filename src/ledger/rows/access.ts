@@ -16,4 +16,6 @@ export interface PublicAccessBlock {
 export interface Initiator {
   tenantId: string;
   headers: Record<string, string>;
+  /** When they were sent, from which a policy counts the days of a retention. */
+  headersAtMs?: number;
 }

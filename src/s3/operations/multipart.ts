@@ -67,7 +67,7 @@ export const createMultipartUpload = onBucket(async (call, bucket) => {
     uploadId,
     checksumAlgorithm,
     checksumType,
-    initiator: initiatorOf(call),
+    initiator: initiatorOf(call, bucket),
     place: await objects.stores.placeFor(description.storageClass),
     ...description,
     encryption: encrypted.encryption,

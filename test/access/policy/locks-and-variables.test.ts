@@ -1,7 +1,7 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: they are policy variables
 import type { PutObjectRequest } from "@aws-sdk/client-s3";
-import { expect, test } from "vitest";
-import { DAY_MS } from "../../../src/base/time.ts";
+import { expect, test, vi } from "vitest";
+import { DAY_MS, MINUTE_MS } from "../../../src/base/time.ts";
 import { Bucket, OBJECT, outcome } from "../../s3/set-up.ts";
 import { allow, DENIED, deny, setUpSharing } from "./support.ts";
 
@@ -27,7 +27,7 @@ test("variables give each tenant and each key a folder of its own, and nobody on
 });
 
 test("conditions bound a lock, whether it is set with the object or afterwards", async () => {
-  const { s3, raw, setPolicy, uploadParts } = await setUpSharing();
+  const { s3, raw, clock, setPolicy, uploadParts } = await setUpSharing();
   await s3.putBucketVersioning({ Bucket, VersioningConfiguration: { Status: "Enabled" } });
   await s3.putObjectLockConfiguration({ Bucket, ObjectLockConfiguration: { ObjectLockEnabled: "Enabled" } });
   const inDays = (days: number) => new Date(Date.now() + days * DAY_MS - 60_000);
@@ -62,4 +62,18 @@ test("conditions bound a lock, whether it is set with the object or afterwards",
   expect((await raw.send(`PUT /files/key?${padded}`)).status).toBe(403);
   expect(await outcome(s3.putObjectLegalHold({ ...OBJECT, LegalHold: { Status: "ON" } }))).toBe("ok");
   expect(await outcome(s3.putObjectLegalHold({ ...OBJECT, LegalHold: { Status: "OFF" } }))).toBe(DENIED);
+
+  // The days of an upload's retention count from when it began, though fewer are left by its last part.
+  await setPolicy(
+    deny("*", "s3:PutObject", "*", { NumericLessThan: { "s3:object-lock-remaining-retention-days": 3 } }),
+  );
+  const until = new Date(Date.now() + 2 * DAY_MS + 5 * MINUTE_MS);
+  const lock = { ObjectLockMode: "GOVERNANCE", ObjectLockRetainUntilDate: until } as const;
+  const { upload, completion } = await uploadParts([Buffer.from("x")], lock);
+  vi.spyOn(clock, "signingMs").mockImplementation(() => Date.now() + 10 * MINUTE_MS);
+  expect([
+    await outcome(s3.uploadPart({ ...upload, PartNumber: 2, Body: "y" })),
+    await outcome(s3.completeMultipartUpload(completion)),
+    await outcome(s3.createMultipartUpload({ ...OBJECT, ...lock })),
+  ]).toEqual(["ok", "ok", DENIED]);
 });
