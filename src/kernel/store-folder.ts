@@ -10,11 +10,25 @@ export interface StoreFolder {
   readonly path: string | undefined;
   /** The key must be new. It waits about a minute for a store that is busy. */
   put(key: string, bytes: Uint8Array): Promise<void>;
-  /** Tells whether it wrote. A store that has no conditional PUTs always does. */
-  putIfAbsent(key: string, bytes: Uint8Array): Promise<boolean>;
+  /**
+   * Tells whether it wrote. A store that has no conditional PUTs always does. With `isPatient` it waits as `put` does,
+   * and may then find the key taken by its own earlier try.
+   */
+  putIfAbsent(key: string, bytes: Uint8Array, isPatient?: boolean): Promise<boolean>;
   /** Undefined for a key that is not there. With `isPatient` it waits as `put` does. */
   read(key: string, isPatient?: boolean): Promise<Buffer | undefined>;
   /** In no particular order. */
   list(): AsyncIterable<{ key: string; sizeBytes: number }>;
   delete(keys: string[]): Promise<void>;
 }
+
+/** The same folder, where every call waits for a store that is busy. */
+export const patientFolder = (folder: StoreFolder): StoreFolder => ({
+  location: folder.location,
+  path: folder.path,
+  put: (key, bytes) => folder.put(key, bytes),
+  putIfAbsent: (key, bytes) => folder.putIfAbsent(key, bytes, true),
+  read: (key) => folder.read(key, true),
+  list: () => folder.list(),
+  delete: (keys) => folder.delete(keys),
+});

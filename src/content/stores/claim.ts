@@ -9,7 +9,7 @@ import { FIRST_STORE_ID } from "../../ledger/content.ts";
 import { findEnclosingMark, MARK_KEY, type Mark, readWholeMark, writeMark } from "./mark.ts";
 import type { Primary } from "./registry.ts";
 import { readStores } from "./rows.ts";
-import { type BlobStore, storeError } from "./store.ts";
+import { type BlobStore, patiently, storeError } from "./store.ts";
 
 /**
  * Tells whether the store bears this database's mark, or is still free to take it. Any other store is
@@ -26,7 +26,7 @@ export async function isStoreClaimed(
 async function ownMarkOf(reader: Session | undefined, store: BlobStore, settings: Settings): Promise<Mark | undefined> {
   // The record is read before the mark, since a replica that starts concurrently writes the mark first.
   const recorded = reader && (await readFact(reader, "store"));
-  const mark = await readWholeMark(store);
+  const mark = await patiently(() => readWholeMark(store));
   if (mark) {
     if (reader && mark.deploymentId === (await readFact(reader, "id"))) return mark;
     if (!reader && mark.storeId !== FIRST_STORE_ID) {
@@ -69,7 +69,7 @@ export async function claimStore(db: Db, store: BlobStore, settings: Settings): 
   try {
     mark = await ownMarkOf(db.reader, store, settings);
     if (!mark) {
-      await writeMark(store, id);
+      await patiently(() => writeMark(store, id));
       mark = await ownMarkOf(db.reader, store, settings);
     }
     // To record a store that lacks the mark would refuse every later start.

@@ -17,7 +17,10 @@ export function ownFolder(store: BlobStore, name: keyof typeof OWN_FOLDERS): Sto
     location: path ?? store.location + prefix,
     path,
     put: (key, bytes) => patiently(() => store.put(prefix + key, bytes, bytes.length)),
-    putIfAbsent: (key, bytes) => store.putIfAbsent(prefix + key, bytes),
+    putIfAbsent(key, bytes, isPatient) {
+      const put = () => store.putIfAbsent(prefix + key, bytes);
+      return isPatient ? patiently(put) : put();
+    },
     read: (key, isPatient) => (isPatient ? patiently(() => read(key)) : read(key)),
     async *list() {
       for await (const page of store.list(prefix))

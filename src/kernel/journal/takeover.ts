@@ -3,7 +3,7 @@
 import type { Clock } from "../../base/clock.ts";
 import type { Database } from "../db/database.ts";
 import { withDatabaseFile } from "../db/files.ts";
-import type { StoreFolder } from "../store-folder.ts";
+import { patientFolder, type StoreFolder } from "../store-folder.ts";
 import { type CatchUpOrder, type CaughtUp, catchUp } from "./catch-up.ts";
 import {
   claimAfter,
@@ -43,7 +43,9 @@ export interface Takeover {
 }
 
 /** The caller holds the database's lock. `migrate` brings the database to `schema`, and makes it if there is none. */
-export function takeOver(order: TakeoverOrder, schema: number, migrate: () => Promise<void>): Promise<Takeover> {
+export function takeOver(given: TakeoverOrder, schema: number, migrate: () => Promise<void>): Promise<Takeover> {
+  // A start that gave up after its claim would have displaced a server for nothing.
+  const order = { ...given, folder: patientFolder(given.folder) };
   const { folder, databasePath, clock, report } = order;
   const writing = <Result>(work: (db: Database) => Promise<Result>) => withDatabaseFile(databasePath, "migrate", work);
 
