@@ -213,14 +213,20 @@ export class ProviderProbe {
       () => false,
       (error) => faultOf(error)?.isDeleteMarker === true,
     );
-    const versions = await versionsOf(this.#client, key).catch((error) =>
-      isRefusal(error) ? [] : Promise.reject(error),
+    // Under suspended versioning there is a marker too, but it has replaced the blob.
+    const isKept = await versionsOf(this.#client, key).then(
+      (versions) => versions.some(({ isDeleteMarker }) => !isDeleteMarker),
+      (error) => (isRefusal(error) ? isHidden : Promise.reject(error)),
     );
-    if (!isHidden && versions.length === 0) 
-      return ok(`A deleted blob leaves no version behind.${this.#client.isGcs ? " Soft delete cannot be seen from here: see that it is off." : ""}`);
+    if (!isKept)
+      return ok(
+        `A deleted blob leaves no version behind.${this.#client.isGcs ? " Soft delete cannot be seen from here: see that it is off." : ""}`,
+      );
     return warning(
       "The bucket keeps the old version of a deleted blob, so its bytes stay on your bill, even after a purge.",
-      "Unless a lifecycle rule expires old versions, remove any retention, and allow these credentials s3:ListBucketVersions and s3:DeleteObjectVersion.",
+      this.#client.isB2
+        ? "Unless a lifecycle rule expires old versions, remove any retention, and use a key that may list and delete files."
+        : "Plimsoll leaves old versions alone here. If they are your safeguard, have a lifecycle rule expire them and their delete markers. If not, suspend the bucket's versioning.",
     );
   }
 }

@@ -1,4 +1,5 @@
-// Deletes keys from a bucket so that their bytes go, even where it keeps old versions, as Backblaze B2 always does.
+// Deletes keys from a bucket. Backblaze B2 cannot turn versioning off, so there their versions are deleted. Anywhere else
+// the operator has turned versioning on to keep what is deleted, and it stays.
 import { hash } from "node:crypto";
 import pMap from "p-map";
 import { codeOf } from "../../base/errors.ts";
@@ -21,12 +22,8 @@ interface Target {
   versionId?: string | undefined;
 }
 
-interface Outcome {
-  /** The error code for each key that was refused. */
-  refused: Map<string, string>;
-  /** The keys that got a delete marker. */
-  hidden: string[];
-}
+/** The error code for each key that was refused. */
+type Refusals = Map<string, string>;
 
 /** The versions and delete markers of one key. */
 export async function versionsOf(client: S3Client, key: string): Promise<ListedObject[]> {
@@ -43,25 +40,19 @@ export async function versionsOf(client: S3Client, key: string): Promise<ListedO
 export class Deleter {
   batchKeys = MAX_BATCH_KEYS;
   #deletesSingly = false;
-  #keepsVersions: boolean | undefined;
 
   constructor(private readonly client: S3Client) {}
 
   /** Returns the error code of each key that is worth another try. A missing key counts as deleted. */
-  async delete(keys: string[]): Promise<Map<string, string>> {
-    if (this.client.isGcs) this.#keepsVersions ??= await this.#isVersioningOn();
-    // Versions go first where they are expected, since no listing would show a key that a failure had left hidden.
-    const first = await this.#removeVersions(this.#keepsVersions ? keys : []);
-    const left = keys.filter((key) => !first.gone.has(key) && !PASSING_CODES.test(first.kept.get(key) ?? ""));
-    const { refused, hidden } = await this.#remove(left.map((key) => ({ key })));
-    if (hidden.length > 0) this.#keepsVersions = true;
-    const second = await this.#removeVersions(hidden.filter((key) => !first.kept.has(key)));
-    for (const [key, code] of [...first.kept, ...second.kept]) if (PASSING_CODES.test(code)) refused.set(key, code);
-    return refused;
+  async delete(keys: string[]): Promise<Refusals> {
+    if (!this.client.isB2) return this.#remove(keys.map((key) => ({ key })));
+    // Versions go first, since no listing would show a key that a failure had left hidden.
+    const kept = [...(await this.#removeVersions(keys))];
+    const refused = await this.#remove(kept.flatMap(([key, code]) => (PASSING_CODES.test(code) ? [] : { key })));
+    return new Map([...refused, ...kept.filter(([, code]) => PASSING_CODES.test(code))]);
   }
 
-  /** `kept` has an error code for each key with a version that stays. A key that had none is in neither result. */
-  async #removeVersions(keys: string[]): Promise<{ gone: Set<string>; kept: Map<string, string> }> {
+  async #removeVersions(keys: string[]): Promise<Refusals> {
     const list = (key: string) => versionsOf(this.client, key);
     let versions: ListedObject[];
     try {
@@ -70,45 +61,35 @@ export class Deleter {
       versions = [...ahead, ...(await pMap(keys.slice(1), list, { concurrency: PARALLEL_REQUESTS }))].flat();
     } catch (error) {
       if (!isRefusal(error)) throw error;
-      return { gone: new Set(), kept: new Map(keys.map((key) => [key, codeOf(error)])) };
+      return new Map(keys.map((key) => [key, codeOf(error)]));
     }
-    const kept = (await this.#remove(versions.filter(({ isDeleteMarker }) => !isDeleteMarker))).refused;
-    const emptied = versions.filter(({ key }) => !kept.has(key));
+    const kept = await this.#remove(versions.filter(({ isDeleteMarker }) => !isDeleteMarker));
     // Without its marker, a version that was kept would be current again.
-    await this.#remove(emptied.filter(({ isDeleteMarker }) => isDeleteMarker));
-    return { gone: new Set(emptied.map(({ key }) => key)), kept };
-  }
-
-  /** GCS keeps a deleted version without a delete marker, so its reply to a deletion does not tell. */
-  #isVersioningOn(): Promise<boolean> {
-    return this.client.sendForXml({ method: "GET", query: [["versioning", ""]] }, "VersioningConfiguration").then(
-      (setting) => setting.text("Status") === "Enabled",
-      // A key that may use only objects cannot read the setting, but can list versions.
-      (error) => isRefusal(error) || Promise.reject(error),
-    );
+    await this.#remove(versions.filter(({ key, isDeleteMarker }) => isDeleteMarker && !kept.has(key)));
+    return kept;
   }
 
   /** Either all of `targets` name a version, or none does. */
-  async #remove(targets: Target[]): Promise<Outcome> {
-    const outcome: Outcome = { refused: new Map(), hidden: [] };
+  async #remove(targets: Target[]): Promise<Refusals> {
+    const refused: Refusals = new Map();
     const areVersions = targets[0]?.versionId !== undefined;
     for (let done = 0; done < targets.length; ) {
-      const singly = this.#deletesSingly || (this.client.isGcs && areVersions);
+      const singly = this.#deletesSingly;
       const batch = targets.slice(done, done + (singly ? PARALLEL_REQUESTS : this.batchKeys));
       try {
-        await (singly ? this.#removeEach(batch, outcome) : this.#removeTogether(batch, outcome));
+        await (singly ? this.#removeEach(batch, refused) : this.#removeTogether(batch, refused));
         done += batch.length;
       } catch (error) {
         if (!singly && isNotImplemented(error)) [this.#deletesSingly, this.batchKeys] = [true, PARALLEL_REQUESTS];
         else if (batch.length > SAFE_BATCH_KEYS && faultOf(error)?.status === 500) this.batchKeys = SAFE_BATCH_KEYS;
         else if (!areVersions || !isRefusal(error)) throw error;
-        else return { hidden: [], refused: new Map(targets.map(({ key }) => [key, codeOf(error)])) };
+        else return new Map(targets.map(({ key }) => [key, codeOf(error)]));
       }
     }
-    return outcome;
+    return refused;
   }
 
-  async #removeTogether(targets: Target[], { refused, hidden }: Outcome): Promise<void> {
+  async #removeTogether(targets: Target[], refused: Refusals): Promise<void> {
     const objects = targets.map(({ key, versionId }) => ({ Key: key, VersionId: versionId }));
     const body = Buffer.from(renderElements({ Delete: { Object: objects } }));
     const headers = { "content-md5": hash("md5", body, "base64"), "content-type": "application/xml" };
@@ -122,20 +103,15 @@ export class Deleter {
       if (!asked.has(key)) throw unexpectedReply(200, "it refuses a key that was not to be deleted");
       if (!isGone(code)) refused.set(key, code);
     }
-    for (const deleted of result.all("Deleted")) {
-      const key = deleted.text("Key") ?? "";
-      if (deleted.text("DeleteMarker") === "true" && asked.has(key)) hidden.push(key);
-    }
   }
 
   /** A 5xx for only some keys must not block the rest. A 5xx for every key means that the store is failing. */
-  async #removeEach(targets: Target[], { refused, hidden }: Outcome): Promise<void> {
+  async #removeEach(targets: Target[], refused: Refusals): Promise<void> {
     const busy: S3Fault[] = [];
     const removeOne = async ({ key, versionId }: Target) => {
       try {
-        const { headers, body } = await this.client.send({ method: "DELETE", key, query: versionQuery(versionId) });
+        const { body } = await this.client.send({ method: "DELETE", key, query: versionQuery(versionId) });
         await body.dump();
-        if (headers["x-amz-delete-marker"] === "true") hidden.push(key);
       } catch (error) {
         const fault = faultOf(error);
         if (!fault) throw error;

@@ -63,6 +63,9 @@ export type Reply = Dispatcher.ResponseData;
 /** These may come with any status, such as the 200 of a copy or the 400 of a request that was slow to arrive. */
 const BUSY_CODES = new Set(["SlowDown", "InternalError", "RequestTimeout", "Throttling", "RequestLimitExceeded"]);
 
+/** Backblaze B2's version ids begin with the id of their bucket. */
+const B2_VERSION_ID = /^4_z[\da-f]{24}_f/;
+
 /** A store's answer that was not a success. */
 export class S3Fault extends Error {
   constructor(
@@ -105,6 +108,8 @@ export class S3Client {
   readonly clock: StoreClock;
   /** Undefined until the first reply. */
   isGcs: boolean | undefined;
+  /** Told by the host's name or, behind a proxy, by the first version id in a reply. */
+  isB2: boolean;
   /** Whether the store has refused a PUT for want of a checksum, as a bucket with a default retention does. */
   needsChecksums = false;
   /** Whether a read has come with a version id. */
@@ -125,6 +130,7 @@ export class S3Client {
     this.#route = this.#routeTo(bucketUrlOf(access));
     this.#hostedUrl = hostedUrlOf(access);
     this.clock = new StoreClock(this.#route.origin.hostname);
+    this.isB2 = this.#route.origin.hostname.endsWith(".backblazeb2.com");
     setMaxListeners(0, this.#closing.signal);
   }
 
@@ -253,7 +259,11 @@ export class S3Client {
     reply.body.on("error", ignore);
     this.clock.hear(reply.statusCode, reply.headers.date);
     this.isGcs ||= isFromGcs(reply.headers);
-    this.hasShownVersions ||= isRead(call) && "x-amz-version-id" in reply.headers;
+    const versionId = reply.headers["x-amz-version-id"];
+    if (versionId !== undefined) {
+      this.hasShownVersions ||= isRead(call);
+      this.isB2 ||= B2_VERSION_ID.test(String(versionId));
+    }
     if (reply.statusCode < 300) return reply;
 
     const xml = parseOrUndefined(await reply.body.bytes());

@@ -1,4 +1,5 @@
 // Everything that uses a store, through the proxy's profile of each provider.
+import type { IncomingMessage } from "node:http";
 import timers from "node:timers/promises";
 import { gzipSync } from "node:zlib";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
@@ -9,6 +10,7 @@ import { bucketUrlOf } from "../../../src/content/stores/endpoint.ts";
 import { ownFolder } from "../../../src/content/stores/own-folder.ts";
 import { BucketDestination } from "../../../src/features/recovery/bucket-destination.ts";
 import { listable, Scan, unreadable } from "../../../src/features/watch/scanner.ts";
+import { SEAL } from "../../../src/kernel/journal/segment.ts";
 import { bucketOn } from "../../features/adopt/support.ts";
 import { bytesAt, sendParts } from "../../features/recovery/support.ts";
 import { newDisk, objectsIn } from "../../features/stores/support.ts";
@@ -52,23 +54,27 @@ async function setUp(name?: ProfileName) {
   return { ...backing, access, billed, findings, troubles, scan, bucket: bucketOn(backing.s3, "backing") };
 }
 
+const KEEPS_VERSIONS = { "store versions": /^warning.*stay on your bill/ };
+
 /** What doctor says of a provider that it does not say of AWS. */
 const REMARKS: Partial<Record<ProfileName, Record<string, RegExp>>> = {
   "aws with a default retention": {
     "store checksums": /^ok.*insists on checksums/,
     "store direct upload": /^skipped.*through the gateway/,
     "store lock": /^warning.*default retention/,
-    "store versions": /^warning.*stay on your bill/,
+    ...KEEPS_VERSIONS,
   },
   r2: { "store parts": /^ok.*only parts of one size/ },
   b2: { "store takeover": /^warning.*conditional PUTs/ },
-  "hetzner with versioning": { "store takeover": /^warning.*conditional PUTs/ },
+  gcs: KEEPS_VERSIONS,
+  "hetzner with versioning": { "store takeover": /^warning.*conditional PUTs/, ...KEEPS_VERSIONS },
   tencent: { "store address": /^ok.*\/\/backing\.localhost:/ },
 };
 
 describe.for(NAMES)("%s", (name) => {
   const profile: Profile = PROFILES[name];
   const isLocked = profile.bucket === "locked";
+  const keepsVersions = profile.bucket !== undefined && name !== "b2";
 
   test("keeps the store's contract, and doctor tells what it is like", async () => {
     const { settings, findings, billed } = await setUp(name);
@@ -87,10 +93,10 @@ describe.for(NAMES)("%s", (name) => {
     const said = Object.fromEntries((await findings()).map((one) => [one.check, `${one.status}: ${one.detail}`]));
     expect(Object.keys(said)).toEqual(expect.arrayContaining(["store parts", ...Object.keys(REMARKS[name] ?? {})]));
     for (const [check, words] of Object.entries(said)) expect(words, check).toMatch(REMARKS[name]?.[check] ?? /^ok/);
-    if (!isLocked) expect(await billed("inner/")).toEqual([]);
+    expect((await billed("inner/")).length > 0).toBe(keepsVersions);
   });
 
-  test("holds a journal, packs and moved objects, and gives up the bytes of deleted ones", async () => {
+  test("holds a journal, packs and moved objects, and keeps deleted ones only if it was set to", async () => {
     const { settings, billed } = await setUp(name);
     const given = await newDeployment("sqlite", { ...settings, inlineBytes: undefined, threads: "1" });
     const first = await startGateway(given);
@@ -118,7 +124,7 @@ describe.for(NAMES)("%s", (name) => {
 
     expect(await objects.unreadable(s3Client(second.s3Url, credentials))).toEqual([]);
     expect(await second.admin.stats.tenant("acme")).toMatchObject({ usedObjects: 6, garbageBytes: 0 });
-    expect(await billed(`inner/${id}/`)).toHaveLength(isLocked ? 2 : 0);
+    expect(await billed(`inner/${id}/`)).toHaveLength(keepsVersions ? 2 : 0);
   });
 });
 
@@ -192,25 +198,23 @@ test("R2 gets fewer keys at once after it fails a large deletion", async () => {
 test("a version that may not be deleted stays hidden, and one that fails for now is tried again", async () => {
   const { settings, proxy, billed, bucket, direct, troubles } = await setUp("b2");
   const store = await storeOf(settings);
-  const onPost = (nth: number, fault: Fault, posts = 0) =>
-    when(({ method }) => method === "POST" && ++posts === nth, fault);
+  const onFirstPost = (fault: Fault, posts = 0) => when(({ method }) => method === "POST" && ++posts === 1, fault);
   const failing = (code: string) =>
     answer(200, `<DeleteResult><Error><Key>inner/t/a</Key><Code>${code}</Code></Error></DeleteResult>`);
   const denied = answer(403, errorXml("AccessDenied"));
   for (const text of ["first", "replayed"]) await store.put("t/a", Buffer.from(text), text.length);
 
   for (const [fault, codes] of [
-    // The first deletion is a plain one, whose marker shows that the bucket has versions.
-    [onPost(2, denied), []],
-    [onPost(1, failing("AccessDenied")), []],
-    [onPost(1, failing("InternalError")), ["InternalError"]],
+    [onFirstPost(denied), []],
+    [onFirstPost(failing("AccessDenied")), []],
+    [onFirstPost(failing("InternalError")), ["InternalError"]],
     [when(({ url }) => url!.includes("versions"), denied), []],
   ] as const) {
     proxy.fault = fault;
     expect([...(await store.delete(["t/a"])).values()]).toEqual(codes);
     expect([await blobsIn(direct), await billed("inner/t/")]).toEqual([[], ["inner/t/a", "inner/t/a"]]);
   }
-  expect((await troubles())["store versions"]).toMatch(/^warning.*s3:DeleteObjectVersion/);
+  expect((await troubles())["store versions"]).toMatch(/^warning.*may list and delete files/);
 
   proxy.fault = undefined;
   await store.delete(["t/a", "t/none"]);
@@ -273,6 +277,18 @@ test("background work waits out 30 seconds of throttling, and then blames the st
   expect(String(unreadable("s3://backing", await scan("old/").catch((error) => error)))).toMatch(
     /SlowDown.*try again later/,
   );
+
+  // The second start displaces the first, so it also writes a seal.
+  const given = await newDeployment("sqlite", { ...settings, threads: "1" });
+  const throttled = new Set<string>();
+  const isClaimOrSeal = ({ method, url, headers }: IncomingMessage) =>
+    method === "PUT" && (/(claim|deployment)$/.test(url!) || Number(headers["content-length"]) === SEAL.length);
+  proxy.fault = proxy.journal.fault = when(
+    (message) => isClaimOrSeal(message) && !throttled.has(message.url!) && throttled.add(message.url!),
+    answer(503, errorXml("SlowDown")),
+  );
+  await startGateway(await onNewMachine(given), (await startGateway(given)).clock);
+  expect([...throttled].map((url) => /\w+$/.exec(url)![0]).sort()).toEqual(["claim", "claim", "deployment", "segment"]);
 });
 
 test("an endpoint can fix the addressing style, and a HEAD finds it too", async () => {

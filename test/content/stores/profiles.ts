@@ -166,6 +166,13 @@ const namesItselfGcs: Quirk = async (request, next) => {
   return { ...reply, headers: { ...reply.headers, "x-guploader-uploadid": "id" } };
 };
 
+/** Only the ids in headers get B2's form, since Plimsoll sends back only those of listings. */
+const hasB2VersionIds: Quirk = async (request, next) => {
+  const reply = await next(request);
+  const id = reply.headers["x-amz-version-id"];
+  return id ? { ...reply, headers: { ...reply.headers, "x-amz-version-id": `4_z${"0f".repeat(12)}_f${id}` } } : reply;
+};
+
 const plainly = (...quirks: Quirk[]) => ({ quirks: () => [...quirks, shortPages] });
 
 export const PROFILES = {
@@ -184,7 +191,11 @@ export const PROFILES = {
       shortPages,
     ],
   },
-  b2: { ...plainly(refuse(isConditionalPut, NOT_IMPLEMENTED)), bucket: "versioned", lacksConditions: true },
+  b2: {
+    ...plainly(hasB2VersionIds, refuse(isConditionalPut, NOT_IMPLEMENTED)),
+    bucket: "versioned",
+    lacksConditions: true,
+  },
   gcs: {
     quirks: (credentials) => [
       namesItselfGcs,

@@ -8,6 +8,7 @@ import { getSignedUrl } from "@aws-sdk/s3-request-presigner";
 import { beforeAll, describe, expect, test } from "vitest";
 import { randomId } from "../../../src/base/ids.ts";
 import { MINUTE_MS } from "../../../src/base/time.ts";
+import type { S3Store } from "../../../src/content/stores/s3.ts";
 import { blobsIn, expectCountersToMatchRows } from "../../support/books.ts";
 import { newDeployment } from "../../support/deployment.ts";
 import { GiB, KiB, MiB, s3Client, startGateway } from "../../support/gateway.ts";
@@ -163,13 +164,16 @@ describe.skipIf(lacks("radosgw"))("on Ceph RGW", () => {
     await expect(start(`s3://${Bucket}/a/b`)).rejects.toThrow(`lies inside s3://${Bucket}/,`);
   });
 
-  test("a bucket with versioning is left with no version or marker of what was deleted", async () => {
+  test("a bucket with versioning keeps what was deleted, unless it is taken for B2", async () => {
     const { Bucket, client, settings } = await newBucket();
     await client.putBucketVersioning({ Bucket, VersioningConfiguration: { Status: "Enabled" } });
     const store = await storeOf(settings);
     for (const key of ["t/a", "t/a", "t/ab", "t/b", "t/b"]) await store.put(key, Buffer.from("x"), 1);
 
-    // The first deletion finds out that there are versions, and the second expects them.
+    await store.delete(["t/a"]);
+    expect((await client.listObjectVersions({ Bucket })).Versions).toHaveLength(5);
+
+    (store as S3Store).client.isB2 = true;
     for (const keys of [["t/a"], ["t/b", "t/none"]]) expect(await store.delete(keys)).toEqual(new Map());
 
     const { Versions, DeleteMarkers } = await client.listObjectVersions({ Bucket });
