@@ -14,6 +14,9 @@ const KEY = /^((?:(\d{6,})-)?(\d{4}-\d\d-\d\dT)(\d\d)(\d\d)(\d\d\.\d{3}Z)-[0-9a-
 
 type About = Summary & { takenAt: string };
 
+/** As 0.2.0 wrote it. */
+type AboutWithOneSecret = Omit<About, "secretFingerprints"> & { secretFingerprint: string | null };
+
 export interface RemoteBackup {
   name: string;
   /** Backups are ordered by this, since a clock can be wrong. It is zero for one that has none. */
@@ -56,8 +59,11 @@ export class RemoteBackups {
     return `${String(number).padStart(6, "0")}-${rfc3339(takenAtMs).replaceAll(":", "")}-${randomId().slice(-4)}`;
   }
 
-  manifestOf(name: string): Promise<About & Pieces> {
-    return readManifest(this.folder, name, blameOn(name));
+  async manifestOf(name: string): Promise<About & Pieces> {
+    const manifest = await readManifest<About | AboutWithOneSecret>(this.folder, name, blameOn(name));
+    if ("secretFingerprints" in manifest) return manifest;
+    const { secretFingerprint, ...rest } = manifest;
+    return { ...rest, secretFingerprints: secretFingerprint === null ? [] : [secretFingerprint] };
   }
 
   async put(name: string, path: string, about: About, report: (progress: Progress) => void): Promise<void> {

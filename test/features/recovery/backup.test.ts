@@ -138,6 +138,23 @@ test("a backup that is dated in the future does not win over a later one", async
   expect((await sourceInStore(shelf, undefined)).summary.tenants).toBe(3);
 });
 
+test("a backup that 0.2.0 put in the store restores, and only with its secret", async () => {
+  const { settings, direct } = await startBacking();
+  const { given, stop } = await startPinned("sqlite", settings);
+  await stop();
+  const shelf = await shelfOf(given);
+  const order = { databasePath: join(given.dataDir!, "plimsoll.db"), nowMs: START_MS, report: () => {} };
+  const { backup } = await backUpToStore(order, shelf);
+  const { secretFingerprints, ...rest } = await shelf.manifestOf(backup);
+  const manifest = Buffer.from(JSON.stringify({ ...rest, secretFingerprint: secretFingerprints[0] }));
+  await direct.put(`plimsoll-backups/${backup}.json`, manifest, manifest.length);
+
+  await expect((await cliFor({ ...given, secret: "another" })).act("restore", backup)).rejects.toThrow(
+    "--without-secret",
+  );
+  expect(await (await cliFor(given)).act("restore", backup)).toMatchObject({ tenants: 1 });
+});
+
 test("backups without a number come after the others, and a future date does not keep one", async () => {
   const { settings, direct } = await startBacking();
   const shelf = await shelfOf(settings);
