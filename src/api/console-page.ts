@@ -4,21 +4,10 @@ import { promisify } from "node:util";
 import { gzip } from "node:zlib";
 import { getMimeType } from "hono/utils/mime";
 import type { AdminApp } from "./api.ts";
-import { connectingTo } from "./page-policy.ts";
+import { pagePolicy } from "./page-policy.ts";
 
 const FOLDER = new URL("../../dist/console/", import.meta.url);
 const PAGE = "index.html";
-
-const policyFor = (uploads: URL) =>
-  [
-    "default-src 'none'",
-    ...["script", "style", "img"].map((kind) => `${kind}-src 'self'`),
-    connectingTo(uploads),
-    "base-uri 'none'",
-    "form-action 'none'",
-    "frame-ancestors 'none'",
-    "require-trusted-types-for 'script'",
-  ].join("; ");
 
 const HEADERS = {
   "cross-origin-opener-policy": "same-origin",
@@ -52,7 +41,7 @@ export function consolePageRoutes(app: AdminApp, publicUrl: () => string): void 
     const takesGzip = /\bgzip\b/.test(context.req.header("accept-encoding") ?? "");
     return context.body(takesGzip ? file.gzipped : file.plain, 200, {
       ...HEADERS,
-      "content-security-policy": policyFor(new URL(publicUrl())),
+      "content-security-policy": pagePolicy("'self'", new URL(publicUrl())),
       ...(takesGzip && { "content-encoding": "gzip" }),
       "content-type": getMimeType(name) ?? "application/octet-stream",
       // An asset's name holds a hash of its content.

@@ -36,15 +36,15 @@ function revive({ code, message, extras, cause }: Failure): Error {
   return new PlimsollError(code, message, cause ? { ...extras, cause: Object.assign(new Error(), cause) } : extras);
 }
 
-/** A result whose memory is moved to the caller, and not copied. */
-export class Moved<Value> {
+/** A result whose memory is transferred to the caller. Any other result is copied. */
+export class Transferred<Value> {
   constructor(
     readonly value: Value,
     readonly memory: ArrayBuffer,
   ) {}
 }
 
-type Received<Result> = Result extends Moved<infer Value> ? Value : Result;
+type Received<Result> = Result extends Transferred<infer Value> ? Value : Result;
 
 export interface ChannelOptions {
   /** The functions that the other end may call. */
@@ -95,8 +95,8 @@ export class Channel<Remote extends Functions> {
   async #answer(id: number, name: string, args: unknown[]): Promise<void> {
     try {
       const result = await this.options.local?.[name]?.(...args);
-      if (result instanceof Moved) this.#send([id, "value", result.value], [result.memory]);
-      else this.#send([id, "value", result], result instanceof ArrayBuffer ? [result] : []);
+      if (result instanceof Transferred) this.#send([id, "value", result.value], [result.memory]);
+      else this.#send([id, "value", result]);
     } catch (error) {
       this.#send([id, "error", describe(error)]);
     }

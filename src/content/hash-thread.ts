@@ -1,3 +1,4 @@
+import { Transferred } from "../base/channel.ts";
 import { answerCalls } from "../base/thread.ts";
 import { hasherFor } from "./encryption/hasher.ts";
 import type { HashName } from "./hasher.ts";
@@ -6,10 +7,10 @@ const hashers = new Map<number, ReturnType<typeof hasherFor>>();
 
 const api = {
   /** Returns the block, so that it is transferred in both directions and never copied. With a `key`, it is encrypted. */
-  update(stream: number, names: HashName[], block: ArrayBuffer, sizeBytes: number, key?: Uint8Array): ArrayBuffer {
+  update(stream: number, names: HashName[], block: ArrayBuffer, sizeBytes: number, key?: Uint8Array) {
     const hasher = hashers.get(stream) ?? hasherFor(names, key);
     hashers.set(stream, hasher.update(new Uint8Array(block, 0, sizeBytes)));
-    return block;
+    return new Transferred(block, block);
   },
   finish(stream: number) {
     const hasher = hashers.get(stream);

@@ -1,7 +1,7 @@
 // A process has one cache, on its main thread. The other threads read through it a block at a time, so that an object is
 // fetched and kept once, whichever threads serve it.
 import { blockPermit, lend, takeBlock } from "../../base/blocks.ts";
-import { type Channel, Moved } from "../../base/channel.ts";
+import { type Channel, Transferred } from "../../base/channel.ts";
 import type { Stores } from "../stores/registry.ts";
 import type { ByteRange } from "../stores/store.ts";
 import { fetchStretches } from "../stretches.ts";
@@ -36,7 +36,7 @@ export function cacheRelay(cache: Cache, stores: Stores) {
       const sizeBytes = Math.min(chunk.length, memory.byteLength);
       new Uint8Array(memory).set(chunk.subarray(0, sizeBytes));
       read.rest = sizeBytes < chunk.length ? chunk.subarray(sizeBytes) : undefined;
-      return new Moved({ memory, sizeBytes }, memory);
+      return new Transferred({ memory, sizeBytes }, memory);
     },
     async endCachedRead(readId: number, isWhole: boolean): Promise<void> {
       const chunks = reads.get(readId)?.chunks;

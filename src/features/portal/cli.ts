@@ -1,5 +1,5 @@
 import { Readable } from "node:stream";
-import { type Command, Option } from "commander";
+import type { Command } from "commander";
 import { type ConfirmOptions, confirm, yesOption } from "../../cli/confirm.ts";
 import type { CommandSet } from "../../cli/groups.ts";
 import { clientOf, moment, type RemoteOptions, remoteCommand } from "../../cli/options.ts";
@@ -10,17 +10,18 @@ import { type SheetOptions, withSheetOptions } from "../provision/sheet/options.
 
 interface TermsOptions extends RemoteOptions {
   mail?: true;
-  expires?: string;
+  expiresAt?: string;
 }
 
 const withTerms = (command: Command) =>
   command
     .option("--mail", "mail the link, and do not print it")
-    .addOption(new Option("--expires <when>", "a time, or a span such as 14d (default: 7d)").argParser(moment));
+    .option("--expires-at <time>", "as 2027-03-01, or from now as 14d (default: 7d)", moment);
 
-function termsOf({ mail, expires }: TermsOptions) {
-  const expiresInSeconds = expires === undefined ? undefined : Math.floor((Date.parse(expires) - Date.now()) / 1000);
-  if (expiresInSeconds !== undefined && expiresInSeconds < 1) throw new Error("--expires must be in the future.");
+function termsOf({ mail, expiresAt }: TermsOptions) {
+  const expiresInSeconds =
+    expiresAt === undefined ? undefined : Math.floor((Date.parse(expiresAt) - Date.now()) / 1000);
+  if (expiresInSeconds !== undefined && expiresInSeconds < 1) throw new Error("--expires-at must be in the future.");
   return { mail, expiresInSeconds };
 }
 

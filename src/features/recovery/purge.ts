@@ -6,7 +6,6 @@ import { tenantKeysTable } from "../../access/tables.ts";
 import { deleteEmptyBucket } from "../../accounts/delete-bucket.ts";
 import { listBuckets, tenantById } from "../../accounts/queries.ts";
 import { BEFORE_ALL_VERSIONS, scanVersions } from "../../accounts/scans.ts";
-import { renderLocked } from "../../api/schemas/locked.ts";
 import { hasCode } from "../../base/errors.ts";
 import type { Watcher } from "../../base/progress.ts";
 import { databaseLocation, type Settings } from "../../base/settings.ts";
@@ -17,7 +16,6 @@ import type { Stores } from "../../content/stores/registry.ts";
 import { type BlobStore, patiently } from "../../content/stores/store.ts";
 import type { Origin } from "../../kernel/committer.ts";
 import type { Connection } from "../../kernel/connect.ts";
-import type { Session } from "../../kernel/db/database.ts";
 import { describeTables } from "../../kernel/db/schema.ts";
 import { refuseWhilePaused } from "../../kernel/jobs/pauses.ts";
 import type { Task } from "../../kernel/jobs/rows.ts";
@@ -25,11 +23,7 @@ import { SERVICE_ID } from "../../kernel/scopes.ts";
 import type { Bypass } from "../../ledger/locks.ts";
 import { BEYOND } from "../../ledger/prefixes.ts";
 import type { Bucket, Garbage, Tenant } from "../../ledger/rows.ts";
-import { isSampled } from "../../ledger/sampled.ts";
-import { adoptionsOfTenant } from "../adopt/queries.ts";
-import { addressOf as adoptedAddress } from "../adopt/rules.ts";
 import { checkMark } from "../reconcile/places.ts";
-import { addressOf as watchedAddress, watchIdOf } from "../watch/samples.ts";
 import { eraseFromCopies, removeDrafts } from "./copies.ts";
 import {
   BLANKED_TABLES,
@@ -39,7 +33,6 @@ import {
   failingCollection,
   indirectRows,
   liveWatches,
-  metersOf,
   nextNumberIn,
   someRowsOf,
   unconfirmedGarbage,
@@ -71,20 +64,6 @@ export const KEPT_TABLES = [
   "marks",
   "garbage",
 ];
-
-export async function planPurge(reader: Session, tenant: Tenant) {
-  const { name, tenantId, live, buckets, usedObjects, usedBytes } = tenant;
-  const metering = (await metersOf(reader, tenantId)).filter((meter) => isSampled(meter) && meter.levelObjects > 0);
-  const watches = (await liveWatches(reader)).filter(({ watchId }) =>
-    metering.some((meter) => watchIdOf(meter) === watchId),
-  );
-  return {
-    ...{ tenant: name, id: tenantId, isDeleted: !live, buckets, objects: usedObjects, bytes: usedBytes },
-    adopted: (await adoptionsOfTenant(reader, tenantId)).map(adoptedAddress),
-    watched: watches.map(watchedAddress),
-    locked: renderLocked(tenant, await reader.nowMs()),
-  };
-}
 
 interface Services {
   db: Connection;

@@ -1,7 +1,8 @@
 import { lastTenantNamed } from "../../accounts/queries.ts";
 import type { Api } from "../../api/api.ts";
 import { PlimsollError } from "../../base/errors.ts";
-import { Purge, planPurge } from "./purge.ts";
+import { Purge } from "./purge.ts";
+import { planPurge } from "./purge-plan.ts";
 import { deletedTenantById } from "./purge-queries.ts";
 import { Purged, PurgeOrder, PurgePlan } from "./schemas.ts";
 

@@ -1,7 +1,7 @@
 // Serves the page that a grant's URL opens, and the upload module that it imports. Both are built from web/.
 import { readdirSync, readFileSync } from "node:fs";
 import { extname } from "node:path";
-import { canBeNamed, connectingTo } from "../../api/page-policy.ts";
+import { canBeNamed, pagePolicy } from "../../api/page-policy.ts";
 import { UPLOADS_PREFIX } from "./offers.ts";
 import type { App, Call, UploadServices } from "./services.ts";
 
@@ -20,15 +20,7 @@ function policyFor(page: URL, uploads: URL): string {
   // There is no scheme, since a proxy may have ended TLS. A browser then takes the page's own.
   const home = page.host + UPLOADS_PREFIX;
   const assets = canBeNamed(page) ? `${home}/drop/ ${home}/upload.js` : "'self'";
-  return [
-    "default-src 'none'",
-    ...["script", "style", "img"].map((kind) => `${kind}-src ${assets}`),
-    connectingTo(uploads),
-    "base-uri 'none'",
-    "form-action 'none'",
-    "frame-ancestors 'none'",
-    "require-trusted-types-for 'script'",
-  ].join("; ");
+  return pagePolicy(assets, uploads);
 }
 
 /** Where a link was meant to lead, if a mail or chat program has cut it short, added to it, or escaped its `#`. */

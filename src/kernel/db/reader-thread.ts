@@ -1,4 +1,5 @@
 // A thread that runs the embedded database's long reads. It holds no snapshot between two statements.
+import { Transferred } from "../../base/channel.ts";
 import { Clock } from "../../base/clock.ts";
 import { answerCalls } from "../../base/thread.ts";
 import type { ReadTask } from "./database.ts";
@@ -22,7 +23,8 @@ async function connection(): Promise<Sqlite> {
 
 async function runTask(module: string, input: unknown): Promise<unknown> {
   const { readTask }: { readTask: ReadTask<unknown, unknown> } = await import(`#dist/${module}`);
-  return readTask.run(await connection(), input, true);
+  const result = await readTask.run(await connection(), input, true);
+  return result instanceof ArrayBuffer ? new Transferred(result, result) : result;
 }
 
 const api = {

@@ -6,16 +6,15 @@ import { toggleMask } from "../../content/encryption/key.ts";
 import type { ByteRange } from "../../content/stores/store.ts";
 import { MAX_UPLOAD_BYTES } from "../../ledger/limits.ts";
 import type { BucketRef, StoredVersion } from "../../objects/catalog.ts";
-import type { ObjectTarget } from "../../objects/intake.ts";
 import { authorizeDescription, authorizedBucket } from "../authorization.ts";
 import { type Call, onBucket } from "../call.ts";
 import { checksumElement, objectChecksumElements, requestedAlgorithm } from "../checksums.ts";
-import { isNotModified, quoted, writeConditions } from "../conditions.ts";
+import { isNotModified, quoted } from "../conditions.ts";
 import { copySourceOf } from "../copy-source.ts";
-import { copiedHeaders, descriptionOf } from "../description.ts";
+import { copiedHeaders } from "../description.ts";
 import { asksForEncryption, COPY_SOURCE_CUSTOMER, encryptionHeaders, findKey } from "../encryption.ts";
 import type { S3Request } from "../request.ts";
-import { settleTarget } from "../target.ts";
+import { targetOf } from "../target.ts";
 import { findObject, shownVersionId } from "../versions.ts";
 import { writtenHeaders } from "../written.ts";
 import { findPartTarget } from "./multipart.ts";
@@ -89,13 +88,7 @@ export const copyObject = onBucket(async (call, bucket) => {
   const { request, objects } = call;
   const copiesMetadata = isCopied(request, "x-amz-metadata-directive");
   const copiesTags = isCopied(request, "x-amz-tagging-directive");
-  const target: ObjectTarget = {
-    bucket,
-    key: request.key,
-    conditions: writeConditions(request),
-    ...descriptionOf(request),
-  };
-  await settleTarget(call, target);
+  const target = await targetOf(call, bucket);
   const algorithm = requestedAlgorithm(request);
   const { original, isTarget, headers } = await findOriginal(call);
   const { version } = original;

@@ -4,21 +4,14 @@ import { storeUnsized } from "../../objects/unsized.ts";
 import { payloadOf, unsizedOf } from "../body.ts";
 import { type Call, onBucket } from "../call.ts";
 import { objectChecksumHeaders } from "../checksums.ts";
-import { quoted, writeConditions } from "../conditions.ts";
-import { descriptionOf } from "../description.ts";
-import { settleTarget } from "../target.ts";
+import { quoted } from "../conditions.ts";
+import { targetOf } from "../target.ts";
 import { writtenHeaders } from "../written.ts";
 
 /** https://docs.aws.amazon.com/AmazonS3/latest/API/API_PutObject.html */
 export const putObject = onBucket(async (call, bucket) => {
   const { request } = call;
-  const target: ObjectTarget = {
-    bucket,
-    key: request.key,
-    conditions: writeConditions(request),
-    ...descriptionOf(request),
-  };
-  await settleTarget(call, target);
+  const target = await targetOf(call, bucket);
   const unsized = unsizedOf(call);
   const written = await (unsized ? storeUnsized(call.objects, target, unsized) : storeSized(call, target));
   const headers = await writtenHeaders(call, bucket, request.key, written);

@@ -198,7 +198,7 @@ test("a spreadsheet is invited once, and links that were used or revoked stay so
   ]);
   const mails = [await nextMail(inbox), await nextMail(inbox)].sort((a, b) => a.to[0]!.localeCompare(b.to[0]!));
   const [used, revoked] = mails.map(({ urls }) => urls[0]);
-  const open = JSON.parse(await plimsoll("owner", "invite", "cask", "--expires", "2d", "--format", "json"));
+  const open = JSON.parse(await plimsoll("owner", "invite", "cask", "--expires-at", "2d", "--format", "json"));
   await plimsoll.act("backup", backup);
 
   expect((await first.accept(used)).status).toBe(200);
