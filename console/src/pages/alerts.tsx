@@ -1,6 +1,5 @@
 import { Link } from "react-router";
 import type { Alert, AlertType } from "../../../src/client/index.ts";
-import { withLimitsInWords } from "../../../src/ledger/limit-names.ts";
 import { useFilter } from "../address.ts";
 import { take, useList, useRead } from "../data.ts";
 import { admin, useLogin } from "../login.ts";
@@ -54,7 +53,7 @@ export function AlertsPage() {
           empty={named || type ? "No alert matches these filters." : "There has been nothing to warn of."}
           columns={[
             ["Kind", ({ type }) => <Badge tone={TONES[type]}>{ALERT_NAMES[type]}</Badge>],
-            ["What happened", ({ message }) => withLimitsInWords(message), "wide"],
+            ["What happened", ({ message }) => message, "wide"],
             own === null && ["Tenant", ({ tenant }) => tenant && <TenantLink name={tenant} />, "end"],
             ["When", ({ timestamp }) => <When time={timestamp} />, "number"],
           ]}

@@ -1,5 +1,4 @@
 import type { Settings } from "../../base/settings.ts";
-import { withLimitsInWords } from "../../ledger/limit-names.ts";
 import { type Notice, subjectOf } from "./notice.ts";
 import { TIMEOUT_MS } from "./post.ts";
 import type { Gauge } from "./rows.ts";
@@ -45,7 +44,7 @@ export function letterOf({ id, tenant, message, timestamp, data }: Notice & { ty
   return {
     id,
     subject: `${subjectOf(data, tenant)} has reached ${data.percent}% of its limit`,
-    text: `${withLimitsInWords(message)}\n\n${data.enforced ? adviceOn(data) : "This limit only warns: nothing is refused."}\n\n${when}\n`,
+    text: `${message}\n\n${data.enforced ? adviceOn(data) : "This limit only warns: nothing is refused."}\n\n${when}\n`,
   };
 }
 

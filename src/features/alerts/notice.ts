@@ -4,6 +4,7 @@ import type { Owner } from "../../accounts/owners.ts";
 import { formatSize, formatSizeIn, sizeBaseOf } from "../../base/sizes.ts";
 import { rfc3339 } from "../../base/time.ts";
 import { SERVICE_ID } from "../../kernel/scopes.ts";
+import { limitNameOf } from "../../ledger/limit-names.ts";
 import type { InPriceUnit } from "../../ledger/overruns.ts";
 import type { Alert, AlertDetails, Gauge } from "./rows.ts";
 
@@ -38,10 +39,10 @@ function messageOf(news: AlertDetails, tenant: string | null): string {
   switch (news.type) {
     case "limit.threshold": {
       const amounts = `${amountOf(news, news.used)} of ${amountOf(news, news.limitValue)}`;
-      return `${subjectOf(news, tenant)} has reached ${news.percent}% of its limit: ${amounts} (${news.limit}).`;
+      return `${subjectOf(news, tenant)} has reached ${news.percent}% of its ${limitOf(news)}: ${amounts}.`;
     }
     case "limit.refusal": {
-      const limit = `${news.limit} is ${amountOf(news, news.limitValue)}`;
+      const limit = `the ${limitOf(news)} is ${amountOf(news, news.limitValue)}`;
       return `${subjectOf(news, tenant)} refused a request for ${amountOf(news, news.asked)}: ${limit}.`;
     }
     case "slot.settled":
@@ -75,6 +76,8 @@ export function subjectOf({ bucket, prefix }: Gauge, tenant: string | null): str
   if (prefix !== null) return `Folder "${prefix}" in bucket "${bucket}"`;
   return bucket === null ? `Tenant "${tenant}"` : `Bucket "${bucket}"`;
 }
+
+const limitOf = ({ limit }: Gauge) => limitNameOf(limit) ?? limit;
 
 function amountOf({ limit, priceUnit }: Gauge, amount: number): string {
   if (limit.includes("Bytes")) return formatSizeIn(sizeBaseOf(priceUnit), amount);

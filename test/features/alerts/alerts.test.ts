@@ -28,7 +28,7 @@ describeEachDatabase("alerts", (dialect) => {
         timestamp: "2027-01-02T08:00:00.000Z",
         tenant: "acme",
         externalId: "cus_1",
-        message: 'Bucket "one" has reached 80% of its limit: 800 B of 1000 B (maxBytes).',
+        message: 'Bucket "one" has reached 80% of its storage limit: 800 B of 1000 B.',
         data: {
           scope: "bucket",
           bucket: "one",
@@ -109,7 +109,7 @@ test("each folder has its own thresholds and first refusal", async () => {
   expect(await crossings()).toEqual(["users/ann/ maxBytes 95", "users/bob/ maxBytes 95"]);
   expect((await alerts("limit.refusal")).map(({ message }) => message)).toEqual(
     ["ann", "bob", "cat"].map(
-      (user) => `Folder "users/${user}/" in bucket "one" refused a request for 101 B: maxBytes is 100 B.`,
+      (user) => `Folder "users/${user}/" in bucket "one" refused a request for 101 B: the storage limit is 100 B.`,
     ),
   );
 });

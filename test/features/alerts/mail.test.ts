@@ -35,7 +35,7 @@ test("mail, alerts and refusals give sizes in the units of the tenant's prices",
 
   expect(inbox.mails[0].text).toContain("14.5 KB of 15 KB");
   const [{ message, data }] = await alerts("limit.refusal");
-  expect(message).toBe('Bucket "one" refused a request for 2 KB: maxBytes is 15 KB.');
+  expect(message).toBe('Bucket "one" refused a request for 2 KB: the storage limit is 15 KB.');
   expect(data).not.toHaveProperty("priceUnit");
 });
 
@@ -56,7 +56,7 @@ test("a tenant is mailed its threshold alerts and no others, once the server tak
   for (const line of [
     "From: Storage <storage@example.com>",
     `Message-ID: <${id}@example.com>`,
-    'Bucket "one" has reached 95% of its limit: 96 B of 100 B (the storage limit).',
+    'Bucket "one" has reached 95% of its storage limit: 96 B of 100 B.',
   ])
     expect(inbox.mails[0].text.replace(/(?<!\?)=\r\n/g, "").split("\r\n")).toContain(line);
   expect(await collect(admin.alerts.attempts("mail"))).toMatchObject([
