@@ -70,10 +70,7 @@ export class HashPool {
         const hash = () => lane.thread.call("update", [id, names, memory, length, key], [memory]);
         return Buffer.from(await lane.turns.run(tenantId, length, hash), 0, length);
       },
-      finish() {
-        lane.streams -= 1;
-        return lane.turns.run(tenantId, 0, () => lane.thread.call("finish", [id]));
-      },
+      finish: () => lane.turns.run(tenantId, 0, () => lane.thread.call("finish", [id])).finally(() => lane.streams--),
     };
   }
 

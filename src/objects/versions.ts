@@ -53,10 +53,12 @@ export class Versions {
   async copyToTop(ref: VersionRef): Promise<string | undefined> {
     const place = { bucket: this.bucket, key: ref.key };
     const version = await this.read(ref, true);
-    const { copier, keys } = this.objects;
+    const { copier, keys, outflow } = this.objects;
     const { tenantId } = this.bucket;
     let cipherKey = version.encryption === "tenant" ? await keys.find(tenantId, "tenant") : undefined;
-    if (!version.encryption && keys.encryptsIn(this.bucket)) cipherKey = await keys.forWrite(tenantId);
+    // A tenant's first key takes a commit, during which the version could be deleted and collected.
+    if (!version.encryption && keys.encryptsIn(this.bucket))
+      cipherKey = await outflow.holding(version, () => keys.forWrite(tenantId));
     const { encryption } = cipherKey ?? version;
     const target = { ...place, ...descriptionOf(version), lock: null, encryption, cipherKey };
     return (await copier.copyObject({ ...place, version }, target, null, true)).versionId;

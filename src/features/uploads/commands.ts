@@ -25,7 +25,7 @@ import { checkUnpacked } from "../../ledger/packs.ts";
 import type { Slot } from "../../ledger/rows/slots.ts";
 import { rejectSlot, slotsOf } from "../../ledger/slots.ts";
 import { slotsTable } from "../../ledger/tables.ts";
-import { openReservation } from "../../ledger/unfinished.ts";
+import { checkReservations, openReservation } from "../../ledger/unfinished.ts";
 import { chargeGrants, checkGrants, liveLineage, loadLineage } from "./grants.ts";
 import {
   beginBlob,
@@ -73,7 +73,10 @@ export const createSlot = addingData(
         if (slotsOf(txn, reservationsAt(txn, bucket, key)).length >= MAX_SLOTS_PER_KEY)
           return new Refusal("TooManySlots");
         const incoming = { ...content, ...descriptionOf(input) };
-        const quote = checkGrants(lineage, kind, sizeBytes) ?? admitObject(txn, bucket, key, incoming, true);
+        const quote =
+          checkReservations(txn, bucket, key) ??
+          checkGrants(lineage, kind, sizeBytes) ??
+          admitObject(txn, bucket, key, incoming, true);
         if (quote instanceof Refusal) return quote;
 
         chargeGrants(txn, lineage, sizeBytes);

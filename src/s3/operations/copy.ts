@@ -53,22 +53,25 @@ async function metered<Result>(
   sizeBytes: number,
   copy: () => Promise<Result>,
 ): Promise<Result> {
-  const { reads, egress } = objects;
+  const { reads, egress, outflow } = objects;
   if (bucket.tenantId === target.tenantId) {
     const result = await responder.during(copy());
     reads.countCopy(bucket, version.storageClass, sizeBytes);
     return result;
   }
   const isOwn = bucket.tenantId === signed.tenantId;
-  const payment = await (isOwn ? gate.terms.get(bucket.tenantId) : gate.admit(bucket.tenantId))
-    .then((terms) => egress.pay(terms, sizeBytes))
-    .catch((error) => Promise.reject(redact(error, { ...signed, isGuest: !isOwn })));
-  const result = await responder.during(copy()).catch((error) => {
-    if (payment) egress.refund(payment, sizeBytes);
-    throw error;
+  // The copy holds the original only once it begins, and an overwrite could have it collected while this waits.
+  return outflow.holding(version, async () => {
+    const payment = await (isOwn ? gate.terms.get(bucket.tenantId) : gate.admit(bucket.tenantId))
+      .then((terms) => egress.pay(terms, sizeBytes))
+      .catch((error) => Promise.reject(redact(error, { ...signed, isGuest: !isOwn })));
+    const result = await responder.during(copy()).catch((error) => {
+      if (payment) egress.refund(payment, sizeBytes);
+      throw error;
+    });
+    reads.count(bucket, version.storageClass, 1, sizeBytes);
+    return result;
   });
-  reads.count(bucket, version.storageClass, 1, sizeBytes);
-  return result;
 }
 
 function checkSize(sizeBytes: number): void {
