@@ -5,7 +5,7 @@ export const LARGE_BLOCK_BYTES = 512 * 1024;
 export const SMALL_BLOCK_BYTES = 32 * 1024;
 const MAX_SPARE_BLOCKS = 32;
 
-/** Only this many transfers at once get large blocks. One that stalls gives its permit back. */
+/** Only this many transfers at once on a thread get large blocks. One that stalls gives its permit back. */
 export const blockPermit = semaphore(64);
 
 const spareLarge: ArrayBuffer[] = [];

@@ -1,6 +1,6 @@
 // Function calls between two threads, in either direction.
 import type { TransferListItem } from "node:worker_threads";
-import { codeOf, type ErrorCode, explain, PlimsollError } from "./errors.ts";
+import { codeOf, explain, PlimsollError } from "./errors.ts";
 
 // biome-ignore lint/suspicious/noExplicitAny: each thread narrows this to its own functions
 export type Functions = Record<string, (...args: any[]) => unknown>;
@@ -19,20 +19,21 @@ type Message =
 /** A structured clone of an error would keep nothing but its message. */
 interface Failure {
   message: string;
-  code?: ErrorCode;
-  extras?: Pick<PlimsollError, "headers" | "limit" | "redactions" | "figures">;
+  stack?: string | undefined;
+  /** All that a `PlimsollError` has beyond an `Error`. */
+  fields?: Omit<PlimsollError, keyof Error>;
   cause?: { message: string; code: string } | undefined;
 }
 
 function describe(error: unknown): Failure {
-  if (!(error instanceof PlimsollError)) return { message: explain(error) };
-  const { code, message, headers, limit, redactions, figures, cause } = error;
-  const described = cause === undefined ? undefined : { message: explain(cause), code: codeOf(cause) };
-  return { code, message, extras: { headers, limit, redactions, figures }, cause: described };
+  if (!(error instanceof PlimsollError)) return { message: explain(error), stack: (error as Error | undefined)?.stack };
+  const { message, cause, ...fields } = error;
+  return { message, fields, cause: cause === undefined ? undefined : { message: explain(cause), code: codeOf(cause) } };
 }
 
-function revive({ code, message, extras, cause }: Failure): Error {
-  if (!code) return new Error(message);
+function revive({ message, stack, fields, cause }: Failure): Error {
+  if (!fields) return Object.assign(new Error(message), stack && { stack });
+  const { code, ...extras } = fields;
   return new PlimsollError(code, message, cause ? { ...extras, cause: Object.assign(new Error(), cause) } : extras);
 }
 

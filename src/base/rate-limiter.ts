@@ -53,8 +53,10 @@ export class RateLimiter {
 
   /** Refills a bucket, and leaves it with what `remainderOf` gives. Returns what it had in between. */
   #spend(name: string, perSecond: number, remainderOf: (tokens: number) => number): number {
-    const [set, tag, nowMs] = [this.#setOf(name), this.#tagOf(name), this.clock.nowMs()];
+    const [set, tag] = [this.#setOf(name), this.#tagOf(name)];
     while (Atomics.exchange(this.#locks, set, 1) === 1) Atomics.wait(this.#locks, set, 1);
+    // Under the lock, or a thread that had waited would set the bucket's time back, and that time would refill it twice.
+    const nowMs = this.clock.nowMs();
     const known = this.#find(set, tag);
     const refilled = (at: number) =>
       this.#get(at, TOKENS) + (Math.max(0, nowMs - this.#get(at, AT_MS)) * perSecond) / 1000;

@@ -5,20 +5,19 @@ export interface Permit {
   release(): void;
 }
 
-/** Returns a maker of permits, of which at most `count` are held at once. */
-export function semaphore(count: number): () => Permit {
-  let free = count;
+/** Returns a maker of permits, of which at most `count` are held at once by the threads that share `held`. */
+export function semaphore(count: number, held: Int32Array = new Int32Array(1)): () => Permit {
   return () => {
     let isHeld = false;
     return {
       tryAcquire() {
-        if (isHeld || free === 0) return isHeld;
-        free -= 1;
-        isHeld = true;
-        return true;
+        if (isHeld) return true;
+        isHeld = Atomics.add(held, 0, 1) < count;
+        if (!isHeld) Atomics.sub(held, 0, 1);
+        return isHeld;
       },
       release() {
-        if (isHeld) free += 1;
+        if (isHeld) Atomics.sub(held, 0, 1);
         isHeld = false;
       },
     };

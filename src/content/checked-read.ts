@@ -3,11 +3,12 @@ import { crc32 } from "@node-rs/crc32";
 import { lend } from "../base/blocks.ts";
 import { PlimsollError } from "../base/errors.ts";
 import { semaphore } from "../base/semaphore.ts";
+import { sharedWords } from "../base/shared-words.ts";
 import { BlockSummer, BlockSums, SHORT_BLOCK_BYTES, SHORT_SPAN_BYTES } from "./block-sums.ts";
 import type { ByteRange } from "./stores/store.ts";
 
 /** A stalled download keeps its block in memory, so only this many downloads at once may hold long blocks. */
-const longBlockPermit = semaphore(256);
+const longBlockPermit = semaphore(256, sharedWords("long checked blocks", 1));
 
 /** Bytes that have one list of sums: a blob, all the pieces of a form's file, or an adopted object. */
 export interface Extent {

@@ -4,6 +4,7 @@ import { LRUCache } from "lru-cache";
 import { explain } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
 import { DAY_MS, HOUR_MS } from "../base/time.ts";
+import type { InputOf } from "../kernel/command.ts";
 import type { Committer } from "../kernel/committer.ts";
 import type { Version } from "../ledger/rows.ts";
 import type { Damage } from "./damage.ts";
@@ -30,13 +31,31 @@ const refOf = ({ bucket: { bucketId }, key, version: { versionId, contentId } }:
   contentId,
 });
 
-export class Findings {
+/** Limits the alerts of damage. A process has one, on its main thread. */
+export class DamageReports {
   readonly #reportedContent = new LRUCache<string, true>({ max: MAX_REMEMBERED, ttl: DAY_MS });
   readonly #alertsByTenant = new LRUCache<string, number>({ max: MAX_REMEMBERED, ttl: HOUR_MS, noUpdateTTL: true });
 
+  constructor(private readonly committer: Committer) {}
+
+  add(tenantId: string, report: InputOf<"reportDamage">): void {
+    const { contentId } = report;
+    const alerts = this.#alertsByTenant.get(tenantId) ?? 0;
+    if (this.#reportedContent.has(contentId) || alerts >= MAX_ALERTS_PER_TENANT_HOUR) return;
+    this.#reportedContent.set(contentId, true);
+    this.#alertsByTenant.set(tenantId, alerts + 1);
+    this.committer
+      .submit("reportDamage", tenantId, report)
+      // If the report is lost, the next failing read sends it again.
+      .catch(() => this.#reportedContent.delete(contentId));
+  }
+}
+
+export class Findings {
   constructor(
     private readonly committer: Committer,
     private readonly log: Log,
+    private readonly reports: Pick<DamageReports, "add">,
   ) {}
 
   /** Saves the block sums of an object or of one part. If saving fails, the next read computes them again. */
@@ -47,15 +66,6 @@ export class Findings {
   }
 
   reportDamage(object: StoredObject, problem: Damage): void {
-    const { tenantId } = object.bucket;
-    const { contentId } = object.version;
-    const alerts = this.#alertsByTenant.get(tenantId) ?? 0;
-    if (this.#reportedContent.has(contentId) || alerts >= MAX_ALERTS_PER_TENANT_HOUR) return;
-    this.#reportedContent.set(contentId, true);
-    this.#alertsByTenant.set(tenantId, alerts + 1);
-    this.committer
-      .submit("reportDamage", tenantId, { ...refOf(object), problem })
-      // If the report is lost, the next failing read sends it again.
-      .catch(() => this.#reportedContent.delete(contentId));
+    this.reports.add(object.bucket.tenantId, { ...refOf(object), problem });
   }
 }

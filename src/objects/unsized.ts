@@ -3,6 +3,7 @@
 
 import { timeOrderedId } from "../base/ids.ts";
 import { type Permit, semaphore } from "../base/semaphore.ts";
+import { sharedWords } from "../base/shared-words.ts";
 import { putBlob } from "../content/blobs.ts";
 import { checkUploadSize, type Payload } from "../content/payload.ts";
 import type { Stores } from "../content/stores/registry.ts";
@@ -19,7 +20,7 @@ const PIECE_BYTES = 4 * 2 ** 20;
 const SMALL_PIECE_BYTES = 128 * 1024;
 
 /** A stalled body keeps its piece in memory, so only this many bodies at once get large pieces. */
-const piecePermit = semaphore(16);
+const piecePermit = semaphore(16, sharedWords("large pieces", 1));
 /** Small pieces grow as a body goes on, so that 5 GiB stays well within the 10,000 parts of an object. */
 const pieceBytes = (permit: Permit, partNumber: number) =>
   permit.tryAcquire() ? PIECE_BYTES : Math.max(SMALL_PIECE_BYTES, partNumber * 1024);

@@ -2,6 +2,8 @@
 
 import { PlimsollError } from "../base/errors.ts";
 import { FairLimiter } from "../base/fair-limiter.ts";
+import { hashName } from "../base/name-hash.ts";
+import { sharedWords } from "../base/shared-words.ts";
 import { inSlice, nextSlice } from "../base/slices.ts";
 import { Thread } from "../base/thread.ts";
 import { XmlNode } from "../base/xml.ts";
@@ -19,31 +21,31 @@ const PARSED_HERE_BYTES = 32 * 1024;
 
 /** A tenant keeps at most one thread busy, so that another finds one free. */
 const parsers = new FairLimiter(2, 1);
-const heldBytesOf = new Map<string, number>();
-let heldBytes = 0;
+const ALL_TENANTS = 2 ** 16;
+/** What the process holds for each tenant, by a hash of its id, and last for all. */
+const heldBytes = sharedWords("XML bytes held", ALL_TENANTS + 1);
 
 export async function readDocument(tenantId: string, payload: Payload): Promise<XmlNode> {
   const { sizeBytes } = payload;
   if (sizeBytes > MAX_XML_BYTES)
     throw new PlimsollError("MaxMessageLengthExceeded", "An XML body may have at most 4 MiB.");
   if (sizeBytes <= UNCOUNTED_BYTES) return read(tenantId, payload);
-  if (
-    heldBytes + sizeBytes > MAX_HELD_BYTES ||
-    (heldBytesOf.get(tenantId) ?? 0) + sizeBytes > MAX_HELD_BYTES_PER_TENANT
-  )
-    throw new PlimsollError("SlowDown", "Too many long XML bodies are arriving at once. Try again.", {
-      limit: "xmlBodies",
-      headers: { "retry-after": "1" },
-    });
-  hold(tenantId, sizeBytes);
-  return read(tenantId, payload).finally(() => hold(tenantId, -sizeBytes));
+  try {
+    if (hold(tenantId, sizeBytes)) return await read(tenantId, payload);
+  } finally {
+    hold(tenantId, -sizeBytes);
+  }
+  throw new PlimsollError("SlowDown", "Too many long XML bodies are arriving at once. Try again.", {
+    limit: "xmlBodies",
+    headers: { "retry-after": "1" },
+  });
 }
 
-function hold(tenantId: string, addedBytes: number): void {
-  heldBytes += addedBytes;
-  const ownBytes = (heldBytesOf.get(tenantId) ?? 0) + addedBytes;
-  if (ownBytes > 0) heldBytesOf.set(tenantId, ownBytes);
-  else heldBytesOf.delete(tenantId);
+/** Tells whether what is now held is within both limits. */
+function hold(tenantId: string, addedBytes: number): boolean {
+  const add = (slot: number) => Atomics.add(heldBytes, slot, addedBytes) + addedBytes;
+  const [ownBytes, allBytes] = [add(hashName(tenantId) % ALL_TENANTS), add(ALL_TENANTS)];
+  return ownBytes <= MAX_HELD_BYTES_PER_TENANT && allBytes <= MAX_HELD_BYTES;
 }
 
 async function read(tenantId: string, payload: Payload): Promise<XmlNode> {

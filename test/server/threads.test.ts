@@ -1,16 +1,18 @@
 // Connections go to the threads in turn, so a few new ones reach them all.
 import { randomBytes } from "node:crypto";
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { defaultThreads, parseSettings } from "../../src/base/settings.ts";
 import { MINUTE_MS } from "../../src/base/time.ts";
 import { race, request, subscribe } from "../ledger/plans/set-up.ts";
 import { blobsIn } from "../support/books.ts";
 import { ADMIN_TOKEN, describeEachDatabase, newDeployment } from "../support/deployment.ts";
-import { type Gateway, GiB, KiB, MiB, s3Client, startGateway, type TestTenant } from "../support/gateway.ts";
+import { collect, type Gateway, GiB, KiB, MiB, s3Client, startGateway, type TestTenant } from "../support/gateway.ts";
 import { startMoodyStore } from "../support/moody-store.ts";
 import { PATIENTLY, startPinned, tally } from "../support/replicas.ts";
 import { usageOf } from "../support/usage.ts";
-import { wireClient } from "../support/wire.ts";
+import { Wire, wireClient } from "../support/wire.ts";
 
 const THREADS = 3;
 const threads = String(THREADS);
@@ -90,6 +92,45 @@ test("garbage waits for a reader on any thread, and a stop for an upload on any"
   expect(await (await startGateway(gateway.given, gateway.clock)).admin.stats.tenant("acme")).toMatchObject({
     usedBytes: 2 * THREADS,
   });
+});
+
+test("each thread gives a refusal in full, and they share known keys and the limits on XML and on alerts", async () => {
+  const gateway = await startPinned("sqlite", { threads, authFailuresPerSecond: "1" });
+  const { admin, s3, s3Url, given, server } = gateway;
+  const wire = wireClient(s3Url, gateway.credentials);
+  const onEach = async <Result>(send: () => Promise<Result>, count = THREADS) => {
+    const results: Result[] = [];
+    while (results.length < count) results.push(await send());
+    return results;
+  };
+  const onAll = <Value>(value: Value) => Array(THREADS).fill(value);
+
+  await s3.putObject({ Bucket, Key: "lost", Body: randomBytes(100 * KiB) });
+  await rm(join(given.dataDir!, "blobs", (await blobsIn(server.store))[0]!));
+  expect(await onEach(async () => (await wire.send(`GET /${Bucket}/lost`)).code)).toEqual(onAll("BlobMissing"));
+
+  // These commands follow each thread's report, if it made one.
+  await admin.bucketQuota.replace(Bucket, { maxBytes: KiB });
+  for (const { body } of await onEach(() => wire.send(`PUT /${Bucket}/more`, {}, "x")))
+    expect.soft(`${body}`).toContain("<Limit>maxBytes</Limit>");
+  expect.soft(await collect(admin.alerts.list({ types: ["damage.found"] }))).toHaveLength(1);
+
+  const longXml = { "content-length": `${4 * MiB}`, expect: "100-continue" };
+  const stall = async () => (await (await wire.begin(`POST /${Bucket}?delete`, longXml)).reply()).status;
+  expect.soft(await onEach(stall, 6)).toEqual([100, 100, 100, 100, 503, 503]);
+
+  const usedOnce = wireClient(s3Url, (await gateway.tenant("rare")).credentials);
+  const stranger = wireClient(s3Url, { accessKeyId: "STRANGER", secretAccessKey: "x" });
+  expect((await usedOnce.send("GET /")).status).toBe(200);
+  expect(await onEach(async () => (await stranger.send("GET /")).status)).toEqual([403, 503, 503]);
+  expect.soft(await onEach(async () => (await usedOnce.send("GET /")).status)).toEqual(onAll(200));
+
+  // A connection may be reset before its thread has it.
+  await onEach(async () => {
+    const { socket } = new Wire(s3Url);
+    await new Promise((closed) => socket.once("connect", () => socket.resetAndDestroy()).once("close", closed));
+  }, 30);
+  expect(await onEach(async () => (await wire.send("GET /")).status)).toEqual(onAll(200));
 });
 
 test("an object in a remote store is fetched once for all threads, and a store's failure reaches each", async () => {

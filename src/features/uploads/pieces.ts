@@ -1,6 +1,7 @@
 // Cuts the body of one request into pieces. A store must be told each blob's length before its first byte, so a piece
 // that is streamed is lost if the connection breaks, while one that is gathered in memory can be stored at any length.
 import { type Permit, semaphore } from "../../base/semaphore.ts";
+import { sharedWords } from "../../base/shared-words.ts";
 import type { Chunks } from "../../content/payload.ts";
 import { StreamSplitter } from "../../objects/stream-splitter.ts";
 import { S3_MIN_PART_BYTES } from "./piece-rules.ts";
@@ -13,7 +14,7 @@ const MIN_STREAMED_BYTES = 2 ** 20;
 const MAX_STREAMED_BYTES = 2 ** 30;
 
 /** Only this many requests at once gather more than `SMALL_PIECE_BYTES`. */
-const gatheringPermit = semaphore(12);
+const gatheringPermit = semaphore(12, sharedWords("gathered pieces", 1));
 const SMALL_PIECE_BYTES = 128 * 1024;
 
 export interface NewBytes {

@@ -10,6 +10,7 @@ import { Metrics, ofThisThread } from "../../base/metrics.ts";
 import { databaseLocation, type Settings, storeLocation } from "../../base/settings.ts";
 import { answerCalls } from "../../base/thread.ts";
 import { RelayedCache } from "../../content/cache/relay.ts";
+import type { DamageReports } from "../../content/findings.ts";
 import { resumingAfterOutage } from "../../content/outage.ts";
 import { connector } from "../../content/stores/connect.ts";
 import { readMark } from "../../content/stores/mark.ts";
@@ -47,6 +48,8 @@ const egress: EgressPayer = {
   refund: (payment, unsentBytes) => void main.call("refundEgress", [payment, unsentBytes]),
 };
 
+const damageReports: Pick<DamageReports, "add"> = { add: (...report) => void main.call("reportDamage", report) };
+
 const metrics = new Metrics();
 let shutdown: Shutdown | undefined;
 let running: Awaited<ReturnType<typeof open>> | undefined;
@@ -68,7 +71,7 @@ async function open(order: ServingOrder) {
   const stores = shutdown.add("the other stores", new Stores(db, primary, connect, invalidations));
   shutdown.overdue.addEventListener("abort", () => void Promise.all([store.close(), stores.close()]));
   const cache = new RelayedCache(main, settings.cacheBytes > 0);
-  const objects = openObjects(db, stores, vault, log, settings, { cache, egress });
+  const objects = openObjects(db, stores, vault, log, settings, { cache, egress, damageReports });
   shutdown.add("the last usage counts", objects);
 
   const handle = await gatewayHandler(
