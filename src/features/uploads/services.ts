@@ -5,6 +5,7 @@ import type { Revocations } from "../../access/revocations.ts";
 import type { Signable, Vault } from "../../access/vault.ts";
 import { ownerOfId } from "../../base/ids.ts";
 import type { Db } from "../../kernel/connect.ts";
+import type { cutOffs } from "./cut-offs.ts";
 import type { Offers } from "./offers.ts";
 import type { ResumableUploads } from "./resumable.ts";
 import type { Slots } from "./slots.ts";
@@ -19,6 +20,7 @@ export interface UploadServices {
   revocations: Pick<Revocations, "keep">;
   slots: Slots;
   resumable: ResumableUploads;
+  cutOffs: typeof cutOffs;
   offers: Offers;
 }
 

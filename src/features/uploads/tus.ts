@@ -1,6 +1,5 @@
 // The URL of a resumable slot speaks tus 1.0: the core protocol, with the termination and expiration extensions.
 // https://tus.io/protocols/resumable-upload
-import type { IncomingMessage } from "node:http";
 import type { MiddlewareHandler } from "hono";
 import { PlimsollError } from "../../base/errors.ts";
 import { journaled } from "../../kernel/journal/journaled.ts";
@@ -36,19 +35,15 @@ const progressOf = (slot: Slot) => ({
 });
 
 export function tusRoutes(app: App, services: UploadServices): void {
-  const { db, slots, resumable } = services;
+  const { db, slots, resumable, cutOffs } = services;
   // A client takes any offset that it is told as acknowledged, and may delete its file once that is the length.
   const reader = journaled(db.reader, db.committer.journal);
-  /** Each slot's latest PATCH, while this process serves it. */
-  const patches = new Map<string, { request: IncomingMessage; ended: Promise<unknown> }>();
 
   async function liveSlot(call: Call) {
     const slotId = await slotIdOf(services, call);
     if (call.req.header("tus-resumable") !== TUS_VERSION)
       throw new PlimsollError("PreconditionFailed", `Send the header Tus-Resumable: ${TUS_VERSION}.`);
-    // A PATCH that was cut off may still be storing what it got. Its client would otherwise send that again.
-    const patch = patches.get(slotId);
-    if (patch?.request.socket.destroyed) await patch.ended;
+    await cutOffs.stored(slotId);
     const [slot, nowMs] = await Promise.all([findSlot(reader, slotId), reader.nowMs()]);
     if (slot.receivedBytes === null)
       throw new PlimsollError("MethodNotAllowed", "This slot takes one PUT. Ask for one with `resumable: true`.");
@@ -80,13 +75,7 @@ export function tusRoutes(app: App, services: UploadServices): void {
       length ? Number(length) : undefined,
       nowMs,
     );
-    const entry = { request: call.env.incoming, ended: appending.catch(() => {}) };
-    patches.set(slot.slotId, entry);
-    try {
-      return call.body(null, 204, progressOf(await appending));
-    } finally {
-      if (patches.get(slot.slotId) === entry) patches.delete(slot.slotId);
-    }
+    return call.body(null, 204, progressOf(await cutOffs.watch(slot.slotId, call.env.incoming.socket, appending)));
   }
 
   async function terminate(call: Call) {

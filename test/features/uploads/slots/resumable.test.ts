@@ -130,7 +130,8 @@ test.for([
 });
 
 test("a PATCH that is cut off keeps what arrived, and an acknowledged offset survives a kill", async () => {
-  const given = await newDeployment("sqlite");
+  // The request that asks for the offset is then on another thread than the one that was cut off.
+  const given = await newDeployment("sqlite", { threads: "2" });
   const first = await spawnGateway(given);
   const { credentials } = await first.tenant("acme", "one");
   const file = randomBytes(48 * MiB);
