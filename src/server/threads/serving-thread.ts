@@ -92,7 +92,17 @@ const api = {
   async start(order: ServingOrder): Promise<void> {
     running = await open(order);
   },
-  serve: (fd: number) => running?.http.serve(new Socket({ fd, allowHalfOpen: running.allowHalfOpen })),
+  /** Returns false, and leaves the descriptor open, if the system no longer takes it for a connection. */
+  serve(fd: number): boolean {
+    let socket: Socket;
+    try {
+      socket = new Socket({ fd, allowHalfOpen: running?.allowHalfOpen });
+    } catch {
+      return false;
+    }
+    running?.http.serve(socket);
+    return true;
+  },
   reloadCertificate: async () => running?.http.reloadCertificate(),
   heldAmong: (contentIds: string[]) => running?.outflow.heldAmong(contentIds) ?? [],
   metrics: () => ofThisThread(metrics),

@@ -1,5 +1,6 @@
 // The threads that serve S3 beside the main one, as the main one sees them.
 import { once } from "node:events";
+import { closeSync } from "node:fs";
 import type { Socket } from "node:net";
 import type { CoreServices } from "../../api/api.ts";
 import type { Invalidations } from "../../base/invalidations.ts";
@@ -36,7 +37,8 @@ export class ServingThreads {
       await thread.call("start", [order]);
       const serve = (socket: Socket) => {
         const descriptor = takeDescriptor(socket);
-        if (descriptor !== undefined) void thread.call("serve", [descriptor]);
+        if (descriptor !== undefined)
+          void thread.call("serve", [descriptor]).then((isTaken) => isTaken || closeSync(descriptor));
       };
       this.ready.push({ serve, reloadCertificate: () => thread.call("reloadCertificate", []) });
     });
