@@ -12,6 +12,7 @@ import {
 import { Connection, type Reply, type Request } from "./connection.ts";
 
 export const BUCKET = "bench";
+const LISTING_MS = 500;
 export const KiB = 2 ** 10;
 export const MiB = 2 ** 20;
 
@@ -172,7 +173,7 @@ export async function runWorkload(
 
   const rates = new Map<Phase, number>();
   for (const phase of phases) {
-    if (phase === "LIST") rates.set(phase, await listAll(target, prefix, count));
+    if (phase === "LIST") rates.set(phase, await listingRate(target, prefix, count));
     else {
       if (phase === "first GET") await target.goCold?.(sizeBytes);
       const method = METHODS[phase] ?? phase;
@@ -188,8 +189,15 @@ export async function runWorkload(
   return rates;
 }
 
-async function listAll(target: Target, prefix: string, count: number): Promise<number> {
+/** One pass takes a few hundredths of a second, which is too short to time. */
+async function listingRate(target: Target, prefix: string, count: number): Promise<number> {
   const beganMs = performance.now();
+  let passes = 0;
+  for (; performance.now() - beganMs < LISTING_MS; passes++) await listAll(target, prefix, count);
+  return (passes * count * 1000) / (performance.now() - beganMs);
+}
+
+async function listAll(target: Target, prefix: string, count: number): Promise<void> {
   let listed = 0;
   for (let after: string | undefined = prefix; after; ) {
     const page: string = await ask(target, {
@@ -201,5 +209,4 @@ async function listAll(target: Target, prefix: string, count: number): Promise<n
     after = page.includes("<IsTruncated>true") ? keys.at(-1)?.split("<")[0] : undefined;
   }
   if (listed !== count) throw new Error(`${target.name} listed ${listed} keys of ${count}.`);
-  return (count * 1000) / (performance.now() - beganMs);
 }

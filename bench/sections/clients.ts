@@ -1,4 +1,4 @@
-// Real clients on their default settings, through Plimsoll and at Ceph RGW directly.
+// Real clients on their default settings, at Plimsoll and at Ceph RGW.
 import { execFile } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { appendFile, mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
@@ -10,7 +10,7 @@ import { figure, printTable } from "../compare.ts";
 import { BUCKET, KiB, MiB, type Target } from "../load.ts";
 import { behindProxy, FAR_MS, type Proxied, type RequestCounts } from "../proxy.ts";
 import { scaled } from "../scale.ts";
-import { atEnd, inFrontOf, startCeph } from "../targets.ts";
+import { atEnd, inFrontOf, startCeph, startPlimsoll } from "../targets.ts";
 
 const SMALL_FILES = scaled(10_000);
 const BACKED_UP_MIB = scaled(256);
@@ -102,32 +102,30 @@ function costCells(counts: RequestCounts): string[] {
   return [made.join(", ") || "none", `$${dollars.toFixed(6)}`];
 }
 
-async function compareWith(store: Target, proxy?: Proxied): Promise<void> {
+/** The clients use each gateway, and then the store itself. Requests are counted only for the first gateway. */
+async function compare(gateways: Target[], store: Target, proxy?: Proxied): Promise<void> {
   const folder = await makeFiles();
-  const gateway = await inFrontOf(store, store.port, "plimsoll");
   const [times, costs]: [string[][], string[][]] = [[], []];
   for (const task of TASKS) {
-    const through = await perform(folder, gateway, task, proxy);
+    const throughs = [];
+    for (const gateway of gateways) throughs.push(await perform(folder, gateway, task, proxy));
     const direct = await perform(folder, store, task, proxy);
-    times.push([
-      task.name,
-      figure(through.seconds),
-      figure(direct.seconds),
-      (through.seconds / direct.seconds).toFixed(2),
-    ]);
-    if (through.counts && direct.counts)
-      costs.push([task.name, ...costCells(through.counts), ...costCells(direct.counts)]);
+    const cells = throughs.map(({ seconds }) => `${figure(seconds)} (${(seconds / direct.seconds).toFixed(2)})`);
+    times.push([task.name, ...cells, figure(direct.seconds)]);
+    const counts = throughs[0]?.counts;
+    if (counts && direct.counts) costs.push([task.name, ...costCells(counts), ...costCells(direct.counts)]);
   }
-  printTable(["Seconds", gateway.name, store.name, `÷ ${store.name}`], times);
+  printTable([`Seconds (÷ ${store.name})`, ...[...gateways, store].map(({ name }) => name)], times);
   if (proxy) printTable(["At AWS's list prices", "Requests with Plimsoll", "Cost", "Requests without", "Cost"], costs);
 }
 
 export async function clients(): Promise<void> {
-  await compareWith(await startCeph());
+  const ceph = await startCeph();
+  await compare([await inFrontOf(ceph, ceph.port, "plimsoll"), await startPlimsoll("Plimsoll on its own disk")], ceph);
 }
 
 /** The store is 20 ms from Plimsoll and from the client that uses it directly. Its requests are counted, and priced. */
 export async function clientsFar(): Promise<void> {
   const proxy = await behindProxy(await startCeph(), FAR_MS);
-  await compareWith(proxy, proxy);
+  await compare([await inFrontOf(proxy, proxy.port, "plimsoll")], proxy, proxy);
 }

@@ -51,7 +51,9 @@ export async function neighbours(): Promise<void> {
     await flood.before?.();
     const result = { name: flood.name, ...(await timeBeside(() => send(flood))) };
     await flood.after?.();
-    console.error(`  ${flood.name}: ${figure(result.worstMs)} ms at worst, after ${result.replies}`);
+    console.error(
+      `  ${flood.name}: ${figure(result.worstMs)} ms at worst, after ${result.replies}; peak ${figure((await server.peakMemoryBytes()) / MiB)} MiB`,
+    );
     results.push(result);
   }
 
@@ -68,11 +70,19 @@ export async function neighbours(): Promise<void> {
       .toSorted((a, b) => b.worstMs - a.worstMs)
       .map(({ name, worstMs, mediansMs, replies }) => [name, ...[worstMs, ...mediansMs].map(figure), replies]),
   );
-  const missed = results
-    .slice(1)
-    .filter(({ mediansMs, worstMs }) => Math.max(...mediansMs) > WANTED_MEDIAN_MS || worstMs > WANTED_WORST_MS);
-  console.log(
-    `\n${missed.length} of ${results.length - 1} floods miss a median of ${WANTED_MEDIAN_MS} ms or a worst of ${WANTED_WORST_MS} ms.`,
-    `Peak resident MiB: ${figure(peakMiB)}.`,
+  const flooded = results.slice(1);
+  const over = (wantedMs: number, msOf: (result: (typeof results)[number]) => number[]) =>
+    flooded.filter((result) => Math.max(...msOf(result)) > wantedMs).length;
+  printTable(
+    [`Of ${flooded.length} floods`, "Count"],
+    [
+      [
+        `A median of over ${WANTED_MEDIAN_MS} ms at 4 KiB`,
+        over(WANTED_MEDIAN_MS, ({ mediansMs }) => mediansMs.slice(0, 2)),
+      ],
+      ["The same at 128 KiB", over(WANTED_MEDIAN_MS, ({ mediansMs }) => mediansMs.slice(2))],
+      [`A worst of over ${WANTED_WORST_MS} ms at either size`, over(WANTED_WORST_MS, ({ worstMs }) => [worstMs])],
+    ].map((cells) => cells.map(String)),
   );
+  console.log(`\nPeak resident MiB: ${figure(peakMiB)}.`);
 }

@@ -71,9 +71,10 @@ export async function withOwners<Row extends { tenantId: string }>(
   session: Session,
   rows: Row[],
 ): Promise<(Row & { owner: Tenant })[]> {
-  const owners = await session.lookUp(tenantsById, rows);
+  const distinct = [...new Map(rows.map((row) => [row.tenantId, row])).values()];
+  const owners = new Map((await session.lookUp(tenantsById, distinct)).flat().map((owner) => [owner.tenantId, owner]));
   // A tenant's row is never deleted.
-  return rows.map((row, index) => ({ ...row, owner: owners[index]?.[0] as Tenant }));
+  return rows.map((row) => ({ ...row, owner: owners.get(row.tenantId) as Tenant }));
 }
 
 /** The last tenant of that name or, failing that, the one with that id. */

@@ -25,6 +25,12 @@ export function takeBlock(permit: Permit, maxBytes: number): Buffer {
 /** Yields a block, and reuses its memory once the consumer asks for the next. */
 export function* lend<Block extends Uint8Array>(block: Block): Generator<Block> {
   yield block;
-  const spare = block.buffer.byteLength === LARGE_BLOCK_BYTES ? spareLarge : spareSmall;
-  if (spare.length < MAX_SPARE_BLOCKS) spare.push(block.buffer as ArrayBuffer);
+  giveBack(block.buffer as ArrayBuffer);
+}
+
+export function giveBack(memory: ArrayBuffer): void {
+  const spare = memory.byteLength === LARGE_BLOCK_BYTES ? spareLarge : spareSmall;
+  if (spare.length < MAX_SPARE_BLOCKS) spare.push(memory);
+  // The suspended generators of a stalled transfer keep stale references, so the memory is detached from them.
+  else if (spare === spareLarge) structuredClone(memory, { transfer: [memory] });
 }

@@ -51,6 +51,7 @@ export const damageOf = (error: unknown): Damage | undefined =>
 export class Outflow {
   readonly #missingSums = new MissingSums();
   readonly #readers = new Map<string, number>();
+  readonly #loadingParts = new Map<string, Promise<Part[]>>();
   /** A download in ranges asks for the same parts once for each range. Their bytes never change. */
   readonly #parts = new LRUCache<string, Part[]>({
     maxSize: MAX_CACHED_PART_BYTES,
@@ -108,7 +109,11 @@ export class Outflow {
   async partsOf(tenantId: string, { contentId, sizeBytes }: Content): Promise<Part[]> {
     let parts = this.#parts.get(contentId);
     if (!parts) {
-      parts = await this.catalog.parts(tenantId, contentId);
+      const loading =
+        this.#loadingParts.get(contentId) ??
+        this.catalog.parts(tenantId, contentId).finally(() => this.#loadingParts.delete(contentId));
+      this.#loadingParts.set(contentId, loading);
+      parts = await loading;
       if (parts.length === 0 || parts.reduce((sum, part) => sum + part.sizeBytes, 0) !== sizeBytes)
         throw blobMissing(contentId);
       this.#parts.set(contentId, parts);

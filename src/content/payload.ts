@@ -1,6 +1,6 @@
 // An incoming body: limited to its declared length, hashed, and checked against the sender's checksums.
 
-import { blockPermit, LARGE_BLOCK_BYTES, SMALL_BLOCK_BYTES, takeBlock } from "../base/blocks.ts";
+import { blockPermit, giveBack, LARGE_BLOCK_BYTES, SMALL_BLOCK_BYTES, takeBlock } from "../base/blocks.ts";
 import { PlimsollError } from "../base/errors.ts";
 import { withPauses } from "../base/pauses.ts";
 import type { Permit } from "../base/semaphore.ts";
@@ -127,7 +127,7 @@ async function* fillBlocks(payload: Payload, permit: Permit): AsyncGenerator<Buf
   else if (remaining > 0) throw wrongLength(payload, "shorter");
 }
 
-/** Yields at least one block, and then frees the memory of `bytes`. */
+/** Yields at least one block, and then gives back the memory of `bytes`. */
 function* inSmallBlocks(bytes: Buffer, permit: Permit): Generator<Buffer> {
   let done = 0;
   do {
@@ -135,6 +135,5 @@ function* inSmallBlocks(bytes: Buffer, permit: Permit): Generator<Buffer> {
     done += bytes.copy(block, 0, done);
     yield block;
   } while (done < bytes.length);
-  // A suspended generator keeps stale references, so the memory is detached from them.
-  if (done > 0) structuredClone(bytes.buffer, { transfer: [bytes.buffer as ArrayBuffer] });
+  if (done > 0) giveBack(bytes.buffer as ArrayBuffer);
 }

@@ -132,7 +132,8 @@ export function overQuota(
   const bucketId = "bucketId" in account ? account.bucketId : undefined;
   const prefix = "ruleId" in account ? account.name : undefined;
   const locked = "lockSummary" in account ? lockedAt(account.lockSummary, lockTimeMs(txn)) : null;
-  const overrun: Overrun = { ...titleOf(txn, account), bucketId, prefix, limit, limitValue, asked, held, locked };
+  const { scope, name } = titleOf(txn, account);
+  const overrun: Overrun = { scope, name, bucketId, prefix, limit, limitValue, asked, held, locked };
   if (ownerLimitOf(txn, account, limit) === limitValue) overrun.isOwners = true;
   return new Refusal("QuotaExceeded", overrun);
 }

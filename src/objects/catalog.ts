@@ -1,6 +1,7 @@
 import { Configurations } from "../accounts/configurations.ts";
 import { Batcher } from "../base/batcher.ts";
 import { PlimsollError } from "../base/errors.ts";
+import { FairLimiter } from "../base/fair-limiter.ts";
 import { inSlice } from "../base/slices.ts";
 import type { StoredVersion } from "../content/findings.ts";
 import { pointReads, type Session, select } from "../kernel/db/database.ts";
@@ -12,6 +13,8 @@ import { NULL_VERSION, positionOf } from "../ledger/versions.ts";
 
 const MAX_KEYS_PER_LOOKUP = 256;
 const PARTS_PER_QUERY = 500;
+/** A list of 10,000 parts takes tens of MiB, so a tenant's are read one after another, and not all a page at a time. */
+const longLists = new FairLimiter(Infinity, 1);
 const AT_KEY = "tenant_id = ? and bucket_id = ? and key = ?";
 
 export type BucketRef = Pick<
@@ -124,12 +127,17 @@ export class Catalog {
   async parts(tenantId: string, contentId: string, afterPartNumber = 0, limit = 10_000): Promise<Part[]> {
     const clause = "where tenant_id = ? and content_id = ? and part_number > ? order by part_number limit ?";
     const parts: Part[] = [];
-    for (let isLast = false; !isLast; ) {
+    /** Tells whether more may follow. */
+    const readPage = async () => {
       const count = Math.min(PARTS_PER_QUERY, limit - parts.length);
       const params = [tenantId, contentId, parts.at(-1)?.partNumber ?? afterPartNumber, count];
       const page = await inSlice(tenantId, () => select(this.session, partsTable, clause, params));
-      isLast = parts.push(...page) === limit || page.length < count;
-    }
+      return parts.push(...page) < limit && page.length === count;
+    };
+    const readRest = async () => {
+      while (await readPage());
+    };
+    if (await readPage()) await longLists.run(tenantId, 1, readRest);
     return parts;
   }
 }

@@ -1,4 +1,5 @@
 // Closes a server's parts in order, and in bounded time whatever its clients, its store or its database do.
+import { setMaxListeners } from "node:events";
 import type { Log } from "../base/log.ts";
 
 /** How long each part may still take to close once the deadline has passed. */
@@ -21,7 +22,10 @@ export class Shutdown {
   constructor(
     private readonly waitMs: number,
     private readonly log: Log,
-  ) {}
+  ) {
+    // Each long request listens, and Node would warn of a leak at the eleventh.
+    setMaxListeners(0, this.stopping);
+  }
 
   /** A part that does not close in time is abandoned, which is as safe as a crash. */
   add<Part extends Closable>(name: string, part: Part): Part {

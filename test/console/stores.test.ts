@@ -4,6 +4,7 @@ import { newDeployment } from "../support/deployment.ts";
 import { MiB, startGateway } from "../support/gateway.ts";
 import { startMoodyStore } from "../support/moody-store.ts";
 import { lacks } from "../support/programs.ts";
+import { PATIENTLY } from "../support/replicas.ts";
 import { useConsole } from "./support.ts";
 
 const openConsole = useConsole();
@@ -32,6 +33,8 @@ test.skipIf(lacks("chromium"))(
     const object = { Bucket: "photos", Key: "a" };
     await s3.putObject({ ...object, Body: Buffer.alloc(MiB), StorageClass: "GLACIER" });
     for (const _ of [1, 2, 3, 4]) await (await s3.getObject(object)).Body!.transformToByteArray();
+    // A count that is slow is reused for a while, and the first was made before the upload.
+    await expect.poll(async () => (await admin.stores.get("far")).objects, PATIENTLY).toBe(1);
     await admin.scrubs.start({ allowRemote: true });
     const { page, dialog, card, press, sees, submit, visit, expectAccessible } = await openConsole(adminUrl, "stores");
     const rowOf = (name: string) =>

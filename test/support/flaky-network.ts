@@ -10,6 +10,8 @@ export async function startFlakyNetwork() {
   let stall: { atBytes: number; resolve(cut: () => void): void } | undefined;
 
   let isDown = false;
+  /** Later bytes wait until the gateway has seen each broken connection end, as a client's pause before a retry lets it. */
+  let ended: Promise<unknown> = Promise.resolve();
 
   /** Chromium sends a request again by itself if a reused connection breaks, so the next one must break too. */
   function cut() {
@@ -22,14 +24,19 @@ export async function startFlakyNetwork() {
     let isStalled = false;
     sockets.add(browser);
     gateway.on("error", () => browser.destroy()).pipe(browser);
-    browser.on("error", () => {}).on("close", () => gateway.end());
+    const closed = new Promise((resolve) => gateway.once("close", resolve));
+    browser
+      .on("error", () => {})
+      .on("close", () => {
+        ended = ended.then(() => gateway.end().resume() && closed);
+      });
     browser.on("data", (bytes: Buffer) => {
       if (isDown) browser.destroy();
       isDown = false;
       if (isStalled || browser.destroyed) return;
       const passed = bytes.subarray(0, (stall?.atBytes ?? Infinity) - passedBytes);
       passedBytes += passed.length;
-      gateway.write(passed);
+      void ended.then(() => gateway.write(passed));
       if (passedBytes !== stall?.atBytes) return;
       isStalled = true;
       stall.resolve(cut);

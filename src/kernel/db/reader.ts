@@ -2,6 +2,7 @@
 // tenant's turn and, on SQLite, runs on another thread.
 import type { Clock } from "../../base/clock.ts";
 import { PlimsollError } from "../../base/errors.ts";
+import { nextSlice } from "../../base/slices.ts";
 import { SERVICE_ID } from "../scopes.ts";
 import type { Database, DatabaseLocation, Dialect, ReadTask, Session } from "./database.ts";
 import { openDatabase, READ_CONNECTIONS } from "./open.ts";
@@ -21,6 +22,9 @@ const postgresLimits = (connections: number): ReadLimits => ({
 });
 /** Without this, reads that are queued for a server that hangs would each wait out a timeout, one after another. */
 const POSTGRES_WAIT_MS = 10_000;
+
+/** What a caller does with this many rows takes long enough to count against its tenant's share of the thread. */
+const MANY_ROWS = 200;
 
 const NAMES_A_TENANT = /\btenant_id = \?/;
 
@@ -51,8 +55,11 @@ export class Reader implements Session {
     this.#turns = new ReadTurns(limits);
   }
 
-  query(sql: string, params: Value[] = []): Promise<Value[][]> {
-    return this.#inTurn(ownerOfStatement(sql, params), () => (this.threads ?? this.immediate).query(sql, params));
+  async query(sql: string, params: Value[] = []): Promise<Value[][]> {
+    const owner = ownerOfStatement(sql, params);
+    const rows = await this.#inTurn(owner, () => (this.threads ?? this.immediate).query(sql, params));
+    if (rows.length >= MANY_ROWS) await nextSlice(owner);
+    return rows;
   }
 
   runTask<Input, Output>(task: ReadTask<Input, Output>, tenantId: string, input: Input): Promise<Output> {

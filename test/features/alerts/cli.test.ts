@@ -20,7 +20,8 @@ test("an operator sets a webhook and a feed, and pulls each row once", async () 
   await pass(10_000);
 
   expect(secret).toMatch(/^whsec_/);
-  expect(receiver.taken().flat()).toMatchObject([{ type: "limit.threshold" }, { type: "plimsoll.usage" }]);
+  const taken = receiver.taken().flat();
+  expect(taken.map(({ type }) => type).sort()).toEqual(["limit.threshold", "plimsoll.usage"]);
   expect((await table("alert list --tenant acme"))[1][3]).toContain("has reached 100%");
   receiver.answer = () => 500;
   await plimsoll.fails("webhook", "test", id);

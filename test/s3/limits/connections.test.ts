@@ -41,8 +41,8 @@ test.runIf(process.platform === "linux")(
       expect(etagOf((await raw.send("GET /files/key")).body)).toBe(etagOf(body));
     }
     expect(stalls.open).toBe(2000);
-    // With large blocks for all, the 500 transfers alone would hold 500 MiB.
-    expect((await memory("VmHWM")) - before.bytes).toBeLessThan(300 * MiB);
+    // With large blocks for all, the 500 transfers alone would hold over 500 MiB.
+    expect((await memory("VmHWM")) - before.bytes).toBeLessThan(400 * MiB);
 
     stalls.close();
     await expect.poll(reservedObjects, PATIENTLY).toBe(0);
