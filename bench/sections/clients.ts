@@ -45,7 +45,7 @@ const TASKS: Task[] = [
     command: ["restic", "restore", "latest", "--target", "down"],
     compares: ["down/tree", "tree"],
   },
-  { name: `\`aws s3 cp\` of ${figure(LARGE_MIB)} MiB, up`, command: ["aws", "cp", "large", `s3://${BUCKET}/large`] },
+  { name: `\`aws s3 cp\` of ${LARGE_MIB} MiB, up`, command: ["aws", "cp", "large", `s3://${BUCKET}/large`] },
   { name: "And down", command: ["aws", "cp", `s3://${BUCKET}/large`, "down/large"], compares: ["down/large", "large"] },
 ];
 
