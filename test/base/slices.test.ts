@@ -75,9 +75,9 @@ test("a limiter keeps a place free of any one key's calls, and lets keys take tu
     return [...running.keys()].join();
   }
 
-  run("a1", "a2", "a3", "a4");
+  void run("a1", "a2", "a3", "a4");
   expect(await end("none")).toBe("a1,a2");
-  run("b1", "c1");
+  void run("b1", "c1");
   expect(await end("none")).toBe("a1,a2,b1");
   expect(await end("a1", new Error("failed"))).toBe("a2,b1,c1");
   expect(await end("b1")).toBe("a2,c1,a3");
