@@ -1,6 +1,7 @@
 // The clock's record belongs to the service, so these commands lock that.
 
-import { MINUTE_MS, rfc3339 } from "../../base/time.ts";
+import { MAX_STEP_MS } from "../../base/clock.ts";
+import { rfc3339 } from "../../base/time.ts";
 import { audit } from "../audit/record.ts";
 import type { Context } from "../command.ts";
 import { plainCommand } from "../command.ts";
@@ -41,10 +42,12 @@ function observe(context: Context): RecordedLeap | undefined {
   const recorded = doubtOf(record);
   if (!seen) return void save(context, recorded ? null : (record?.leap ?? null));
 
-  const isKnown = recorded && Math.abs(seen.leapMs - recorded.leapMs) <= 15 * MINUTE_MS;
+  // A clock that was trusted well after the recorded leap has leapt anew, even if by the same amount.
+  const ongoing = recorded && seen.sinceMs <= recorded.leaptAtMs + MAX_STEP_MS ? recorded : undefined;
+  const isKnown = ongoing && Math.abs(seen.leapMs - ongoing.leapMs) <= MAX_STEP_MS;
   const doubt = isKnown
-    ? recorded
-    : { sinceMs: (recorded ?? seen).sinceMs, leapMs: seen.leapMs, leaptAtMs: nowMs, acceptedAtMs: null };
+    ? ongoing
+    : { sinceMs: (ongoing ?? seen).sinceMs, leapMs: seen.leapMs, leaptAtMs: nowMs, acceptedAtMs: null };
   save(context, doubt);
   if (!isKnown) clockDoubted.publish(context, timesOf(context, doubt.leapMs));
   return doubt;

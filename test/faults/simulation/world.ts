@@ -86,10 +86,12 @@ export class World {
   /** Timers do not notice a jump of the time of day. */
   jump(ms: number): void {
     // A leap that lasted an hour would rightly be believed, which the auditor does not model.
-    if (ms < 0 || ms >= MINUTE_MS) this.clock.setError(0);
+    const endsLeap = ms < 0 || ms >= MINUTE_MS;
+    if (endsLeap) this.clock.setError(0);
     this.clock.pin(this.clock.nowMs() + ms);
-    // Real uptime never runs backwards, so the clock must see this jump before a leap can hide it.
-    if (ms < 0) this.clock.believe(this.clock.nowMs());
+    // The clock must see this jump before the next leap can hide it: real uptime never runs backwards, and two equal leaps
+    // with no reading between them are one that has lasted.
+    if (endsLeap) this.clock.believe(this.clock.nowMs());
     this.elapsedMs += Math.max(0, ms);
     vi.setSystemTime(this.clock.nowMs());
   }

@@ -4,7 +4,10 @@ import { hasParts, isInline, storeIdOf } from "../../../../src/ledger/content.ts
 import type { Version } from "../../../../src/ledger/rows.ts";
 import type { Tally } from "../../dice.ts";
 import type { Blobs } from "./blobs.ts";
-import type { Batch } from "./rows.ts";
+import { at, type Batch } from "./rows.ts";
+
+/** One of these may share a batch with the move. */
+const SETS_LOCK = ["setRetention", "setLegalHold"];
 
 const withoutLocation = (version: Version) => ({
   ...version,
@@ -16,7 +19,9 @@ export function reviewMoves({ before, after, decided }: Batch, blobs: Blobs, tal
   for (const old of before.versions) {
     const now = after.versions.find(({ bucketId, position }) => bucketId === old.bucketId && position === old.position);
     if (!now || (now.contentId === old.contentId && now.packId === old.packId)) continue;
-    assert.deepEqual(withoutLocation(now), withoutLocation(old), "moves: more than a location was changed");
+    const isRelocked = decided.some((order) => SETS_LOCK.includes(order.name) && at(old)(order.input));
+    const expected = { ...old, lock: isRelocked ? now.lock : old.lock };
+    assert.deepEqual(withoutLocation(now), withoutLocation(expected), "moves: more than a location was changed");
     assert.deepEqual(blobs.contents.get(now.contentId), blobs.contents.get(old.contentId), "moves: bytes were changed");
     if (isInline(old)) tally.add("a body packed");
     else if (storeIdOf(now) === storeIdOf(old)) tally.add("a pack compacted");
