@@ -56,6 +56,20 @@ describeEachDatabase("a clock that leaps", (dialect) => {
 
   const UNTOUCHED = { uploads: ["old upload"], hasFinalUsage: false, hasAudit: true };
 
+  test("again by as much, hours after it was put right, is doubted afresh", async () => {
+    const { clock, admin, pass } = await setUp();
+    clock.setError(120 * DAY_MS);
+    await pass(15_000);
+
+    // The right time is read, but the record of the first leap has yet to be cleared.
+    clock.setError(0).pin(clock.nowMs() + 2 * HOUR_MS);
+    clock.believe(clock.nowMs());
+    clock.setError(120 * DAY_MS);
+    await pass(MINUTE_MS);
+
+    expect(await admin.clock.get()).toMatchObject({ doubted: true, believedTime: "2027-01-04T14:01:15.000Z" });
+  });
+
   test.for([120, -120])("by %i days and back deletes nothing, closes nothing and misdates nothing", async (days) => {
     const shop = await setUp();
     const { clock, admin, put, pass } = shop;
