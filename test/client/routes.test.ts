@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { temporaryFolder } from "../support/deployment.ts";
+import { RUNS_EVERYTHING } from "../support/programs.ts";
 import { filesIn } from "../support/run.ts";
 
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));
@@ -24,28 +25,31 @@ const CHANGES = [
   ["long call's result", "POST /recount", "reply: schemas.Recount", "reply: schemas.Rebase"],
 ] as const;
 
-test("a changed route fails the type check at the client's call of it, and at no other", async () => {
-  const folder = await temporaryFolder();
-  for (const name of ["src", "package.json", "tsconfig.json"])
-    cpSync(join(ROOT, name), join(folder, name), { recursive: true });
-  symlinkSync(join(ROOT, "node_modules"), join(folder, "node_modules"));
-  const routeFiles = (await filesIn(join(folder, "src"))).filter((path) => /routes(\.ts$|\/)/.test(path));
-  for (const [what, route, before, after] of CHANGES) {
-    const path = routeFiles.find((path) => readFileSync(path, "utf8").includes(`"${route}"`));
-    expect(path, what).toBeDefined();
-    const text = readFileSync(path!, "utf8");
-    const start = text.indexOf(`"${route}"`);
-    writeFileSync(path!, text.slice(0, start) + text.slice(start).replace(before, after));
-  }
+test.runIf(RUNS_EVERYTHING)(
+  "a changed route fails the type check at the client's call of it, and at no other",
+  async () => {
+    const folder = await temporaryFolder();
+    for (const name of ["src", "package.json", "tsconfig.json"])
+      cpSync(join(ROOT, name), join(folder, name), { recursive: true });
+    symlinkSync(join(ROOT, "node_modules"), join(folder, "node_modules"));
+    const routeFiles = (await filesIn(join(folder, "src"))).filter((path) => /routes(\.ts$|\/)/.test(path));
+    for (const [what, route, before, after] of CHANGES) {
+      const path = routeFiles.find((path) => readFileSync(path, "utf8").includes(`"${route}"`));
+      expect(path, what).toBeDefined();
+      const text = readFileSync(path!, "utf8");
+      const start = text.indexOf(`"${route}"`);
+      writeFileSync(path!, text.slice(0, start) + text.slice(start).replace(before, after));
+    }
 
-  const tsc = join(ROOT, "node_modules/typescript/bin/tsc");
-  const { stdout } = spawnSync(process.execPath, [tsc, "--noEmit"], { cwd: folder, encoding: "utf8" });
+    const tsc = join(ROOT, "node_modules/typescript/bin/tsc");
+    const { stdout } = spawnSync(process.execPath, [tsc, "--noEmit"], { cwd: folder, encoding: "utf8" });
 
-  const failed = [...stdout.matchAll(/^(src\/client\/\w+\.ts|src\/features\/\w+\/client\.ts)\((\d+),/gm)].map(
-    ([, path, number]) => {
-      const line = readFileSync(join(folder, path!), "utf8").split("\n")[Number(number) - 1]!;
-      return /"([A-Z]+ \/.*?)"/.exec(line)?.[1] ?? line;
-    },
-  );
-  expect(new Set(failed)).toEqual(new Set(CHANGES.map(([, route]) => route)));
-});
+    const failed = [...stdout.matchAll(/^(src\/client\/\w+\.ts|src\/features\/\w+\/client\.ts)\((\d+),/gm)].map(
+      ([, path, number]) => {
+        const line = readFileSync(join(folder, path!), "utf8").split("\n")[Number(number) - 1]!;
+        return /"([A-Z]+ \/.*?)"/.exec(line)?.[1] ?? line;
+      },
+    );
+    expect(new Set(failed)).toEqual(new Set(CHANGES.map(([, route]) => route)));
+  },
+);

@@ -5,6 +5,7 @@ import { fileURLToPath, pathToFileURL } from "node:url";
 import { describe, expect, test } from "vitest";
 import { newDeployment, temporaryFolder } from "../support/deployment.ts";
 import { MiB, spawnGateway } from "../support/gateway.ts";
+import { RUNS_EVERYTHING } from "../support/programs.ts";
 import { programAt, writeTree } from "../support/run.ts";
 
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));
@@ -56,7 +57,7 @@ async function expectToServe(command: string) {
   expect(await (await fetch(`${s3Url}/_plimsoll/upload.js`)).text()).not.toMatch(/^(import|export) .* from /m);
 }
 
-describe.runIf(process.env.PLIMSOLL_TEST_EVERYTHING)("`plimsoll serve` runs with its console", () => {
+describe.runIf(RUNS_EVERYTHING)("`plimsoll serve` runs with its console", () => {
   test("installed for the whole machine, from `npm pack`", async () => {
     const [source, npm] = await Promise.all([copySource(), userNpm()]);
     await symlink(join(ROOT, "node_modules"), join(source, "node_modules"));

@@ -10,7 +10,7 @@ import { prepare } from "../../src/kernel/connect.ts";
 import { MIGRATIONS } from "../../src/migrations/index.ts";
 import { memoryFolder } from "./memory-folder.ts";
 import { createDatabase, runSql, startPostgres } from "./postgres.ts";
-import { lacks, PROGRAMS, type Program } from "./programs.ts";
+import { lacks, PROGRAMS, type Program, RUNS_EVERYTHING } from "./programs.ts";
 import { startRgw } from "./rgw.ts";
 
 declare module "vitest" {
@@ -59,7 +59,7 @@ async function startSharedPostgres() {
 export default async function setUp(project: TestProject) {
   const missing = (Object.keys(PROGRAMS) as Program[]).filter((program) => lacks(program));
   const skipped = missing.map((program) => `  ${PROGRAMS[program]} (needs ${program})`).join("\n");
-  if (skipped && process.env.PLIMSOLL_TEST_EVERYTHING) throw new Error(`These suites cannot run:\n${skipped}`);
+  if (skipped && RUNS_EVERYTHING) throw new Error(`These suites cannot run:\n${skipped}`);
 
   // The workers, and all that they start, inherit it.
   process.env.TMPDIR ??= memoryFolder() ?? tmpdir();
@@ -76,5 +76,7 @@ export default async function setUp(project: TestProject) {
   return async () => {
     await Promise.all([postgres?.stop(), rgwStarter.stop(), rm(templates, { recursive: true })]);
     if (skipped) console.log(`Skipped, for want of a program that .ci/run installs:\n${skipped}\n`);
+    if (!RUNS_EVERYTHING)
+      console.log("A few slow tests run only with PLIMSOLL_TEST_EVERYTHING=true, which .ci/run sets.\n");
   };
 }

@@ -80,3 +80,6 @@ export function findProgram(name: Program): string | undefined {
 }
 
 export const lacks = (...names: Program[]): boolean => names.some((name) => !findProgram(name));
+
+/** A few tests are too slow for a plain `npm test`. `.ci/run` sets this, and so runs them. */
+export const RUNS_EVERYTHING = Boolean(process.env.PLIMSOLL_TEST_EVERYTHING);

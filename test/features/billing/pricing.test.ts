@@ -1,6 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { Clock } from "../../../src/base/clock.ts";
 import { amountOf } from "../../../src/features/billing/money.ts";
+import { SERVICE_ID } from "../../../src/kernel/scopes.ts";
 import { describeEachDatabase } from "../../support/deployment.ts";
 import { collect, type Gateway, GiB, startGateway } from "../../support/gateway.ts";
 import { usageOf } from "../../support/usage.ts";
@@ -241,4 +243,20 @@ test("an amount is the exact product, rounded half up once", () => {
     }),
     { seed: 6 },
   );
+});
+
+test("a change of prices after a step back of the clock is not dated before the one that it follows", async () => {
+  const { admin, server, clock } = await startGateway("sqlite", new Clock().pin(Date.parse("2027-03-02T00:05Z")));
+  const plan = await admin.plans.put("model", {});
+  await server.db.committer.submit("putPlan", SERVICE_ID, { ...plan, name: "basic" });
+  clock.pin(Date.parse("2027-03-03T00:05Z"));
+  await server.db.committer.submit("putPlan", SERVICE_ID, { ...plan, name: "basic", prices: BASIC });
+
+  clock.pin(Date.parse("2027-03-02T23:55Z"));
+  await admin.plans.put("basic", { prices: null });
+
+  const history = await server.db.reader.query(
+    "select prices from price_changes where plan = 'basic' order by from_day",
+  );
+  expect(history).toEqual([[null], [null]]);
 });

@@ -9,6 +9,7 @@ import { eventsAfter } from "../../../src/features/feeds/queries.ts";
 import { expectCountersToMatchRows } from "../../support/books.ts";
 import { describeEachDatabase } from "../../support/deployment.ts";
 import { collect, GiB, KiB, MiB } from "../../support/gateway.ts";
+import { RUNS_EVERYTHING } from "../../support/programs.ts";
 import { openShop, outcomeOf, type Shop } from "../../support/shop.ts";
 
 const Bucket = "one";
@@ -156,7 +157,7 @@ async function bytesAfterStop({ stop, given }: Shop): Promise<number> {
   return names.reduce((sum, name) => sum + statSync(join(given.dataDir!, name)).size, 0);
 }
 
-test.for([
+test.runIf(RUNS_EVERYTHING).for([
   ["objects with long headers", 20, (fill, key) => fill.put(key, 6000)],
   ["open uploads with long headers", 20, (fill, key) => fill.beginUpload(key, 6000)],
   ["markers on long keys", 1024, (fill, key) => fill.remove(key)],

@@ -10,13 +10,14 @@ import { blobsIn } from "../../support/books.ts";
 import { newDeployment } from "../../support/deployment.ts";
 import { FORM_TYPE, openingOf, postForm } from "../../support/forms.ts";
 import { KiB, MiB, spawnGateway } from "../../support/gateway.ts";
+import { RUNS_EVERYTHING } from "../../support/programs.ts";
 import { Stalls, UNREAD } from "../../support/stalls.ts";
 import { headOf, Wire, wireClient } from "../../support/wire.ts";
 import { Bucket, etagOf, expectNothingKept, OBJECT, PATIENTLY, setUp } from "../set-up.ts";
 
 const unread = { Bucket, Key: UNREAD.key, Body: Buffer.alloc(UNREAD.sizeBytes) };
 
-test.runIf(process.platform === "linux")(
+test.runIf(RUNS_EVERYTHING && process.platform === "linux")(
   "2,000 stalled connections starve nobody, and give back all they held",
   async () => {
     const { s3Url, admin, tenant, child, signal } = await spawnGateway(await newDeployment("sqlite"));
