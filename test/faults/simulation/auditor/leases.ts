@@ -4,9 +4,13 @@ import type { Tally } from "../../dice.ts";
 import type { Batch, Rows } from "./rows.ts";
 
 export function reviewLeases({ before, after, decided, nowMs }: Batch): void {
-  for (const { name, input, fence, verdict } of decided) {
+  // A batch that is rolled back runs again in halves, so a later order may see what an earlier one did to its lease.
+  const changedJobs = new Set<unknown>();
+  for (const { name, input, fence, verdict, result } of decided) {
+    if ((name === "takeLease" || name === "renewLease") && result) changedJobs.add((input as { job?: string }).job);
     const isHeld = before.leases.some((lease) => lease.holder === fence?.holder && lease.expiresAtMs > nowMs);
-    if (fence) assert.equal(verdict !== "LeaseLost", isHeld, `leases: a worker's ${name} was answered ${verdict}`);
+    if (fence && !changedJobs.has(fence.job))
+      assert.equal(verdict !== "LeaseLost", isHeld, `leases: a worker's ${name} was answered ${verdict}`);
     if (!["commitObject", "commitPart", "renewReservation"].includes(name) || verdict !== "ok") continue;
     const reservation = before.reservations.find(({ contentId }) => contentId === input.contentId);
     assert.ok(reservation && reservation.expiresAtMs > nowMs, `rule 8: ${name} succeeded on an expired reservation`);
