@@ -36,7 +36,7 @@ export interface ActiveLogin {
 /** Why a login has ended. */
 export type Ending = "expired" | "revoked" | "deleted" | "closed";
 
-type Source = Pick<Login, "credentialSha256" | "accessKeyId">;
+type LoginOrigin = Pick<Login, "credentialSha256" | "accessKeyId">;
 
 const sha256 = (text: string) => hash("sha256", text);
 
@@ -67,7 +67,7 @@ export class Logins {
     return this.#start({ credentialSha256: tokenSha256, accessKeyId: null }, true);
   }
 
-  async #start(source: Source, mayLookUp: boolean): Promise<(ActiveLogin & Proof) | undefined> {
+  async #start(source: LoginOrigin, mayLookUp: boolean): Promise<(ActiveLogin & Proof) | undefined> {
     const operator = await this.#holderOf(source, mayLookUp);
     if (!operator || !this.admits(operator) || (await this.#isOfDeletedTenant(operator))) return undefined;
 
@@ -117,7 +117,7 @@ export class Logins {
     await this.db.committer.submit("endLogin", SERVICE_ID, { loginId }, { revokes: true });
   }
 
-  async #checkKey({ accessKeyId, secretAccessKey }: Credentials): Promise<Source | undefined> {
+  async #checkKey({ accessKeyId, secretAccessKey }: Credentials): Promise<LoginOrigin | undefined> {
     const key = await findAccessKey(this.db.reader, accessKeyId);
     if (!key) return undefined;
     const secret = this.vault.open(key.sealedSecret, accessKeyId);
@@ -133,7 +133,7 @@ export class Logins {
     return { credentialSha256: loginDigestOf(key), accessKeyId };
   }
 
-  async #holderOf({ credentialSha256, accessKeyId }: Source, mayLookUp: boolean): Promise<Operator | undefined> {
+  async #holderOf({ credentialSha256, accessKeyId }: LoginOrigin, mayLookUp: boolean): Promise<Operator | undefined> {
     if (accessKeyId === null) return this.tokens.findByHash(credentialSha256, mayLookUp);
     const key = await findAccessKey(await confirmedReader(this.db), accessKeyId);
     if (!key || loginDigestOf(key) !== credentialSha256) return undefined;

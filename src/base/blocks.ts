@@ -32,5 +32,5 @@ export function giveBack(memory: ArrayBuffer): void {
   const spare = memory.byteLength === LARGE_BLOCK_BYTES ? spareLarge : spareSmall;
   if (spare.length < MAX_SPARE_BLOCKS) spare.push(memory);
   // The suspended generators of a stalled transfer keep stale references, so the memory is detached from them.
-  else if (spare === spareLarge) structuredClone(memory, { transfer: [memory] });
+  else structuredClone(memory, { transfer: [memory] });
 }

@@ -1,8 +1,14 @@
-/** Rejects once `work` has taken `ms`. The work itself carries on. */
-export function within<Result>(ms: number, work: Promise<Result>): Promise<Result> {
+/** Once `work` has taken `ms`, settles as `ifLate` does, which by default throws. The work itself carries on. */
+export function within<Result>(
+  ms: number,
+  work: Promise<Result>,
+  ifLate = (): Result => {
+    throw new Error(`no answer within ${ms} ms`);
+  },
+): Promise<Result> {
   let timer: NodeJS.Timeout | undefined;
-  const late = new Promise<never>((_, reject) => {
-    timer = setTimeout(() => reject(new Error(`no answer within ${ms} ms`)), ms);
+  const late = new Promise((resolve) => {
+    timer = setTimeout(resolve, ms);
   });
-  return Promise.race([work, late]).finally(() => clearTimeout(timer));
+  return Promise.race([work, late.then(ifLate)]).finally(() => clearTimeout(timer));
 }

@@ -18,25 +18,39 @@ export class FairLimiter {
   ) {}
 
   /** A key's calls begin in the order in which they were made. */
-  async run<Result>(key: string, cost: number, call: () => Promise<Result>): Promise<Result> {
-    await new Promise<void>((start) => {
+  run<Result>(key: string, cost: number, call: () => Promise<Result>): Promise<Result> {
+    return new Promise((resolve, reject) => {
+      const start = () => void this.#runNow(key, call).then(resolve, reject);
       this.#queue.push(key, { key, cost, start });
-      this.#startWaiters();
+      this.startWaiters();
     });
+  }
+
+  /** Corrects the cost that a key's call was given, once the true one is known. */
+  protected charge(key: string, cost: number): void {
+    this.#queue.charge(key, cost);
+  }
+
+  /** A further limit. Whoever makes it false must call `startWaiters` if it turns true before a call ends. */
+  protected mayStart(): boolean {
+    return true;
+  }
+
+  protected startWaiters(): void {
+    while (this.#queue.size > 0 && this.#running < this.maxRunning && this.mayStart()) {
+      const [waiter] = this.#queue.take();
+      if (!waiter) return;
+      waiter.start();
+    }
+  }
+
+  async #runNow<Result>(key: string, call: () => Promise<Result>): Promise<Result> {
+    this.#count(key, 1);
     try {
       return await call();
     } finally {
       this.#count(key, -1);
-      this.#startWaiters();
-    }
-  }
-
-  #startWaiters(): void {
-    while (this.#running < this.maxRunning) {
-      const [waiter] = this.#queue.take();
-      if (!waiter) return;
-      this.#count(waiter.key, 1);
-      waiter.start();
+      this.startWaiters();
     }
   }
 

@@ -30,7 +30,7 @@ export class Histogram {
   }
 }
 
-export class Tally<Label> extends Map<Label, number> {
+export class LabelledCounts<Label> extends Map<Label, number> {
   constructor(usual: Label[] = []) {
     super(usual.map((label) => [label, 0]));
   }
@@ -42,10 +42,10 @@ export class Tally<Label> extends Map<Label, number> {
 
 /** The requests of one listener. No label comes from a client, so there are few of each. */
 export class RequestMetrics {
-  readonly statuses = new Tally(USUAL_STATUSES);
+  readonly statuses = new LabelledCounts(USUAL_STATUSES);
   readonly seconds = new Map<string, Histogram>();
 
-  constructor(private readonly refusals: Tally<string>) {}
+  constructor(private readonly refusals: LabelledCounts<string>) {}
 
   record(operation: string, status: number, elapsedMs: number, failure: PlimsollError | undefined): void {
     this.statuses.add(status);
@@ -67,7 +67,7 @@ export class RequestMetrics {
 }
 
 export class Metrics {
-  readonly refusals = new Tally<string>();
+  readonly refusals = new LabelledCounts<string>();
   readonly s3 = new RequestMetrics(this.refusals);
   readonly admin = new RequestMetrics(this.refusals);
 }

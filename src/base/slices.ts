@@ -1,12 +1,17 @@
 // Shares this thread among tenants. In each round of the event loop a tenant gets one slice of time, and the rest of its
 // work waits for later rounds. So a round takes no longer when a tenant has more requests under way.
+import { hashName } from "./name-hash.ts";
+import { sharedWords } from "./shared-words.ts";
 
 const SLICE_MS = 2;
-/** After a step this long its tenant waits as long again, if others are using the thread. */
+/** After a step this long its tenant rests, if others are using the server. */
 const LONG_STEP_MS = 5;
-const MAX_REST_MS = 100;
-/** The thread counts as shared for this long after two tenants have used it. */
+/** For each millisecond past its slice. A write needs its own thread and the main one, so both must mostly be free. */
+const REST_PER_MS = 3;
+const MAX_REST_MS = 200;
+/** The server counts as shared for this long after two tenants have used it. */
 const SHARED_MS = 1000;
+const [LAST_TENANT, TENANT_CHANGES] = [0, 1];
 
 interface Slice {
   endsAtMs: number;
@@ -17,8 +22,9 @@ interface Slice {
 /** The tenants that have run in this round, or that wait. */
 const slices = new Map<string, Slice>();
 let isRoundDue = false;
-let lastTenantId: string | undefined;
-let sharedAtMs = -Infinity;
+/** All threads note their tenants here, since the main one works for the others, and they all compete for cores. */
+const usage = sharedWords("tenants at work", 2);
+let lastChange = { count: 0, seenAtMs: -Infinity };
 
 /** False once the tenant has used its slice of this round. */
 export const hasTime = (tenantId: string): boolean => performance.now() < sliceOf(tenantId).endsAtMs;
@@ -35,7 +41,7 @@ export async function inSlice<Result>(tenantId: string, step: () => Result): Pro
   try {
     result = step();
   } finally {
-    restAfterLongStep(sliceOf(tenantId), beganMs);
+    restAfterStep(tenantId, performance.now() - beganMs);
   }
   return await result;
 }
@@ -57,13 +63,24 @@ export async function mapInSlices<Item, Result>(
 function sliceOf(tenantId: string): Slice {
   let slice = slices.get(tenantId);
   if (slice) return slice;
-  const nowMs = performance.now();
-  if (slices.size > 0 || tenantId !== (lastTenantId ?? tenantId)) sharedAtMs = nowMs;
-  lastTenantId = tenantId;
-  slice = { endsAtMs: nowMs + SLICE_MS, waiting: [], isResting: false };
+  noteTenant(tenantId);
+  slice = { endsAtMs: performance.now() + SLICE_MS, waiting: [], isResting: false };
   slices.set(tenantId, slice);
   scheduleRound();
   return slice;
+}
+
+function noteTenant(tenantId: string): void {
+  const hash = hashName(tenantId) | 1;
+  const lastHash = Atomics.exchange(usage, LAST_TENANT, hash);
+  if (lastHash !== hash && lastHash !== 0) Atomics.add(usage, TENANT_CHANGES, 1);
+}
+
+function isShared(tenantId: string): boolean {
+  noteTenant(tenantId);
+  const [count, nowMs] = [Atomics.load(usage, TENANT_CHANGES), performance.now()];
+  if (count !== lastChange.count) lastChange = { count, seenAtMs: nowMs };
+  return nowMs - lastChange.seenAtMs <= SHARED_MS;
 }
 
 function scheduleRound(): void {
@@ -84,7 +101,7 @@ async function runRound(): Promise<void> {
     for (slice.endsAtMs = beganMs + SLICE_MS; beganMs < slice.endsAtMs && slice.waiting.length > 0; ) {
       slice.waiting.shift()?.();
       await microtasksDone();
-      restAfterLongStep(slice, beganMs);
+      restAfterStep(tenantId, performance.now() - beganMs);
       beganMs = performance.now();
     }
   }
@@ -93,15 +110,16 @@ async function runRound(): Promise<void> {
 /** A tick that is asked for from a microtask runs only when no microtask is left. */
 const microtasksDone = () => new Promise((resolve) => queueMicrotask(() => process.nextTick(resolve)));
 
-/** A step cannot be interrupted. Another tenant's request takes several rounds, and would meet one in each. */
-function restAfterLongStep(slice: Slice, beganMs: number): void {
-  const nowMs = performance.now();
-  if (nowMs - beganMs < LONG_STEP_MS || nowMs - sharedAtMs > SHARED_MS || slice.isResting) return;
+/** A step cannot be interrupted. Another tenant's request takes several rounds, and would meet a long one in each. */
+function restAfterStep(tenantId: string, tookMs: number): void {
+  if (tookMs < LONG_STEP_MS) return;
+  const slice = sliceOf(tenantId);
+  if (slice.isResting || !isShared(tenantId)) return;
   slice.isResting = true;
   slice.endsAtMs = 0;
   const wake = () => {
     slice.isResting = false;
     scheduleRound();
   };
-  setTimeout(wake, Math.min(MAX_REST_MS, nowMs - beganMs));
+  setTimeout(wake, Math.min(MAX_REST_MS, REST_PER_MS * (tookMs - SLICE_MS)));
 }

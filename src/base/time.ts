@@ -19,4 +19,13 @@ export const startOfMonthMs = (month: number): number => Date.UTC(1970, month);
 
 export const formatMonth = (month: number): string => new Date(startOfMonthMs(month)).toISOString().slice(0, 7);
 
-export const rfc3339 = (atMs: number): string => new Date(atMs).toISOString();
+let lastMinute = { startMs: 0, text: "1970-01-01T00:00:" };
+
+/** A listing has a thousand times, many of the same minute, and a `Date` is slow to format. */
+export function rfc3339(atMs: number): string {
+  const startMs = Math.floor(atMs / MINUTE_MS) * MINUTE_MS;
+  if (startMs !== lastMinute.startMs)
+    lastMinute = { startMs, text: new Date(startMs).toISOString().slice(0, -"00.000Z".length) };
+  const digits = String(Math.floor(atMs - startMs)).padStart(5, "0");
+  return `${lastMinute.text}${digits.slice(0, 2)}.${digits.slice(2)}Z`;
+}

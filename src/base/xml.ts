@@ -3,12 +3,24 @@ import { hasTime, nextSlice } from "./slices.ts";
 import { parseTree, type XmlTree } from "./xml-tree.ts";
 
 const ENTITIES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;" };
-// A parser would turn a bare CR into LF, so control characters go as references, as they do from S3.
-// biome-ignore lint/suspicious/noControlCharactersInRegex: they are what is being escaped
-const NEEDS_ESCAPE = /[&<>"\x00-\x1f]/g;
+/** By character code. A parser would turn a bare CR into LF, so control characters go as references, as they do from S3. */
+const REFERENCES = Array.from({ length: 64 }, (_, code) =>
+  code < 0x20 ? `&#x${code.toString(16)};` : ENTITIES[String.fromCharCode(code)],
+);
 
-const escapeText = (text: string) =>
-  text.replace(NEEDS_ESCAPE, (mark) => ENTITIES[mark] ?? `&#x${mark.charCodeAt(0).toString(16)};`);
+/** A listing has thousands of short texts, for which a regular expression takes twice as long. */
+function escapeText(text: string): string {
+  let escaped = "";
+  let doneTo = 0;
+  for (let at = 0; at < text.length; at++) {
+    const code = text.charCodeAt(at);
+    const reference = code < REFERENCES.length && REFERENCES[code];
+    if (!reference) continue;
+    escaped += text.slice(doneTo, at) + reference;
+    doneTo = at + 1;
+  }
+  return escaped + text.slice(doneTo);
+}
 
 export interface XmlFields {
   [name: string]: XmlValue | readonly XmlValue[];

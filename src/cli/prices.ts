@@ -136,9 +136,9 @@ export function withPrices(command: Command): Command {
 export const hasPriceFlags = (options: PriceOptions): boolean => FLAGS.some(([name]) => options[name] !== undefined);
 
 /** What the flags say of a rate's terms. Undefined keeps a term, and `none` or zero removes it. */
-type Terms = { [Term in keyof AnyRate]?: AnyRate[Term] | typeof NO_LIMIT | undefined };
+type RateOptions = { [Term in keyof AnyRate]?: AnyRate[Term] | typeof NO_LIMIT | undefined };
 
-function rateOf(flag: string, kept: Rate | undefined, price: Price | undefined, terms: Terms): Rate | undefined {
+function rateOf(flag: string, kept: Rate | undefined, price: Price | undefined, terms: RateOptions): Rate | undefined {
   const given = Object.entries(terms).filter(([, value]) => value !== undefined);
   const priced = price === NO_LIMIT ? undefined : (price ?? kept);
   if (!priced) {

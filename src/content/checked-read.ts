@@ -27,7 +27,7 @@ export const damaged = (place: string, how: string): PlimsollError =>
 export const wholeOf = ({ sizeBytes }: { sizeBytes: number }): ByteRange => ({ startByte: 0, sizeBytes });
 
 /** The part of `range` that lies within `outer`, counted from the start of `outer`. */
-export function within(outer: ByteRange, range: ByteRange): ByteRange {
+export function overlapOf(outer: ByteRange, range: ByteRange): ByteRange {
   const startByte = Math.max(0, range.startByte - outer.startByte);
   const endByte = Math.min(outer.sizeBytes, range.startByte + range.sizeBytes - outer.startByte);
   return { startByte, sizeBytes: Math.max(0, endByte - startByte) };
@@ -56,7 +56,7 @@ async function* readOnce(extent: Extent, sums: BlockSums, range: ByteRange): Asy
   let checkedToByte = atByte;
   let sum = 0;
   for await (const chunk of extent.fetch(fetched)) {
-    const { startByte, sizeBytes } = within({ startByte: atByte, sizeBytes: chunk.length }, range);
+    const { startByte, sizeBytes } = overlapOf({ startByte: atByte, sizeBytes: chunk.length }, range);
     if (sizeBytes > 0)
       held.push({ piece: chunk.subarray(startByte, startByte + sizeBytes), endByte: atByte + chunk.length });
 

@@ -1,5 +1,5 @@
 // Where some consecutive bytes lie in a store. It is plain data, so that another thread can fetch them.
-import { within } from "./checked-read.ts";
+import { overlapOf } from "./checked-read.ts";
 import { resumedRead } from "./resumed.ts";
 import type { BlobStore, ByteRange } from "./stores/store.ts";
 
@@ -15,7 +15,7 @@ export function overlapsOf<Piece extends { sizeBytes: number }>(pieces: Piece[],
   const overlaps: [Piece, ByteRange][] = [];
   let startByte = 0;
   for (const piece of pieces) {
-    const overlap = within({ startByte, sizeBytes: piece.sizeBytes }, range);
+    const overlap = overlapOf({ startByte, sizeBytes: piece.sizeBytes }, range);
     if (overlap.sizeBytes > 0) overlaps.push([piece, overlap]);
     startByte += piece.sizeBytes;
   }

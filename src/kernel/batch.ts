@@ -15,7 +15,7 @@ import type { Changes } from "./journal/record.ts";
 import type { Models } from "./model.ts";
 import { Refusal } from "./refusal.ts";
 import { STORE_FULL } from "./store-folder.ts";
-import { type Claim, renewClaim } from "./writers.ts";
+import { renewClaim, type WriterClaim } from "./writers.ts";
 
 /** Names a job's lease. A command that carries it is refused once the lease has lapsed. */
 export interface Fence {
@@ -23,7 +23,7 @@ export interface Fence {
   holder: string;
 }
 
-export type Entry = Order & { fence?: Fence | undefined; yields?: boolean | undefined; claim?: Claim };
+export type Entry = Order & { fence?: Fence | undefined; yields?: boolean | undefined; claim?: WriterClaim };
 
 /** Why an entry was not run, and should join a later batch: a lock was not free, or its batch cost too much. */
 type Deferral = "lock" | "cost";

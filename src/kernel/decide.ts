@@ -1,7 +1,7 @@
 // The orders of one batch, from the choice of their rows to their results.
 import type { Doubt } from "./clock/rows.ts";
 import type { Command, Context, Order, Origin, Policy } from "./command.ts";
-import { COST_US, inputCostUs, type Tally } from "./cost.ts";
+import { type Charged, COST_US, inputCostUs } from "./cost.ts";
 import type { Session } from "./db/database.ts";
 import { tasksTable } from "./jobs/rows.ts";
 import { Loader, Loading } from "./loader.ts";
@@ -25,8 +25,8 @@ export class Batch {
   nowMs = 0;
   doubt: Doubt | undefined;
   /** What each order has cost so far. */
-  readonly #tallies = new Map<Order, Tally>();
-  readonly #changes: Tally = { costUs: 0 };
+  readonly #charged = new Map<Order, Charged>();
+  readonly #changes: Charged = { costUs: 0 };
 
   constructor(
     private readonly models: Models,
@@ -65,7 +65,7 @@ export class Batch {
     }
     for (const order of this.orders) {
       const loader = new Loader(loading, order.scopeId);
-      this.#tallies.set(order, loader);
+      this.#charged.set(order, loader);
       for (const load of this.commandOf(order).loads) load(loader, order.input);
       if (order.receipt) loader.find(receiptById, order.receipt);
     }
@@ -86,7 +86,7 @@ export class Batch {
     const kind = command.scopeKind ?? this.models.scopeKinds.find(({ table }) => this.rows(table).get(scopeId));
     const beforeUs = this.#changes.costUs;
     const result = command.decide(this.contextOf(kind ?? plainScopes, scopeId, order), order.input);
-    (this.#tallies.get(order) as Tally).costUs += this.#changes.costUs - beforeUs;
+    (this.#charged.get(order) as Charged).costUs += this.#changes.costUs - beforeUs;
     if (receipt && !(result instanceof Refusal))
       this.rows(receiptsTable).put({ ...receipt, tenantId: scopeId, result, atMs: this.nowMs });
     return result;
@@ -95,7 +95,7 @@ export class Batch {
   /** What each order has cost, with an equal share of the rows that no one order asked for. */
   get costsUs(): number[] {
     const { orders } = this;
-    const ownUs = orders.map((order) => this.#tallies.get(order)?.costUs ?? 0);
+    const ownUs = orders.map((order) => this.#charged.get(order)?.costUs ?? 0);
     const sharedUs = ownUs.reduce((rest, own) => rest - own, this.loading.costUs + this.#changes.costUs);
     const baseUs = COST_US.command + sharedUs / orders.length;
     return orders.map(({ input }, index) => baseUs + inputCostUs(input) + (ownUs[index] as number));

@@ -1,6 +1,6 @@
 // Reads the rows that a batch needs in a few rounds, each with one statement for each way of finding them.
 import type { Policy } from "./command.ts";
-import { BATCH_US, COST_US, loadCostUs, type Tally } from "./cost.ts";
+import { BATCH_US, type Charged, COST_US, loadCostUs } from "./cost.ts";
 import { type Session, type Sql, select } from "./db/database.ts";
 import type { Lookup, Table } from "./db/table.ts";
 import type { Rows } from "./row-set.ts";
@@ -14,8 +14,8 @@ const MAX_SELECTED_ROWS = 10_000;
 
 /** What the orders of one batch have asked for. */
 export class Loading {
-  keys = new Map<Lookup<unknown, unknown>, { keys: unknown[]; askers: Tally[] }>();
-  queries: [Table<unknown>, Sql, Tally][] = [];
+  keys = new Map<Lookup<unknown, unknown>, { keys: unknown[]; askers: Charged[] }>();
+  queries: [Table<unknown>, Sql, Charged][] = [];
   steps: (() => void)[] = [];
   /** Whether to give up once more is loaded than a batch's orders may share. */
   isLimited = false;
@@ -52,7 +52,7 @@ export class Loading {
           const rowSet = rows(tableOf(lookup));
           for (const [index, some] of found.entries()) {
             checkBound(rowSet.table, some, lookup.maxRows);
-            this.#charge(askers[index] as Tally, some);
+            this.#charge(askers[index] as Charged, some);
             rowSet.load(some);
             if (some.length > 1 && some.length === lookup.maxRows) rowSet.noteCutShort(lookup, keys[index]);
           }
@@ -69,7 +69,7 @@ export class Loading {
     }
   }
 
-  #charge(asker: Tally, found: unknown[]): void {
+  #charge(asker: Charged, found: unknown[]): void {
     const costUs = COST_US.keyAsked + loadCostUs(found);
     asker.costUs += costUs;
     this.costUs += costUs;
@@ -85,7 +85,7 @@ function checkBound({ table }: Table<unknown>, found: unknown[], maxRows: number
 const tableOf = <Row, Key>(lookup: Lookup<Row, Key>) => lookup.view as Table<Row>;
 
 /** How one order asks for rows. */
-export class Loader implements Publisher, Tally {
+export class Loader implements Publisher, Charged {
   /** Of the rows that it was the first to ask for. */
   costUs = 0;
 

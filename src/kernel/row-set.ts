@@ -1,6 +1,6 @@
 // The rows that one batch has in memory. Reading a row that was not loaded throws, so that a command which forgot to
 // load one can never take it for absent.
-import { COST_US, type Tally } from "./cost.ts";
+import { type Charged, COST_US } from "./cost.ts";
 import type { Sql } from "./db/database.ts";
 import type { Lookup, Table } from "./db/table.ts";
 
@@ -49,7 +49,7 @@ export class RowSet<Row> {
 
   constructor(
     readonly table: Table<Row>,
-    private readonly changes: Tally,
+    private readonly changes: Charged,
   ) {}
 
   /** By its whole primary key. */
@@ -196,7 +196,7 @@ export class RowSet<Row> {
 }
 
 /** `all` has a set for each table that has been touched. The cost of every change is added to `changes`. */
-export function newRows(changes: Tally): { rows: Rows; all: Map<object, RowSet<unknown>> } {
+export function newRows(changes: Charged): { rows: Rows; all: Map<object, RowSet<unknown>> } {
   const all = new Map<object, RowSet<unknown>>();
   const rows = <Row>(table: Table<Row>) => {
     if (!all.has(table)) all.set(table, new RowSet(table, changes) as RowSet<unknown>);

@@ -3,7 +3,7 @@
 import { pointReads, type Session, scalar } from "./db/database.ts";
 
 /** What a process knows of the database. A batch that carries a claim does nothing unless it still holds. */
-export interface Claim {
+export interface WriterClaim {
   writerId: string;
   /** The count after its last acknowledged change. */
   commits: number;
@@ -30,13 +30,13 @@ export async function liveWriterIds(session: Session): Promise<string[]> {
 const HOLDS = `writer_id = ? and commits >= ? and instance = ? and instance = ${INSTANCE_SQL} and is_open
   and not exists (select 1 from deployment where name = 'rewinding')`;
 
-const paramsOf = ({ writerId, commits, instance }: Claim) => [writerId, commits, instance];
+const paramsOf = ({ writerId, commits, instance }: WriterClaim) => [writerId, commits, instance];
 
-export const claimHolds = async (session: Session, claim: Claim): Promise<boolean> =>
+export const claimHolds = async (session: Session, claim: WriterClaim): Promise<boolean> =>
   (await scalar(pointReads(session), `select 1 from writers where ${HOLDS}`, paramsOf(claim))) !== null;
 
 /** Shows that the writer lives, and counts a commit. Returns the new count, or null if the claim no longer holds. */
-export const renewClaim = (session: Session, claim: Claim): Promise<number | null> =>
+export const renewClaim = (session: Session, claim: WriterClaim): Promise<number | null> =>
   scalar(
     pointReads(session),
     `update writers set commits = commits + 1, seen_at_ms = ${HOST_MS_SQL} where ${HOLDS} returning commits`,

@@ -8,12 +8,12 @@ interface Term<Row> {
   sql: string;
 }
 
-type Terms<Row> = { [Counter in keyof Counters]?: Term<Row> };
+type CounterTerms<Row> = { [Counter in keyof Counters]?: Term<Row> };
 
 export class Holding<Row> {
   readonly #terms: [keyof Counters, Term<Row>][];
 
-  constructor(readonly terms: Terms<Row>) {
+  constructor(readonly terms: CounterTerms<Row>) {
     this.#terms = Object.entries(terms) as [keyof Counters, Term<Row>][];
   }
 

@@ -22,8 +22,9 @@ async function* arriving(message: IncomingMessage, tenantId: string | undefined)
     for await (const chunk of message.iterator({ destroyOnReturn: false })) {
       owedBytes -= chunk.length;
       if (owedBytes > 0 && !message.complete && performance.now() > dueAtMs) throw new PlimsollError("RequestTimeout");
-      if (tenantId !== undefined && !hasTime(tenantId)) await nextSlice(tenantId);
       yield chunk;
+      // Before the next is read, since taking one from the stream has the socket read another.
+      if (tenantId !== undefined && !hasTime(tenantId)) await nextSlice(tenantId);
       if (owedBytes > 0) continue;
       owedBytes = PACE_BYTES;
       dueAtMs = performance.now() + PACE_MS;

@@ -13,7 +13,7 @@ const TIMESTAMP = /^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)Z$/;
 const MAY_BE_UNSIGNED = ["x-amz-content-sha256", "x-amz-cf-id"];
 
 /** What a request says about how it was signed. */
-interface Claim {
+interface SignatureFields {
   credential: string;
   signedHeaders: string;
   signature: string;
@@ -29,11 +29,11 @@ export const isSigned = (request: S3Request): boolean =>
 /** Any region is accepted, since clients differ in which they assume. */
 export async function authenticate(request: S3Request, findCaller: FindCaller, nowMs: number): Promise<Signed> {
   if (isVersion2Url(request)) return authenticateVersion2(request, findCaller, nowMs);
-  const claim = request.headers.authorization ? claimInHeaders(request, nowMs) : claimInQuery(request, nowMs);
-  const { signature, timestamp, payloadHash, query } = claim;
-  const malformed = claim.isPresigned ? "AuthorizationQueryParametersError" : "AuthorizationHeaderMalformed";
-  const [accessKeyId, scope] = parseCredential(claim.credential, timestamp, malformed);
-  const names = claim.signedHeaders.split(";");
+  const fields = request.headers.authorization ? fieldsInHeaders(request, nowMs) : fieldsInQuery(request, nowMs);
+  const { signature, timestamp, payloadHash, query } = fields;
+  const malformed = fields.isPresigned ? "AuthorizationQueryParametersError" : "AuthorizationHeaderMalformed";
+  const [accessKeyId, scope] = parseCredential(fields.credential, timestamp, malformed);
+  const names = fields.signedHeaders.split(";");
   // Duplicate signed headers are refused, since each would copy the header's value again.
   if (new Set(names).size < names.length) throw new PlimsollError(malformed, "SignedHeaders names a header twice.");
   const headers = signedHeaders(request, names);
@@ -58,7 +58,7 @@ export async function authenticate(request: S3Request, findCaller: FindCaller, n
   if (!matches(headers) && !beforeProxies(headers).some(matches)) throw new PlimsollError("SignatureDoesNotMatch");
 
   hoistHeaders(request, isHoisted);
-  const holdsKey = !claim.isPresigned;
+  const holdsKey = !fields.isPresigned;
   return { tenantId: caller.tenantId, caller, holdsKey, payloadHash, seed: { key, timestamp, signature } };
 }
 
@@ -77,7 +77,7 @@ const beforeProxies = (headers: Pairs): Pairs[] =>
     .filter((usual) => headers.some(([name, value]) => (usual.get(name) ?? value) !== value))
     .map((usual) => headers.map(([name, value]) => [name, usual.get(name) ?? value]));
 
-function claimInHeaders(request: S3Request, nowMs: number): Claim {
+function fieldsInHeaders(request: S3Request, nowMs: number): SignatureFields {
   const authorization = request.header("authorization") ?? "";
   if (!authorization.startsWith(`${ALGORITHM} `)) throw onlyVersion4();
   const [, credential, signedHeaders, signature] = AUTHORIZATION.exec(authorization) ?? [];
@@ -94,7 +94,7 @@ function claimInHeaders(request: S3Request, nowMs: number): Claim {
 const timestampOf = (date: string) =>
   TIMESTAMP.test(date) ? date : (new Date(date).toJSON()?.replace(/[-:]|\.\d+/g, "") ?? "");
 
-function claimInQuery(request: S3Request, nowMs: number): Claim {
+function fieldsInQuery(request: S3Request, nowMs: number): SignatureFields {
   if (request.param("X-Amz-Algorithm") !== ALGORITHM) throw onlyVersion4();
   const required = (name: string) => {
     const value = request.param(`X-Amz-${name}`);

@@ -2,6 +2,7 @@
 // it has not finished sending, and a source keeps its blocks until it is closed. So a few downloads at a time hand the
 // socket their large blocks. The others hand it short copies, and close their source while the client reads nothing.
 import type { ServerResponse } from "node:http";
+import { within } from "../base/deadline.ts";
 import { semaphore } from "../base/semaphore.ts";
 import { hasTime, nextSlice } from "../base/slices.ts";
 
@@ -62,7 +63,8 @@ export class Download {
     for (let at = 0; at < chunk.length; at += COPY_BYTES) {
       const piece = chunk.subarray(at, at + COPY_BYTES);
       this.#copy.set(piece);
-      const isSent = await unlessLate(this.#write(this.#copy.subarray(0, piece.length)), this.#stallMs);
+      const writing = this.#write(this.#copy.subarray(0, piece.length));
+      const isSent = await within<boolean | undefined>(this.#stallMs, writing, () => undefined);
       if (!isSent) return isSent === undefined;
     }
     return false;
@@ -85,11 +87,4 @@ export class Download {
     });
     return this.#writing;
   }
-}
-
-function unlessLate<Result>(work: Promise<Result>, withinMs: number): Promise<Result | undefined> {
-  return new Promise((resolve, reject) => {
-    const timer = setTimeout(resolve, withinMs, undefined);
-    void work.finally(() => clearTimeout(timer)).then(resolve, reject);
-  });
 }

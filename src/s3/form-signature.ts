@@ -6,7 +6,7 @@ import { ALGORITHM, UNSIGNED_PAYLOAD } from "../base/sigv4.ts";
 import type { Form } from "./form.ts";
 import { type FindCaller, isSameSignature, parseCredential, type Signed } from "./signed.ts";
 
-interface Claim {
+interface SignatureFields {
   accessKeyId: string;
   signature: string;
   sign(caller: Caller, policy: string): string;
@@ -29,13 +29,13 @@ export async function authenticateForm(form: Form, findCaller: FindCaller): Prom
 }
 
 /** Signature Version 2, which boto3 uses for forms by default. */
-const version2 = (field: (name: string) => string): Claim => ({
+const version2 = (field: (name: string) => string): SignatureFields => ({
   accessKeyId: field("awsaccesskeyid"),
   signature: field("signature"),
   sign: ({ credentials }, policy) => createHmac("sha1", credentials.secretAccessKey).update(policy).digest("base64"),
 });
 
-function version4(field: (name: string) => string): Claim {
+function version4(field: (name: string) => string): SignatureFields {
   if (field("x-amz-algorithm") !== ALGORITHM)
     throw new PlimsollError("InvalidArgument", `x-amz-algorithm must be ${ALGORITHM}.`);
   const [accessKeyId, scope] = parseCredential(field("x-amz-credential"), field("x-amz-date"), "InvalidArgument");

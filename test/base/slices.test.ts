@@ -1,12 +1,15 @@
+import { once } from "node:events";
 import { setImmediate as nextRound } from "node:timers/promises";
+import { Worker } from "node:worker_threads";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { FairLimiter } from "../../src/base/fair-limiter.ts";
 import { inSlice, mapInSlices } from "../../src/base/slices.ts";
 import { renderElements, renderInSlices } from "../../src/base/xml.ts";
 
+let nowMs = 0;
+
 /** Time passes only in steps, each of which is logged. */
 function steps() {
-  let nowMs = 0;
   const clock = vi.spyOn(performance, "now").mockImplementation(() => nowMs);
   onTestFinished(() => clock.mockRestore());
   const log: string[] = [];
@@ -33,24 +36,46 @@ test.each([
   await nextRound();
 });
 
-test("after a long step a tenant waits as long again, and a step's error is its caller's alone", async () => {
+test("after a long step a tenant rests three times its excess, and a step's error is its caller's alone", async () => {
   vi.useFakeTimers({ toFake: ["setTimeout"] });
   onTestFinished(() => void vi.useRealTimers());
   const { log, step } = steps();
   await inSlice("quiet", step("q", 0));
   const flooding = Promise.allSettled([
-    inSlice("busy", step("B", 40)),
+    inSlice("busy", step("B", 15)),
     inSlice("busy", () => JSON.parse("{")),
     inSlice("busy", step("b", 1)),
   ]);
   for (let round = 0; round < 3; round++) {
     await nextRound();
-    vi.advanceTimersByTime(13);
+    vi.advanceTimersByTime(12);
     await inSlice("quiet", step("q", 0));
   }
-  vi.advanceTimersByTime(1);
+  vi.advanceTimersByTime(3);
   expect((await flooding).map(({ status }) => status)).toEqual(["fulfilled", "rejected", "fulfilled"]);
   expect(log.join("")).toBe("qBqqqb");
+});
+
+test("a tenant rests only while another uses the server, on whichever thread", async () => {
+  vi.useFakeTimers({ toFake: ["setTimeout"] });
+  onTestFinished(() => void vi.useRealTimers());
+  const { step } = steps();
+  async function restsAfterLongStep() {
+    await inSlice("busy", step("B", 2000));
+    await nextRound();
+    const rests = vi.getTimerCount() > 0;
+    vi.runAllTimers();
+    await nextRound();
+    return rests;
+  }
+  // An earlier test's tenants count until they have been seen, and a second has passed.
+  await restsAfterLongStep();
+  expect(await restsAfterLongStep()).toBe(false);
+
+  const module = new URL("../../dist/base/slices.js", import.meta.url);
+  await once(new Worker(`import("${module}").then(({ hasTime }) => hasTime("quiet"))`, { eval: true }), "exit");
+  expect(await restsAfterLongStep()).toBe(true);
+  expect(await restsAfterLongStep()).toBe(false);
 });
 
 test("a document is the same when it is rendered in slices", async () => {

@@ -21,7 +21,7 @@ test("a quiet tenant's read passes a queue of another's, and a long read holds u
   const turns = new ReadTurns({ short: 1, total: 2, perOwner: 1 });
   const started: string[] = [];
   const read = (owner: string, work: Promise<unknown> | undefined = undefined) =>
-    turns.run(owner, async () => {
+    turns.read(owner, async () => {
       started.push(owner);
       await (work ?? setImmediate());
     });
@@ -31,7 +31,7 @@ test("a quiet tenant's read passes a queue of another's, and a long read holds u
   let endLong = () => {};
   started.length = 0;
   const long = [read("slow", new Promise<void>((resolve) => (endLong = resolve))), read("slow")];
-  await expect(turns.run("quiet", () => Promise.reject(new Error("failed")))).rejects.toThrow("failed");
+  await expect(turns.read("quiet", () => Promise.reject(new Error("failed")))).rejects.toThrow("failed");
   await read("quiet");
   expect(started).toEqual(["slow", "quiet"]);
   endLong();

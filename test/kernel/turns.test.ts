@@ -73,6 +73,16 @@ test("background work for many tenants takes one turn, and only the tenant that 
   expect((await Promise.all(flood)).filter(Boolean)).toEqual(["SlowDown"]);
 });
 
+test("long documents are not batched together, so a quiet tenant waits for one at most", async () => {
+  const { submit, put, turnOf, batches } = await setUp("sqlite");
+  const document = times(1000, (at) => ({ id: String(at), prefix: "p".repeat(1000), uploadDays: 1 }));
+  const flood = times(4, (at) => submit(BUSY, "putLifecycle", { kind: "lifecycle", document, revision: `r${at}` }));
+  await Promise.all([...flood, put(QUIET, "key")]);
+
+  expect(batches.map(({ decided }) => decided.length)).toEqual([1, 1, 1, 1, 1]);
+  expect(turnOf(QUIET)).toBeLessThanOrEqual(1);
+});
+
 describeEachDatabase("commands that cost far more than their input shows", (dialect) => {
   test("stop loading, and then each has a batch to itself", async () => {
     const { db, submit, put, turnOf, batches } = await setUp(dialect);

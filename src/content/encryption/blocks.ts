@@ -11,7 +11,7 @@ import {
   randomBytes,
 } from "node:crypto";
 import { blockAt } from "../block-sums.ts";
-import { damaged, within } from "../checked-read.ts";
+import { damaged, overlapOf } from "../checked-read.ts";
 import type { ByteRange } from "../stores/store.ts";
 
 const ALGORITHM = "aes-256-gcm";
@@ -108,7 +108,7 @@ export class BlockDecryptor {
       const endByte = Math.min(block.endByte, this.#sizeBytes);
       this.#decipher ??= createDecipheriv(ALGORITHM, this.#key, nonceOf(block.index), { authTagLength: TAG_BYTES });
       const plain = this.#decipher.update(chunk.subarray(done, done + endByte - this.#atByte));
-      const { startByte, sizeBytes } = within({ startByte: this.#atByte, sizeBytes: plain.length }, this.range);
+      const { startByte, sizeBytes } = overlapOf({ startByte: this.#atByte, sizeBytes: plain.length }, this.range);
       if (sizeBytes > 0) this.#unchecked.push(plain.subarray(startByte, startByte + sizeBytes));
       done += plain.length;
       this.#atByte += plain.length;

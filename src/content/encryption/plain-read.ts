@@ -1,7 +1,7 @@
 // Reads an object as its client wrote it. `Outflow` gives the stored bytes, and needs no key.
 import assert from "node:assert/strict";
 import { hasParts } from "../../ledger/content.ts";
-import { within } from "../checked-read.ts";
+import { overlapOf } from "../checked-read.ts";
 import type { StoredObject } from "../findings.ts";
 import type { Outflow, ReadOptions } from "../outflow.ts";
 import type { ByteRange } from "../stores/store.ts";
@@ -42,7 +42,7 @@ async function* decrypted(outflow: Outflow, object: ReadableObject, range: ByteR
   const join = joiner();
   let startByte = 0;
   for (const stream of streams) {
-    const stretch = within({ startByte, sizeBytes: stream.sizeBytes }, range);
+    const stretch = overlapOf({ startByte, sizeBytes: stream.sizeBytes }, range);
     if (stretch.sizeBytes > 0) {
       const decryptor = decryptorOf(object, stream, stretch);
       const needed = { ...decryptor.needed, startByte: startByte + decryptor.needed.startByte };

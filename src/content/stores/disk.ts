@@ -20,6 +20,8 @@ const PARALLEL_STATS = 64;
 const FILE_THREADS = Number(process.env.UV_THREADPOOL_SIZE) || 4;
 /** A longer file may take a tenth of a second to sync. */
 const LONG_FILE_BYTES = 32 * 2 ** 20;
+/** A copy also reads and writes all its bytes in its one turn, and takes about this many times as long as a sync. */
+const COPY_WEIGHT = 4;
 /** Syncs wait here, where tenants take turns, and not in the pool, where every read would wait behind them. */
 const shortCalls = new FairLimiter(FILE_THREADS);
 /** One tenant's calls that may last seconds take half of the pool, though every core has a thread that serves it. */
@@ -105,7 +107,7 @@ export class DiskStore implements BlobStore {
     const blame = async (error: unknown) => Promise.reject(await this.#blame(error, fromKey));
     return this.#create(toKey, async (path) => {
       const { size } = await stat(from).catch(blame);
-      await inTurn(path, size, async () => {
+      await inTurn(path, size * COPY_WEIGHT, async () => {
         await copyFile(from, path, constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE).catch(blame);
         await syncPath(path);
       });

@@ -21,7 +21,7 @@ export interface ListedObject {
   deletedAtMs?: number;
 }
 
-export interface Listing {
+export interface StoreListing {
   prefix: string;
   /** Lists every version and delete marker, rather than only current objects. */
   versions?: boolean | undefined;
@@ -74,7 +74,7 @@ export function sizeOf(element: ListElement): number {
 }
 
 /** A page of `range`, and what is left of it. */
-export async function listPage(client: S3Client, listing: Listing, range: KeyRange): Promise<Page> {
+export async function listPage(client: S3Client, listing: StoreListing, range: KeyRange): Promise<Page> {
   const { after, marker, folder, isSorted } = range;
   const prefix = folder ?? listing.prefix;
   const versions = listing.versions && !range.isCurrentOnly;

@@ -8,9 +8,9 @@ import {
   folderOf,
   type KeyRange,
   type ListedObject,
-  type Listing,
   listFolders,
   listPage,
+  type StoreListing,
 } from "./list-page.ts";
 import { type S3Client, unexpectedReply } from "./s3-client.ts";
 
@@ -28,7 +28,7 @@ const SPARE_SHARE = 0.1;
 /** Plain JSON. It is empty once the listing has ended. */
 export type ListCursor = KeyRange[];
 
-export interface ListOptions extends Listing {
+export interface ListOptions extends StoreListing {
   /** From a page of an earlier listing of the same keys. */
   cursor?: ListCursor | undefined;
   /** How many requests may be under way at once. With 1, keys come in the store's order. */

@@ -13,18 +13,13 @@ import {
   UNSIGNED_PAYLOAD,
 } from "../../base/sigv4.ts";
 import { XmlNode } from "../../base/xml.ts";
+import { StoreCredentials } from "./credentials.ts";
 import { type BucketUrl, bucketUrlOf, hostedUrlOf, refusesPathStyle } from "./endpoint.ts";
 import { isFromGcs, signForGcs } from "./gcs.ts";
 import { storeError } from "./store.ts";
 import { StoreClock } from "./store-clock.ts";
 
-/** A URL ends this long before its credentials, since it is signed a moment later and clocks differ. */
-const EXPIRY_MARGIN_MS = 30_000;
-const MIN_RENEWAL_GAP_MS = 60_000;
-
-type ChainCredentials = Credentials & { expiration?: Date | undefined };
 type Route = BucketUrl & { pool: Pool };
-type Chain = (options?: { forceRefresh: boolean }) => Promise<ChainCredentials>;
 
 export interface S3Access {
   bucket: string;
@@ -119,14 +114,14 @@ export class S3Client {
   #hostedUrl: BucketUrl | undefined;
   readonly #pools: Pool[] = [];
   readonly #closing = new AbortController();
-  #chain: Promise<Chain> | undefined;
-  #renewedAtMs = -Infinity;
+  readonly #credentials: StoreCredentials;
   #signer: Signer | undefined;
 
   constructor(
     readonly access: S3Access,
     private readonly options: ClientOptions = {},
   ) {
+    this.#credentials = new StoreCredentials(access.credentials);
     this.#route = this.#routeTo(bucketUrlOf(access));
     this.#hostedUrl = hostedUrlOf(access);
     this.clock = new StoreClock(this.#route.origin.hostname);
@@ -170,16 +165,8 @@ export class S3Client {
   }
 
   /** A presigned URL stops working when its credentials expire. Returns how much of `wantedMs` they will last. */
-  async presignedLifeMs(wantedMs: number): Promise<number> {
-    const lifeOf = ({ expiration }: ChainCredentials) =>
-      Math.min(wantedMs, (expiration?.getTime() ?? Infinity) - EXPIRY_MARGIN_MS - this.clock.signingMs());
-    let credentials = await this.#credentials().catch(failAsStore);
-    // The AWS credential chain renews credentials only in their last five minutes unless forced.
-    if (lifeOf(credentials) < wantedMs && performance.now() - this.#renewedAtMs >= MIN_RENEWAL_GAP_MS) {
-      this.#renewedAtMs = performance.now();
-      credentials = await this.#credentials({ forceRefresh: true }).catch(() => credentials);
-    }
-    return Math.max(0, lifeOf(credentials));
+  presignedLifeMs(wantedMs: number): Promise<number> {
+    return this.#credentials.lifeMs(wantedMs, this.clock).catch(failAsStore);
   }
 
   async close(): Promise<void> {
@@ -277,15 +264,8 @@ export class S3Client {
     );
   }
 
-  async #credentials(options?: Parameters<Chain>[0]): Promise<ChainCredentials> {
-    if (this.access.credentials) return this.access.credentials;
-    // The chain keeps its credentials until shortly before they expire.
-    this.#chain ??= import("@aws-sdk/credential-provider-node").then(({ defaultProvider }) => defaultProvider());
-    return (await this.#chain)(options);
-  }
-
   async #currentSigner(): Promise<Signer> {
-    const credentials = await this.#credentials();
+    const credentials = await this.#credentials.get();
     if (this.#signer?.credentials !== credentials) this.#signer = new Signer(credentials, this.access.region);
     return this.#signer;
   }

@@ -3,7 +3,7 @@
 import { ANY_CLASS, type AnyRate } from "../../ledger/rows/prices.ts";
 import { type DayUsage, TRAFFIC } from "./day-usage.ts";
 import { plain } from "./money.ts";
-import type { Tariff, Terms } from "./tariff.ts";
+import type { PriceTerms, Tariff } from "./tariff.ts";
 
 export type PooledItem = "fee" | "storage" | "retrieval" | (typeof TRAFFIC)[number];
 
@@ -21,13 +21,13 @@ export interface Pool {
   deletedStorage: bigint;
 }
 
-const NO_TERMS: Terms = { plan: null, prices: null };
+const NO_TERMS: PriceTerms = { plan: null, prices: null };
 
 const isIdle = (usage: DayUsage) => usage.byClass.size === 0 && TRAFFIC.every((item) => usage[item] === 0n);
 
 /** Runs of days on the same terms. */
 function periodsOf(days: DayUsage[], tariff: Tariff) {
-  const periods: (Terms & { days: DayUsage[] })[] = [];
+  const periods: (PriceTerms & { days: DayUsage[] })[] = [];
   for (const usage of days) {
     const terms = tariff(usage.day);
     if (!terms && isIdle(usage)) continue;

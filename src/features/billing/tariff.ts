@@ -8,13 +8,13 @@ import type { Prices } from "../../ledger/rows/prices.ts";
 import { findBilling } from "./queries.ts";
 import type { Assignment, Repricing } from "./rows.ts";
 
-export interface Terms {
+export interface PriceTerms {
   plan: string | null;
   prices: Prices | null;
 }
 
 /** The terms in force as a day ended, or undefined if the tenant did not exist on that day. */
-export type Tariff = (day: number) => Terms | undefined;
+export type Tariff = (day: number) => PriceTerms | undefined;
 
 const asOf = <Change extends { fromDay: number }>(history: Change[] | undefined, day: number) =>
   history?.findLast(({ fromDay }) => fromDay <= day);

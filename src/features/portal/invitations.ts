@@ -21,20 +21,20 @@ const MAX_LINKS_PER_MAIL = 50;
 /** Not the address, since a token's name stays in the audit log after its tenant is purged. */
 const OWNER_NAME = "owner";
 
-export interface Terms {
+export interface InvitationTerms {
   mail: boolean;
   expiresInSeconds: number;
 }
 
 /** The address that an invitation is for. A tenant's own is assumed only if the link goes there anyway. */
-export const addressFor = (tenant: Tenant, given: string | undefined, { mail }: Terms): string | null =>
+export const addressFor = (tenant: Tenant, given: string | undefined, { mail }: InvitationTerms): string | null =>
   (given ?? (mail ? tenant.email : null))?.toLowerCase() ?? null;
 
 export class Invitations {
   constructor(private readonly services: AdminServices) {}
 
   /** Throws unless this server can make links, and deliver them as asked. */
-  checkSetUp({ mail }: Pick<Terms, "mail">): void {
+  checkSetUp({ mail }: Pick<InvitationTerms, "mail">): void {
     const { settings, portalUrl } = this.services;
     const refuse = (message: string) => new PlimsollError("InvalidArgument", message);
     if (!portalUrl()) throw refuse("There is no portal to invite to. Start the server with PLIMSOLL_PORTAL_LISTEN.");
@@ -45,7 +45,7 @@ export class Invitations {
   }
 
   /** The caller then has the store keep the revocations, since this may replace an invitation. */
-  async create(tenant: Tenant, email: string | null, terms: Terms, origin: Origin) {
+  async create(tenant: Tenant, email: string | null, terms: InvitationTerms, origin: Origin) {
     const { db, settings } = this.services;
     const { draft, url } = this.#draft(tenant.tenantId, terms.expiresInSeconds);
     const input = { ...draft, email, tokenId: null, tenantName: tenant.name };

@@ -7,7 +7,7 @@ import { rfc3339 } from "../../base/time.ts";
 import type { Origin } from "../../kernel/committer.ts";
 import type { Session } from "../../kernel/db/database.ts";
 import type { Tenant } from "../../ledger/rows.ts";
-import { addressFor, type Invitations, type Terms } from "./invitations.ts";
+import { addressFor, type Invitations, type InvitationTerms } from "./invitations.ts";
 import { standingOf } from "./queries.ts";
 import type { Invitees, InviteesOutcome } from "./schemas.ts";
 
@@ -42,7 +42,7 @@ function rowsByTenant(rows: Row[]): Map<string, Row[]> {
 
 export async function planInvitees(
   reader: Session,
-  order: Terms & { rows: Row[]; again: boolean },
+  order: InvitationTerms & { rows: Row[]; again: boolean },
   { report, signal }: Watcher,
 ): Promise<{ problems: InviteesOutcome["problems"]; invitees: Invitee[] }> {
   const nowMs = await reader.nowMs();
@@ -78,7 +78,7 @@ export async function planInvitees(
 export function inviteAll(
   invitations: Invitations,
   invitees: Invitee[],
-  terms: Terms,
+  terms: InvitationTerms,
   { origin, report, signal }: Watcher & { origin: Origin },
 ): Promise<Item[]> {
   const total = invitees.filter(({ item }) => item.outcome === "planned").length;

@@ -6,7 +6,7 @@ import { randomId } from "../../base/ids.ts";
 import { type Entry, failAll, type Report } from "../../kernel/batch.ts";
 import type { Commit, CommitQueue, Guard } from "../../kernel/committer.ts";
 import { readFact } from "../../kernel/facts.ts";
-import { type Claim, claimHolds, renewClaim } from "../../kernel/writers.ts";
+import { claimHolds, renewClaim, type WriterClaim } from "../../kernel/writers.ts";
 import { type Reviewer, review } from "./review.ts";
 import { deleteWatermarks, keyOfWatermark, readWatermarks, type Watermark, writeWatermark } from "./watermarks.ts";
 import { closeSilentWriters, closeWriter, deleteOldWriter, openWriter, type Writer } from "./writers.ts";
@@ -24,7 +24,7 @@ function shared(work: () => Promise<void>): () => Promise<void> {
 export class RestoreGuard implements Guard {
   readonly #reviewer: Reviewer;
   /** It is replaced whenever the database is reviewed. */
-  #claim: Claim = { writerId: randomId(), commits: 0, instance: "" };
+  #claim: WriterClaim = { writerId: randomId(), commits: 0, instance: "" };
   #joining: Promise<void> | undefined;
   #recorded: Watermark | undefined;
   #timer: NodeJS.Timeout | undefined;
@@ -107,7 +107,7 @@ export class RestoreGuard implements Guard {
   }
 
   /** Another caller may have replaced the lost claim already, or be at it. */
-  async #replace(lost: Claim): Promise<void> {
+  async #replace(lost: WriterClaim): Promise<void> {
     await (lost === this.#claim && !this.#isClosed ? this.#join() : this.#joining);
   }
 

@@ -19,7 +19,7 @@ import { type Summary, summaryOf } from "./summary.ts";
 const MAX_UNSAVED = 100_000;
 
 /** A backup that has been found, and not yet fetched. */
-export interface Source {
+export interface BackupSource {
   name: string;
   takenAt: string;
   summary: Summary;
@@ -27,7 +27,7 @@ export interface Source {
 }
 
 /** Any copy of a database will do, though `plimsoll backup` did not make it. */
-export async function sourceInFile(path: string): Promise<Source> {
+export async function sourceInFile(path: string): Promise<BackupSource> {
   if ((await stat(path)).isDirectory()) throw new Error(`${path} is a folder. Name the backup's file.`);
   const { summary, takenAt } = await withDatabaseFile(path, "read", async (db) => ({
     summary: await summaryOf(db),
@@ -48,7 +48,7 @@ export async function sourceInFile(path: string): Promise<Source> {
 }
 
 /** The backup of this name or, without one, the newest. */
-export async function sourceInStore(remote: RemoteBackups, wanted: string | undefined): Promise<Source> {
+export async function sourceInStore(remote: RemoteBackups, wanted: string | undefined): Promise<BackupSource> {
   const found = (await remote.list()).find(({ name }) => wanted === undefined || name === wanted);
   if (!found) {
     throw new Error(
@@ -67,7 +67,7 @@ const unsavedIn = async (path: string): Promise<string[]> =>
   existsSync(path) ? withDatabaseFile(path, "read", (db) => unsavedRevocations(db, MAX_UNSAVED)).catch(() => []) : [];
 
 /** The backup takes the database's place only once it is whole and safe. */
-export function restore(source: Source, databasePath: string, order: RewindOrder) {
+export function restore(source: BackupSource, databasePath: string, order: RewindOrder) {
   return replaceWith(source, databasePath, order.report, async (path) =>
     rewind({ dialect: "sqlite", path }, { ...order, unsavedRevocations: await unsavedIn(databasePath) }),
   );
@@ -75,7 +75,7 @@ export function restore(source: Source, databasePath: string, order: RewindOrder
 
 /** `amend` works on the fetched file, before that takes the database's place. A database that was there is kept. */
 export async function replaceWith<Amended extends { epoch?: string }>(
-  source: Source,
+  source: BackupSource,
   databasePath: string,
   report: (progress: Progress) => void,
   amend: (draftPath: string) => Promise<Amended>,

@@ -7,7 +7,7 @@ import { readEpoch, readFact, replaceFact } from "../../kernel/facts.ts";
 import { dropLeases } from "../../kernel/jobs/queries.ts";
 import type { JobName } from "../../kernel/jobs/rows.ts";
 import { SERVICE_ID } from "../../kernel/scopes.ts";
-import type { Claim } from "../../kernel/writers.ts";
+import type { WriterClaim } from "../../kernel/writers.ts";
 import { RESERVATION_LEASE_MS } from "../../ledger/unfinished.ts";
 import { reapplyRevocations } from "./reapply.ts";
 import { newEpoch } from "./rewind.ts";
@@ -31,7 +31,7 @@ export interface Reviewer {
 type Standing = Awaited<ReturnType<typeof compare>>;
 
 /** Compares the database with what writers are known to have committed. `counts` must have been read before it. */
-export async function compare(reader: Session, counts: Claim[]) {
+export async function compare(reader: Session, counts: WriterClaim[]) {
   const epoch = await readEpoch(reader);
   const identity = await identify(reader);
   const writers = await listWriters(reader);
@@ -44,7 +44,11 @@ export async function compare(reader: Session, counts: Claim[]) {
 }
 
 /** `watermarks` is undefined if the store did not answer. `own` is what this process remembers. */
-export async function review(reviewer: Reviewer, watermarks: Watermark[] | undefined, own: Claim): Promise<Standing> {
+export async function review(
+  reviewer: Reviewer,
+  watermarks: Watermark[] | undefined,
+  own: WriterClaim,
+): Promise<Standing> {
   const { db, store, unsavedRevocations } = reviewer;
   const standing = await compare(db.reader, [...(watermarks ?? []), own]);
   const { identity, writers, lost } = standing;

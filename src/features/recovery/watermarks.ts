@@ -1,11 +1,11 @@
 // Each writer's count of commits, as the store has it. All of a watermark is in its key, so one listing reads them all.
 import { ownFolder } from "../../content/stores/own-folder.ts";
 import type { BlobStore } from "../../content/stores/store.ts";
-import type { Claim } from "../../kernel/writers.ts";
+import type { WriterClaim } from "../../kernel/writers.ts";
 
 const folderIn = (store: BlobStore) => ownFolder(store, "watermarks");
 
-export interface Watermark extends Claim {
+export interface Watermark extends WriterClaim {
   /** Its writer has stopped, and acknowledged nothing later. */
   isFinal: boolean;
 }

@@ -3,9 +3,9 @@
 import { hasCode, PlimsollError } from "../../base/errors.ts";
 import { DAY_MS } from "../../base/time.ts";
 import { pointReads, type Session, scalar } from "../../kernel/db/database.ts";
-import { type Claim, HOST_MS_SQL, INSTANCE_SQL, SILENT_MS } from "../../kernel/writers.ts";
+import { HOST_MS_SQL, INSTANCE_SQL, SILENT_MS, type WriterClaim } from "../../kernel/writers.ts";
 
-export interface Writer extends Claim {
+export interface Writer extends WriterClaim {
   lineage: string;
   /** False once the database is known to have all of its commits. */
   isOpen: boolean;
@@ -42,7 +42,7 @@ export async function listWriters(session: Session): Promise<Writer[]> {
 }
 
 /** Gives a writer's row more than `commits`. It fails unless the database is still the one that was reviewed. */
-async function advance(session: Session, reviewed: Identity, writer: Claim, isOpen: boolean, alsoSet = "") {
+async function advance(session: Session, reviewed: Identity, writer: WriterClaim, isOpen: boolean, alsoSet = "") {
   const commits = await scalar<number>(
     pointReads(session),
     `insert into writers (writer_id, commits, instance, lineage, is_open, seen_at_ms)
@@ -56,19 +56,23 @@ async function advance(session: Session, reviewed: Identity, writer: Claim, isOp
 }
 
 /** Opens this process's own row, and returns its claim. */
-export async function openWriter(session: Session, reviewed: Identity, last: Omit<Claim, "instance">): Promise<Claim> {
+export async function openWriter(
+  session: Session,
+  reviewed: Identity,
+  last: Omit<WriterClaim, "instance">,
+): Promise<WriterClaim> {
   const claim = { writerId: last.writerId, commits: last.commits, instance: reviewed.instance };
   const alsoSet = ["instance", "lineage", "is_open", "seen_at_ms"].map((name) => `, ${name} = excluded.${name}`);
   return { ...claim, commits: await advance(session, reviewed, claim, true, alsoSet.join("")) };
 }
 
 /** The loss of a writer's commits has been dealt with, and must not be found a second time. */
-export async function writeOff(session: Session, reviewed: Identity, lost: Claim): Promise<void> {
+export async function writeOff(session: Session, reviewed: Identity, lost: WriterClaim): Promise<void> {
   await advance(session, reviewed, lost, false);
 }
 
 /** Does nothing to a writer that has moved on to another instance. */
-export async function closeWriter(session: Session, { writerId, instance }: Claim): Promise<void> {
+export async function closeWriter(session: Session, { writerId, instance }: WriterClaim): Promise<void> {
   await pointReads(session).query("update writers set is_open = false where writer_id = ? and instance = ?", [
     writerId,
     instance,

@@ -23,7 +23,7 @@ const COLUMNS = [
 ];
 
 type DrainOptions = RemoteOptions & ConfirmOptions & NewDrain & { adopted?: string; stop?: true; detach?: true };
-type Source = Pick<Drain, "store" | "bucket">;
+type Drained = Pick<Drain, "store" | "bucket">;
 
 export function addDrain(store: Command): void {
   remoteCommand(store, "drain [name]", "move everything off a store while it serves; run it again to resume")
@@ -61,7 +61,7 @@ export function addDrain(store: Command): void {
 
 async function planOf(
   client: PlimsollClient,
-  { store, bucket }: Source,
+  { store, bucket }: Drained,
   { to, misplacedOnly }: NewDrain,
 ): Promise<string> {
   if (store === null)
@@ -74,7 +74,7 @@ async function planOf(
   return `This moves ${amount} in "${store}" to the stores of their classes, and deletes them from "${store}".${handover}`;
 }
 
-async function drain(client: PlimsollClient, source: Source, options: DrainOptions): Promise<void> {
+async function drain(client: PlimsollClient, source: Drained, options: DrainOptions): Promise<void> {
   const { to, misplacedOnly } = options;
   console.error(await planOf(client, source, options));
   if (!(await confirm(options, "Drain it?"))) return;

@@ -11,7 +11,7 @@ import { unreadable } from "./scanner.ts";
 
 const TIMEOUT_MS = 60_000;
 
-export interface Source {
+export interface ScanSource {
   client: S3Client;
   /** The newest report, for a watch that reads an inventory. */
   inventory: Inventory | undefined;
@@ -34,7 +34,7 @@ export async function withSource<Result>(
   watch: SourceAccess,
   vault: Unsealer,
   signal: AbortSignal,
-  work: (source: Source) => Promise<Result>,
+  work: (source: ScanSource) => Promise<Result>,
 ): Promise<Result> {
   signal.throwIfAborted();
   const reports = watch.inventory === null ? undefined : parseS3Address(watch.inventory);

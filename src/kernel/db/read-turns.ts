@@ -1,5 +1,5 @@
 // Tenants take turns at the few threads or connections on which reads may scan.
-import { FairQueue } from "../../base/fair-queue.ts";
+import { FairLimiter } from "../../base/fair-limiter.ts";
 
 /** What a read is charged until its time is known. */
 const ESTIMATED_MS = 0.1;
@@ -14,57 +14,33 @@ export interface ReadLimits {
   perOwner: number;
 }
 
-interface Read {
-  owner: string;
-  beganMs: number;
-  start(): void;
-}
-
 /** The owner whose reads have taken the least time goes next. */
-export class ReadTurns {
-  readonly #waiting = new FairQueue<Read>(() => ESTIMATED_MS);
-  readonly #running = new Set<Read>();
+export class ReadTurns extends FairLimiter {
+  readonly #reads = new Set<{ beganMs: number }>();
   #nextLook: NodeJS.Timeout | undefined;
 
-  constructor(private readonly limits: ReadLimits) {}
+  constructor(private readonly limits: ReadLimits) {
+    super(limits.total, limits.perOwner);
+  }
 
-  run<Result>(owner: string, work: () => Promise<Result>): Promise<Result> {
-    return new Promise((resolve, reject) => {
-      const start = () =>
-        void work()
-          .finally(() => this.#end(read))
-          .then(resolve, reject);
-      const read: Read = { owner, beganMs: 0, start };
-      this.#waiting.push(owner, read);
-      this.#startNext();
+  read<Result>(owner: string, work: () => Promise<Result>): Promise<Result> {
+    return this.run(owner, ESTIMATED_MS, () => {
+      const read = { beganMs: performance.now() };
+      this.#reads.add(read);
+      return work().finally(() => {
+        this.#reads.delete(read);
+        this.charge(owner, performance.now() - read.beganMs - ESTIMATED_MS);
+      });
     });
   }
 
-  #startNext(): void {
-    const { short, total, perOwner } = this.limits;
-    while (this.#waiting.size > 0 && this.#running.size < total) {
-      const [nowMs, running] = [performance.now(), [...this.#running]];
-      if (running.filter(({ beganMs }) => nowMs - beganMs < LONG_MS).length >= short) return void this.#lookAgain();
-      const [read] = this.#waiting.take();
-      if (!read) return;
-      read.beganMs = nowMs;
-      this.#running.add(read);
-      if (running.filter(({ owner }) => owner === read.owner).length + 1 >= perOwner) this.#waiting.pause(read.owner);
-      read.start();
-    }
-  }
-
-  #lookAgain(): void {
+  protected override mayStart(): boolean {
+    const nowMs = performance.now();
+    if ([...this.#reads].filter(({ beganMs }) => nowMs - beganMs < LONG_MS).length < this.limits.short) return true;
     this.#nextLook ??= setTimeout(() => {
       this.#nextLook = undefined;
-      this.#startNext();
+      this.startWaiters();
     }, LONG_MS / 2).unref();
-  }
-
-  #end(read: Read): void {
-    this.#running.delete(read);
-    this.#waiting.charge(read.owner, performance.now() - read.beganMs - ESTIMATED_MS);
-    this.#waiting.resume(read.owner);
-    this.#startNext();
+    return false;
   }
 }

@@ -8,7 +8,7 @@ import type { Value } from "./table.ts";
 type ReaderThread = Thread<ReaderThreadApi>;
 
 /** A busy thread would otherwise grow to 48 MiB of new objects, though a page of rows needs only a few. */
-const HEAP_LIMITS = { maxYoungGenerationSizeMb: 12 };
+const HEAP_LIMITS = { maxYoungGenerationSizeMb: 24 };
 
 /** Threads that read the embedded database, one read each. One starts whenever a read finds all of them busy. */
 export class ReaderThreads {

@@ -84,7 +84,7 @@ export class Reader implements Session {
     // Or the first read would seem long, and the next would start a second thread.
     await threads?.start();
     const lastStartMs = threads ? Infinity : performance.now() + POSTGRES_WAIT_MS;
-    return this.#turns.run(owner, async () => {
+    return this.#turns.read(owner, async () => {
       if (performance.now() < lastStartMs) return read();
       throw new PlimsollError("DatabaseUnavailable", undefined, { cause: "a read waited too long for a connection" });
     });

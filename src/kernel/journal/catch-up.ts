@@ -10,7 +10,7 @@ import { schemaVersion } from "../db/inspection.ts";
 import { readFact } from "../facts.ts";
 import type { StoreFolder } from "../store-folder.ts";
 import { findPosition } from "./inspect.ts";
-import { ANY_MANIFEST, type Listing, segmentKey } from "./listing.ts";
+import { ANY_MANIFEST, type JournalListing, segmentKey } from "./listing.ts";
 import type { Position } from "./outbox.ts";
 import { rebuild } from "./rebuild.ts";
 import { chainAfter, replay, Superseded } from "./replay.ts";
@@ -43,7 +43,7 @@ export interface CaughtUp {
   snapshot: Snapshot | undefined;
 }
 
-export async function catchUp(order: CatchUpOrder, listing: Listing): Promise<CaughtUp> {
+export async function catchUp(order: CatchUpOrder, listing: JournalListing): Promise<CaughtUp> {
   const { folder, databasePath, log } = order;
   const local = await inspect(order, listing);
   const snapshot = listing.snapshot && (await readSnapshot(folder, listing.snapshot));
@@ -79,7 +79,7 @@ export async function catchUp(order: CatchUpOrder, listing: Listing): Promise<Ca
 const isDetached = ({ position, detachmentId }: Local, snapshot: Snapshot | undefined) =>
   !position && detachmentId !== null && detachmentId !== snapshot?.detachmentId;
 
-async function inspect(order: CatchUpOrder, listing: Listing): Promise<Local | undefined> {
+async function inspect(order: CatchUpOrder, listing: JournalListing): Promise<Local | undefined> {
   const describe = async (db: Session): Promise<Local | undefined> => {
     const schema = await schemaVersion(db, "sqlite");
     // A start that was refused leaves a database that has never had a store.
@@ -100,7 +100,7 @@ async function inspect(order: CatchUpOrder, listing: Listing): Promise<Local | u
 }
 
 /** Tells whether it could. */
-function replayInPlace({ folder, databasePath, report }: CatchUpOrder, listing: Listing): Promise<boolean> {
+function replayInPlace({ folder, databasePath, report }: CatchUpOrder, listing: JournalListing): Promise<boolean> {
   return withDatabaseFile(databasePath, "migrate", (db) => replay(db, folder, listing, report)).then(
     () => true,
     (error) => (error instanceof Superseded ? false : Promise.reject(error)),
@@ -108,7 +108,7 @@ function replayInPlace({ folder, databasePath, report }: CatchUpOrder, listing: 
 }
 
 /** The database that was there has nothing acknowledged that the journal lacks. */
-function rebuildInPlace(order: CatchUpOrder, listing: Listing): Promise<void> {
+function rebuildInPlace(order: CatchUpOrder, listing: JournalListing): Promise<void> {
   const draftPath = `${order.databasePath}.rebuilding`;
   return withDraft(draftPath, async () => {
     await rebuild(order.folder, listing, draftPath, order.report);

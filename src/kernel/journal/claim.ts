@@ -7,11 +7,11 @@ import { randomId } from "../../base/ids.ts";
 import { Mismatch } from "../../base/mismatch.ts";
 import { rfc3339 } from "../../base/time.ts";
 import type { StoreFolder } from "../store-folder.ts";
-import { claimKey, type Listing, segmentKey } from "./listing.ts";
+import { claimKey, type JournalListing, segmentKey } from "./listing.ts";
 import { placeAfter, SEAL } from "./segment.ts";
 import { listJournal, settle } from "./store.ts";
 
-export interface Claim {
+export interface JournalClaim {
   /** A server's machine and database, which stay the same when it is restarted. */
   server: string;
   claimedAt: string;
@@ -20,7 +20,7 @@ export interface Claim {
 
 export const serverAt = (databasePath: string): string => `${hostname()}:${databasePath}`;
 
-export async function readClaim(folder: StoreFolder, generation: number): Promise<Claim | undefined> {
+export async function readClaim(folder: StoreFolder, generation: number): Promise<JournalClaim | undefined> {
   const bytes = await folder.read(claimKey(generation));
   try {
     return bytes && JSON.parse(bytes.toString());
@@ -31,7 +31,7 @@ export async function readClaim(folder: StoreFolder, generation: number): Promis
 
 /** Returns the first generation after this one that no other server has claimed. */
 export async function claimAfter(folder: StoreFolder, last: number, server: string, nowMs: number): Promise<number> {
-  const claim: Claim = { server, claimedAt: rfc3339(nowMs), id: randomId() };
+  const claim: JournalClaim = { server, claimedAt: rfc3339(nowMs), id: randomId() };
   const bytes = Buffer.from(`${JSON.stringify(claim)}\n`);
   let generation = last + 1;
   while (!bytes.equals(await settle(folder, claimKey(generation), bytes))) generation += 1;
@@ -45,7 +45,7 @@ export async function honoursConditions(folder: StoreFolder, generation: number)
 }
 
 /** Whether the server of the last generation may still be running. One that stops seals its own. */
-export const isOpen = (listing: Listing): boolean =>
+export const isOpen = (listing: JournalListing): boolean =>
   listing.lastGeneration > 0 && listing.lastOf(listing.lastGeneration)?.kind !== "seal";
 
 /** Ends a generation whose segments no longer matter, wherever its server has got to. */
@@ -74,7 +74,7 @@ export class DisplacementNote {
   }
 
   /** Returns the reason with which the server stops. */
-  async write(successor: Claim | undefined): Promise<Error> {
+  async write(successor: JournalClaim | undefined): Promise<Error> {
     const reason = `This server has stopped, because the store was taken over by ${describeClaim(successor)}.`;
     const bytes = Buffer.from(`${reason}\n`);
     await Promise.allSettled([writeFile(this.#path, bytes), this.folder.putIfAbsent(this.#key, bytes)]);
@@ -86,7 +86,7 @@ export class DisplacementNote {
   }
 }
 
-export const describeClaim = (claim: Claim | undefined): string =>
+export const describeClaim = (claim: JournalClaim | undefined): string =>
   claim ? `${claim.server}, which started at ${claim.claimedAt}` : "another server";
 
 /** The operator's word names the generation that it ends, so one that is left in the settings does no harm. */

@@ -6,7 +6,7 @@ import type { Report } from "../batch.ts";
 import type { Session } from "../db/database.ts";
 import { Reserve } from "../db/reserve.ts";
 import type { StoreFolder } from "../store-folder.ts";
-import { type Claim, DisplacementNote, readClaim } from "./claim.ts";
+import { DisplacementNote, type JournalClaim, readClaim } from "./claim.ts";
 import { segmentKey } from "./listing.ts";
 import type { Position, Recorded } from "./outbox.ts";
 import { type Place, placeAfter, SEAL } from "./segment.ts";
@@ -40,7 +40,7 @@ export class Journal {
   readonly #writer: JournalWriter;
   readonly #reserve: Reserve | undefined;
   readonly #looks = setInterval(() => void this.lookForSuccessor(), LOOK_EVERY_MS).unref();
-  readonly #claimChecks = new Batcher<null, Claim | undefined>(async (callers) => {
+  readonly #claimChecks = new Batcher<null, JournalClaim | undefined>(async (callers) => {
     const claim = await readClaim(this.folder, this.#writer.confirmed.generation + 1);
     return callers.map(() => claim);
   }, Infinity);

@@ -34,7 +34,7 @@ export function parseListed(key: string, sizeBytes: number): Listed | undefined 
   return { key, sizeBytes, kind: kindOf(), generation: Number(generation), segment: Number(segment) };
 }
 
-export class Listing {
+export class JournalListing {
   /** In the journal's order. */
   readonly all: Listed[];
 

@@ -2,7 +2,7 @@
 import type { Progress } from "../../base/progress.ts";
 import { removeDatabase, withDatabaseFile } from "../db/files.ts";
 import type { StoreFolder } from "../store-folder.ts";
-import { ANY_MANIFEST, type Listing } from "./listing.ts";
+import { ANY_MANIFEST, type JournalListing } from "./listing.ts";
 import { replay, Superseded } from "./replay.ts";
 import { fetchSnapshot, readSnapshot } from "./snapshot.ts";
 import { JournalDamage, listJournal } from "./store.ts";
@@ -10,7 +10,7 @@ import { JournalDamage, listJournal } from "./store.ts";
 /** It changes nothing in the store. After a damaged or missing segment, the file has all that came before it. */
 export async function rebuild(
   folder: StoreFolder,
-  listing: Listing,
+  listing: JournalListing,
   path: string,
   report: (progress: Progress) => void,
 ): Promise<void> {
@@ -23,7 +23,7 @@ export async function rebuild(
 /** Runs `work` again whenever it fails because a running server has meanwhile replaced the snapshot that it was using. */
 export async function withListing<Result>(
   folder: StoreFolder,
-  work: (listing: Listing) => Promise<Result>,
+  work: (listing: JournalListing) => Promise<Result>,
 ): Promise<Result> {
   for (let listing = await listJournal(folder); ; ) {
     try {

@@ -3,7 +3,7 @@ import { pMapIterable } from "p-map";
 import type { Progress } from "../../base/progress.ts";
 import type { Database } from "../db/database.ts";
 import type { StoreFolder } from "../store-folder.ts";
-import { type Listed, type Listing, segmentKey } from "./listing.ts";
+import { type JournalListing, type Listed, segmentKey } from "./listing.ts";
 import { advance, lastBatchOf, type Position, readPosition } from "./outbox.ts";
 import { applyRecord } from "./record.ts";
 import { comparePlaces, decodeSegment, type Place, placeAfter, type Segment } from "./segment.ts";
@@ -18,7 +18,7 @@ const PARALLEL_READS = 64;
 export class Superseded extends Error {}
 
 /** The segments that follow a place, up to the first gap. `end` is where the next one would have to be. */
-export function chainAfter(listing: Listing, from: Place): { segments: Listed[]; end: Place } {
+export function chainAfter(listing: JournalListing, from: Place): { segments: Listed[]; end: Place } {
   const segments: Listed[] = [];
   let end = placeAfter(from);
   for (const listed of listing.after(from)) {
@@ -38,7 +38,7 @@ export function chainAfter(listing: Listing, from: Place): { segments: Listed[];
  * A gap is harmless if the segments beyond it were only in flight, since none of them was acknowledged. Throws if
  * something in the store shows that the missing one had been written.
  */
-export async function checkGap(folder: StoreFolder, listing: Listing, gap: Place): Promise<void> {
+export async function checkGap(folder: StoreFolder, listing: JournalListing, gap: Place): Promise<void> {
   const last = listing.lastOf(gap.generation);
   const wasWritten = async () => {
     if (listing.hasContentAfter({ generation: gap.generation, segment: Infinity })) return true;
@@ -61,7 +61,7 @@ export async function readSegment(folder: StoreFolder, listed: Listed): Promise<
 export async function replay(
   db: Database,
   folder: StoreFolder,
-  listing: Listing,
+  listing: JournalListing,
   report: (progress: Progress) => void,
 ): Promise<Place> {
   const start = await readPosition(db);

@@ -3,7 +3,7 @@ import { PlimsollError } from "../../base/errors.ts";
 import { Mismatch } from "../../base/mismatch.ts";
 import { Reserve } from "../db/reserve.ts";
 import type { StoreFolder } from "../store-folder.ts";
-import { type Listed, Listing, parseListed } from "./listing.ts";
+import { JournalListing, type Listed, parseListed } from "./listing.ts";
 
 /** An object that the journal needs is not there, or is not as it was written. */
 export class JournalDamage extends Mismatch {
@@ -26,13 +26,13 @@ export class JournalDamage extends Mismatch {
 export const reserveOf = ({ path }: StoreFolder): Reserve | undefined =>
   path ? new Reserve(`${path}/space`) : undefined;
 
-export async function listJournal(folder: StoreFolder): Promise<Listing> {
+export async function listJournal(folder: StoreFolder): Promise<JournalListing> {
   const listed: Listed[] = [];
   for await (const { key, sizeBytes } of folder.list()) {
     const one = parseListed(key, sizeBytes);
     if (one) listed.push(one);
   }
-  return new Listing(listed);
+  return new JournalListing(listed);
 }
 
 /** Writes an object unless its key is taken. Returns what the key then holds, which may be from an earlier try. */

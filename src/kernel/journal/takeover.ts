@@ -16,7 +16,7 @@ import {
   sealAtEnd,
   serverAt,
 } from "./claim.ts";
-import { type Listed, type Listing, segmentKey } from "./listing.ts";
+import { type JournalListing, type Listed, segmentKey } from "./listing.ts";
 import { advance, lastBatchOf, type Position, readPosition } from "./outbox.ts";
 import { withListing } from "./rebuild.ts";
 import { replay, Superseded } from "./replay.ts";
@@ -79,14 +79,14 @@ export function takeOver(given: TakeoverOrder, schema: number, migrate: () => Pr
   });
 }
 
-async function refuseDisplaced({ folder, takeOver }: TakeoverOrder, { lastGeneration }: Listing): Promise<void> {
+async function refuseDisplaced({ folder, takeOver }: TakeoverOrder, { lastGeneration }: JournalListing): Promise<void> {
   if (takeOver === lastGeneration || lastGeneration === 0) return;
   const holder = describeClaim(await readClaim(folder, lastGeneration));
   throw needsWord(`This server was displaced, and the store is now served by ${holder}.`, lastGeneration);
 }
 
 /** Tells whether the last server is certain to acknowledge nothing once its generation is sealed. */
-async function checkDisplacing(order: TakeoverOrder, listing: Listing, { local }: CaughtUp): Promise<boolean> {
+async function checkDisplacing(order: TakeoverOrder, listing: JournalListing, { local }: CaughtUp): Promise<boolean> {
   const { folder, databasePath, takeOver } = order;
   const { lastGeneration } = listing;
   // The lock on the data folder shows that the server which last used it has gone.

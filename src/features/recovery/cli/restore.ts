@@ -13,7 +13,7 @@ import { openStore } from "../../../content/stores/open.ts";
 import type { BlobStore } from "../../../content/stores/store.ts";
 import type { Job } from "../../../kernel/jobs/job.ts";
 import { countOtherConnections } from "../queries.ts";
-import { restore as bringBack, replaceWith, type Source, sourceInFile, sourceInStore } from "../restore.ts";
+import { type BackupSource, restore as bringBack, replaceWith, sourceInFile, sourceInStore } from "../restore.ts";
 import { type RewindOrder, type Rewound, rewind } from "../rewind.ts";
 import { type Summary, summaryOf } from "../summary.ts";
 import { type LocalOptions, nameOf, reading, withRemoteBackups } from "./local.ts";
@@ -42,7 +42,7 @@ export async function restore(name: string | undefined, options: RestoreOptions,
       "PLIMSOLL_DATABASE_URL is set. Restore PostgreSQL with its own tools, and start the server, which notices.",
     );
   }
-  const from = (source: Source) => run(fromBackup(source, location.path), settings, options, allJobs);
+  const from = (source: BackupSource) => run(fromBackup(source, location.path), settings, options, allJobs);
   if (name !== undefined && existsSync(name)) return from(await sourceInFile(resolve(name)));
   if (name === "journal" || (name === undefined && (await prefersJournal(settings, location.path))))
     return fromJournal(settings, location.path, options, allJobs);
@@ -77,7 +77,7 @@ function fromJournal(settings: Settings, path: string, options: RestoreOptions, 
   });
 }
 
-const fromBackup = (source: Source, path: string): Form => ({
+const fromBackup = (source: BackupSource, path: string): Form => ({
   ...source,
   opening: [
     `This restores ${source.name}, which names ${describeHoldings(source.summary)}, to ${path}.`,
