@@ -111,7 +111,7 @@ async function runRound(): Promise<void> {
 const microtasksDone = () => new Promise((resolve) => queueMicrotask(() => process.nextTick(resolve)));
 
 /** A step cannot be interrupted. Another tenant's request takes several rounds, and would meet a long one in each. */
-function restAfterStep(tenantId: string, tookMs: number): void {
+export function restAfterStep(tenantId: string, tookMs: number): void {
   if (tookMs < LONG_STEP_MS) return;
   const slice = sliceOf(tenantId);
   if (slice.isResting || !isShared(tenantId)) return;

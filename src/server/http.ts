@@ -7,9 +7,11 @@ import type { Socket } from "node:net";
 import { explain } from "../base/errors.ts";
 import type { Settings } from "../base/settings.ts";
 import { awaitTurn, CONNECTION_LIMITS, watchConnections } from "./connections.ts";
+import { PacedMessage } from "./paced-message.ts";
 import type { Shutdown } from "./shutdown.ts";
 
-const LIMITS = {
+const OPTIONS = {
+  IncomingMessage: PacedMessage,
   maxHeaderSize: 16 * 1024,
   handshakeTimeout: 60_000,
   // An upload may take as long as it likes, so long as it keeps the pace that `chunksOf` sets.
@@ -50,7 +52,7 @@ export async function openHttp(
   let server: Server | TlsServer;
   try {
     const certificate = await readCertificate(settings);
-    server = certificate ? createTlsServer({ ...LIMITS, ...certificate }) : createServer(LIMITS);
+    server = certificate ? createTlsServer({ ...OPTIONS, ...certificate }) : createServer(OPTIONS);
   } catch (error) {
     throw new Error(`Cannot use the TLS certificate and key: ${explain(error)}. Both must be PEM files, and a pair.`);
   }
