@@ -32,13 +32,14 @@ export function inputCostUs(input: unknown): number {
   return costUs;
 }
 
-export const loadCostUs = (rows: unknown[]): number =>
-  rows.length * COST_US.rowLoaded + (rows.length >= MIN_MEASURED_ROWS ? lengthOf(rows) / BYTES_PER_US : 0);
+/** The row in the middle stands for the length of all. */
+export function loadCostUs(rows: unknown[]): number {
+  const sample = rows.length >= MIN_MEASURED_ROWS ? rows[rows.length >> 1] : undefined;
+  return rows.length * (COST_US.rowLoaded + lengthOf(sample) / BYTES_PER_US);
+}
 
-/** The item in the middle of a list stands for all of them. */
 function lengthOf(value: unknown): number {
   if (typeof value === "string" || value instanceof Uint8Array) return value.length;
   if (typeof value !== "object" || value === null) return 0;
-  if (Array.isArray(value)) return value.length * lengthOf(value[value.length >> 1]);
   return Object.values(value).reduce((sum: number, part) => sum + lengthOf(part), 0);
 }

@@ -7,6 +7,7 @@ import { type Clock, MAX_STEP_MS } from "../base/clock.ts";
 import { explain, PlimsollError } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
 import type { RequestMetrics } from "../base/metrics.ts";
+import { PacedMessage } from "../base/paced-message.ts";
 import { SENDER_HEADER } from "../content/originals.ts";
 import type { Objects } from "../objects/objects.ts";
 import { ANONYMOUS, AnonymousAccess } from "./anonymous.ts";
@@ -83,6 +84,7 @@ export function s3Listener(
       });
       if (signed !== ANONYMOUS) {
         responder.tenantId = signed.tenantId;
+        PacedMessage.noteSender(message, signed.tenantId);
         if (form) form.tenantId = signed.tenantId;
         drainMs = TENANT_DRAIN_MS;
         terms = await gate.admit(signed.tenantId);

@@ -5,9 +5,9 @@ import { createServer, type IncomingMessage, type Server, type ServerResponse } 
 import { createServer as createTlsServer, type Server as TlsServer } from "node:https";
 import type { Socket } from "node:net";
 import { explain } from "../base/errors.ts";
+import { PacedMessage } from "../base/paced-message.ts";
 import type { Settings } from "../base/settings.ts";
 import { awaitTurn, CONNECTION_LIMITS, watchConnections } from "./connections.ts";
-import { PacedMessage } from "./paced-message.ts";
 import type { Shutdown } from "./shutdown.ts";
 
 const OPTIONS = {

@@ -75,7 +75,7 @@ test("background work for many tenants takes one turn, and only the tenant that 
 
 test("long documents are not batched together, so a quiet tenant waits for one at most", async () => {
   const { submit, put, turnOf, batches } = await setUp("sqlite");
-  const document = times(1000, (at) => ({ id: String(at), prefix: "p".repeat(1000), uploadDays: 1 }));
+  const document = times(1000, (at) => ({ id: String(at), prefix: "p".repeat(at === 500 ? 0 : 1000), uploadDays: 1 }));
   const flood = times(4, (at) => submit(BUSY, "putLifecycle", { kind: "lifecycle", document, revision: `r${at}` }));
   await Promise.all([...flood, put(QUIET, "key")]);
 

@@ -1,4 +1,5 @@
 import { PlimsollError } from "../../base/errors.ts";
+import { PacedMessage } from "../../base/paced-message.ts";
 import { chunksOf } from "../../objects/request-body.ts";
 import { describeSlot } from "./offers.ts";
 import { findSlot } from "./queries.ts";
@@ -15,6 +16,7 @@ export const slotIdOf = (services: UploadServices, call: Call) =>
 /** Tells a client that waits for `100 Continue` to send it. */
 export function bodyOf({ env: { incoming, outgoing } }: Call, tenantId: string) {
   if (incoming.headers.expect !== undefined) outgoing.writeContinue();
+  PacedMessage.noteSender(incoming, tenantId);
   return chunksOf(incoming, tenantId);
 }
 

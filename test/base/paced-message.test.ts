@@ -3,7 +3,7 @@ import { createServer, IncomingMessage } from "node:http";
 import { type AddressInfo, connect } from "node:net";
 import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
-import { PacedMessage } from "../../src/server/paced-message.ts";
+import { PacedMessage } from "../../src/base/paced-message.ts";
 
 const CHUNKS = 60_000;
 /** Node reads 64 KiB at a time, and a chunk of one byte takes six. */
