@@ -150,6 +150,8 @@ describe.skipIf(lacks("chromium"))("quotas in the console", () => {
     expect(await put("more", 1)).toBe("ok");
     await press("End the boost");
     await eventually(async () => (await admin.tenantQuota.effective("acme")).totalMaxBytes).toBe(1001);
+    // A dialog has the figures that the page had as it opened.
+    await page.getByText("It includes a boost").waitFor({ state: "detached" });
     await press("Remove quota");
     await sees(/below the 1002\sB now in use/);
   });

@@ -139,9 +139,12 @@ export function routes(api: Api) {
       { summary: "Meter a bucket from outside", body: NewWatch, maxBodyBytes, reply: Watch, creates: true },
       async ({ body, origin }) => {
         const watch = await planned(body);
-        // An idempotent retry would overlap the watch that it created, so it skips that check.
-        const isRepeat = origin.receipt && (await queries.hasReceipt(reader, origin.receipt));
-        if (!isRepeat) watch.sinceMs = await sinceMsOf(watch);
+        try {
+          watch.sinceMs = await sinceMsOf(watch);
+        } catch (error) {
+          // An idempotent retry overlaps the watch that it created. Asked any earlier, that could be made in between.
+          if (!origin.receipt || !(await queries.hasReceipt(reader, origin.receipt))) throw error;
+        }
         return renderedOne(await committer.submit("createWatch", randomId(), watch, origin));
       },
     ),
