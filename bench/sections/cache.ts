@@ -1,11 +1,10 @@
 import { MAX_SMALL_BYTES } from "../../src/ledger/content.ts";
-import { RECENT_UNPACKED_BYTES } from "../../src/ledger/packs.ts";
 import { figure, measure, printComparison, printTable, sizeOf } from "../compare.ts";
 import { KiB, MiB, type Phase, runWorkload, type Target, type Workload } from "../load.ts";
 import { behindProxy, FAR_MS } from "../proxy.ts";
 import { scaled } from "../scale.ts";
 import { inFrontOf, startCeph } from "../targets.ts";
-import { caughtUp } from "./packs.ts";
+import { packAll } from "./packs.ts";
 
 const phases: Phase[] = ["PUT", "first GET", "repeated GET"];
 
@@ -19,11 +18,7 @@ async function gatewayBefore(store: Target, prefix: string): Promise<Target> {
   const gateway = await inFrontOf(store, store.port, prefix);
   async function goCold(sizeBytes: number) {
     await gateway.admin.cache.clear();
-    if (sizeBytes > MAX_SMALL_BYTES) return;
-    // The newest small objects stay in the database, so these take their place.
-    const count = RECENT_UNPACKED_BYTES / MAX_SMALL_BYTES + 1;
-    await runWorkload(gateway, { sizeBytes: MAX_SMALL_BYTES, connections: 16, count, phases: ["PUT"] });
-    await caughtUp(gateway);
+    if (sizeBytes <= MAX_SMALL_BYTES) await packAll(gateway);
   }
   return { ...gateway, goCold };
 }

@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { measure, printComparison } from "../compare.ts";
 import { ask, bodyOf, KiB, MiB } from "../load.ts";
 import { type Plimsoll, startCeph, startFloor, startPlimsoll } from "../targets.ts";
+import { packAll } from "./packs.ts";
 
 const FULL = "full";
 
@@ -34,5 +35,14 @@ export async function embedded(): Promise<void> {
   printComparison(
     full,
     await measure(full, [{ sizeBytes: 4 * KiB, connections: 64, count: 8000, phases: ["REFUSE"] }]),
+  );
+
+  const packing = [{ ...plimsoll, goCold: () => packAll(plimsoll) }, ceph];
+  const packed = await measure(packing, [
+    { sizeBytes: 4 * KiB, connections: 64, count: 4000, phases: ["PUT", "first GET"] },
+  ]);
+  printComparison(
+    packing,
+    packed.slice(1).map((result) => ({ ...result, work: "4 KiB GET from a pack, 64 connections" })),
   );
 }

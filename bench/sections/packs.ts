@@ -1,4 +1,5 @@
 import { setTimeout as wait } from "node:timers/promises";
+import { MAX_SMALL_BYTES } from "../../src/ledger/content.ts";
 import { RECENT_UNPACKED_BYTES } from "../../src/ledger/packs.ts";
 import { figure, median, printTable } from "../compare.ts";
 import { KiB, runWorkload, type Target } from "../load.ts";
@@ -61,8 +62,15 @@ async function sustainedRate(gateway: Plimsoll): Promise<number> {
   return (THROUGH_COUNT - leftBytes / SIZE_BYTES) / (putSeconds + (performance.now() - endedMs) / 1000);
 }
 
+/** The newest small objects stay in the database, so this stores others to take their place. */
+export async function packAll(gateway: Plimsoll): Promise<void> {
+  const count = RECENT_UNPACKED_BYTES / MAX_SMALL_BYTES + 1;
+  await runWorkload(gateway, { sizeBytes: MAX_SMALL_BYTES, connections: 16, count, phases: ["PUT"] });
+  await caughtUp(gateway);
+}
+
 /** Returns the bytes that still wait in the database. */
-export async function caughtUp({ adminUrl }: Plimsoll): Promise<number> {
+async function caughtUp({ adminUrl }: Plimsoll): Promise<number> {
   for (; ; await wait(20)) {
     const reply = await fetch(`${adminUrl}/metrics`, { headers: { authorization: `Bearer ${ADMIN_TOKEN}` } });
     const unpackedBytes = Number(/^plimsoll_unpacked_bytes (\S+)/m.exec(await reply.text())?.[1]);

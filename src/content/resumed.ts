@@ -1,5 +1,4 @@
 // Reads a range from a store, and asks again for the rest if the store cuts its reply off.
-import type { Readable } from "node:stream";
 import { hasCode, PlimsollError } from "../base/errors.ts";
 import { type ByteRange, storeError } from "./stores/store.ts";
 
@@ -10,7 +9,7 @@ const MIN_BYTES_PER_TIMEOUT = 64 * 1024;
 
 /** Exactly the bytes of the range. A reply that ends cleanly at another length means that the blob is not whole. */
 export async function* resumedRead(
-  get: (range: ByteRange) => Promise<Readable>,
+  get: (range: ByteRange) => Promise<AsyncIterable<Uint8Array>>,
   { startByte, sizeBytes }: ByteRange,
   place: string,
 ): AsyncGenerator<Uint8Array> {

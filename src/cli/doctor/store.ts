@@ -158,7 +158,7 @@ export class Probe {
     const code = (await this.store.delete([this.#key])).get(this.#key);
     if (code) throw Object.assign(new Error(`the store refused to delete ${this.#key}: ${code}`), { code });
     try {
-      (await this.store.get(this.#key)).destroy();
+      await buffer(await this.store.get(this.#key));
     } catch (error) {
       if (hasCode(error, "BlobMissing")) return ok("Deleted it.");
       throw error;

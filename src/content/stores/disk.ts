@@ -1,15 +1,14 @@
 import { constants, type Stats } from "node:fs";
-import { copyFile, type FileHandle, link, mkdir, open, opendir, rm, stat, unlink } from "node:fs/promises";
+import { copyFile, link, mkdir, opendir, rm, stat, unlink } from "node:fs/promises";
 import { availableParallelism } from "node:os";
 import { dirname, join, relative } from "node:path";
-import { Readable } from "node:stream";
 import { Batcher } from "../../base/batcher.ts";
-import { blockPermit, takeBlock } from "../../base/blocks.ts";
 import { codeOf, hasCode, isOutOfSpace, PlimsollError } from "../../base/errors.ts";
 import { FairLimiter } from "../../base/fair-limiter.ts";
 import { syncPath, withFile } from "../../base/files.ts";
 import { randomId } from "../../base/ids.ts";
 import { STORE_FULL } from "../../kernel/store-folder.ts";
+import { openBlocks } from "./file-blocks.ts";
 import { type BlobStore, type ByteRange, blobMissing, type StoredBlob, storeError } from "./store.ts";
 
 const LIST_PAGE = 1000;
@@ -94,9 +93,9 @@ export class DiskStore implements BlobStore {
     return isCreated;
   }
 
-  async get(key: string, range?: ByteRange): Promise<Readable> {
+  async get(key: string, range?: ByteRange): Promise<AsyncIterable<Buffer>> {
     try {
-      return readBlocks(await open(join(this.location, key)), range);
+      return await openBlocks(join(this.location, key), range);
     } catch (error) {
       throw await this.#blame(error, key);
     }
@@ -221,35 +220,6 @@ export class DiskStore implements BlobStore {
     await mkdir(folder, 0o700).catch(unlessCode("EEXIST"));
     await this.#folderSyncs.add(this.location);
   }
-}
-
-/** Reads one block ahead of its consumer. A file's own stream would take fresh memory for each. */
-function readBlocks(
-  file: FileHandle,
-  { startByte, sizeBytes }: ByteRange = { startByte: 0, sizeBytes: Infinity },
-): Readable {
-  const permit = blockPermit();
-  let doneBytes = 0;
-  return new Readable({
-    objectMode: true,
-    highWaterMark: 1,
-    read() {
-      // Ends on the next tick, or the stream would release its permit while the consumer still held the last block.
-      if (doneBytes === sizeBytes) return process.nextTick(() => this.push(null));
-      const block = takeBlock(permit, sizeBytes - doneBytes);
-      file.read(block, 0, block.length, startByte + doneBytes).then(
-        ({ bytesRead }) => {
-          doneBytes += bytesRead;
-          this.push(bytesRead > 0 ? block.subarray(0, bytesRead) : null);
-        },
-        (error) => this.destroy(error),
-      );
-    },
-    destroy(error, done) {
-      permit.release();
-      file.close().then(() => done(error), done);
-    },
-  });
 }
 
 /** Makes a folder and its missing parents, durably. */

@@ -1,4 +1,3 @@
-import type { Readable } from "node:stream";
 import { PATIENT, retrying } from "../../base/backoff.ts";
 import { PlimsollError } from "../../base/errors.ts";
 import type { Presigning } from "../../base/sigv4.ts";
@@ -40,8 +39,8 @@ export interface BlobStore {
   put(key: string, body: Uint8Array | AsyncIterable<Uint8Array>, sizeBytes: number, md5?: () => string): Promise<void>;
   /** Creates a small blob, unless the key is taken and the store can tell. Tells whether it wrote. */
   putIfAbsent(key: string, body: Uint8Array): Promise<boolean>;
-  /** A range is never empty. The caller reads the stream to its end, or destroys it. */
-  get(key: string, range?: ByteRange): Promise<Readable>;
+  /** A range is never empty. The caller must begin to read, and may stop early by leaving its loop. */
+  get(key: string, range?: ByteRange): Promise<AsyncIterable<Buffer>>;
   copy(fromKey: string, toKey: string): Promise<void>;
   /** Returns the error code of each key that the store refused to delete. A missing key counts as deleted. */
   delete(keys: string[]): Promise<Map<string, string>>;

@@ -157,7 +157,7 @@ describeEachDatabase("damage", (dialect) => {
     const get = store.get.bind(store);
     const slowReads = vi.spyOn(store, "get").mockImplementation(async (key, range) => {
       if (range?.sizeBytes !== 200 * KiB) return get(key, range);
-      const chunks = await (await get(key, range)).toArray();
+      const chunks = await Readable.from(await get(key, range)).toArray();
       return setTimeout(500, Readable.from(chunks));
     });
 

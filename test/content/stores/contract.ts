@@ -81,11 +81,10 @@ export function storeContract({ manyKeys = 1024, manyBytes = 16 * MiB } = {}) {
   });
 
   for (const sizeBytes of [10, Math.min(manyBytes, 4 * MiB)])
-    must(`a read of ${sizeBytes} bytes may be destroyed unread`, async (store) => {
+    must(`a read of ${sizeBytes} bytes may be left after its first block`, async (store) => {
       await store.put("t/blob", Buffer.alloc(sizeBytes), sizeBytes);
 
-      const stream = await store.get("t/blob");
-      await new Promise((resolve) => stream.destroy().on("close", resolve));
+      for await (const _ of await store.get("t/blob")) break;
 
       expect((await buffer(await store.get("t/blob"))).length).toBe(sizeBytes);
     });

@@ -1,4 +1,4 @@
-import { mkdir, readdir, rename, rmdir } from "node:fs/promises";
+import { mkdir, readdir, readlink, rename, rmdir } from "node:fs/promises";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
@@ -35,6 +35,25 @@ test("while its disk is unmounted nothing is written, missing or deleted", async
   await store.copy("t/kept", "t/copy");
   expect(await text(await store.get("t/copy"))).toBe("x");
 });
+
+test.runIf(process.platform === "linux")(
+  "short reads that begin together share one file, which the last closes",
+  async () => {
+    const store = await newStore();
+    await store.put("t/pack", Buffer.from("0123456789"), 10);
+    async function openCount() {
+      const paths = (await readdir("/proc/self/fd")).map((fd) => readlink(`/proc/self/fd/${fd}`).catch(() => ""));
+      return (await Promise.all(paths)).filter((path) => path.endsWith("/yet/t/pack")).length;
+    }
+    const reads = await Promise.all([0, 4, 8].map((startByte) => store.get("t/pack", { startByte, sizeBytes: 2 })));
+    expect(await openCount()).toBe(1);
+
+    const texts = [];
+    for (const read of reads) texts.push(await text(read));
+    expect(texts).toEqual(["01", "45", "89"]);
+    await expect.poll(openCount).toBe(0);
+  },
+);
 
 test("a key that cannot be deleted is reported, and its neighbours go", async () => {
   const store = await newStore();

@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import { copyFile, readdir, readFile, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { buffer } from "node:stream/consumers";
 import { gunzipSync } from "node:zlib";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../../src/base/time.ts";
@@ -188,7 +189,7 @@ test("a backup of several pieces comes back whole or not at all, and old ones ar
   await fetchTo("fetched");
   expect((await readFile(join(folder, "fetched"))).equals(bytes)).toBe(true);
   const keys = [0, 1, 2].map((index) => `plimsoll-backups/${name}.00000${index}.gz`);
-  const pieces = await Promise.all(keys.map(async (key) => Buffer.concat(await (await direct.get(key)).toArray())));
+  const pieces = await Promise.all(keys.map((key) => direct.get(key).then(buffer)));
   expect(gunzipSync(Buffer.concat(pieces)).equals(bytes)).toBe(true);
   await direct.put(keys[1]!, pieces[1]!.fill(1, 50, 60), pieces[1]!.length);
   await expect(fetchTo("damaged")).rejects.toThrow("is not as it was written");

@@ -15,6 +15,8 @@ import { Stalls, UNREAD } from "../../support/stalls.ts";
 import { headOf, Wire, wireClient } from "../../support/wire.ts";
 import { Bucket, etagOf, expectNothingKept, OBJECT, PATIENTLY, setUp } from "../set-up.ts";
 
+const iteratorOf = async (opening: Promise<AsyncIterable<Buffer>>) => (await opening)[Symbol.asyncIterator]();
+
 const unread = { Bucket, Key: UNREAD.key, Body: Buffer.alloc(UNREAD.sizeBytes) };
 
 test.runIf(RUNS_EVERYTHING && process.platform === "linux")(
@@ -60,11 +62,11 @@ test("the large shares of memory go to a few at a time, and come back", async ()
     for await (const block of await server.store.get(key!)) return block.length;
   }
   const range = { startByte: 0, sizeBytes: 100 * KiB };
-  const abandoned = await Promise.all(Array.from({ length: 64 }, () => server.store.get(key!, range)));
+  const abandoned = await Promise.all(Array.from({ length: 64 }, () => iteratorOf(server.store.get(key!, range))));
   // Each has handed over its only block, and has not been asked for more.
-  await Promise.all(abandoned.map((stream) => stream[Symbol.asyncIterator]().next()));
+  await Promise.all(abandoned.map((blocks) => blocks.next()));
   expect(await blockBytes()).toBe(32 * KiB);
-  for (const stream of abandoned) stream.destroy();
+  await Promise.all(abandoned.map((blocks) => blocks.return!()));
   expect(await blockBytes()).toBe(512 * KiB);
 
   // A form that finds no large piece free is stored in small ones.
@@ -92,9 +94,9 @@ test("transfers that stall give their large blocks back, and then go on with the
   const [key] = await blobsIn(server.store);
   /** How many of 32 new reads get large blocks. */
   async function largeReads(): Promise<number> {
-    const streams = await Promise.all(Array.from({ length: 32 }, () => server.store.get(key!)));
-    const firsts = await Promise.all(streams.map((stream) => stream[Symbol.asyncIterator]().next()));
-    for (const stream of streams) stream.destroy();
+    const reads = await Promise.all(Array.from({ length: 32 }, () => iteratorOf(server.store.get(key!))));
+    const firsts = await Promise.all(reads.map((blocks) => blocks.next()));
+    await Promise.all(reads.map((blocks) => blocks.return!()));
     return firsts.filter(({ value }) => value.length === 512 * KiB).length;
   }
   const many = <Result>(begin: (index: number) => Promise<Result>) =>
