@@ -1,12 +1,11 @@
 import { once } from "node:events";
-import { readFile } from "node:fs/promises";
 import { request } from "node:http";
 import { expect, test } from "vitest";
 import { bearing, expectProblem, filled, furnish, readDocument, startAdmin } from "../api/support.ts";
 import { QUERIES } from "../api/topics.ts";
 import { describeEachDatabase } from "../support/deployment.ts";
 import { collect } from "../support/gateway.ts";
-import { filesIn } from "../support/run.ts";
+import { contentsIn } from "../support/run.ts";
 
 describeEachDatabase("an admin token", (dialect) => {
   async function setUp(role: "admin" | "app", tenant?: string) {
@@ -136,7 +135,7 @@ test("a token is in no file of the database, even with the receipt that can repe
   const { id, token } = await admin.tokens.create({ name: "shop", role: "app" }, { idempotencyKey: "once" });
   await stop();
 
-  const stored = Buffer.concat(await Promise.all((await filesIn(given.dataDir!)).map((path) => readFile(path))));
+  const stored = Buffer.concat((await contentsIn(given.dataDir!)).map(([, bytes]) => bytes));
 
   expect([stored.includes(id), stored.includes(token.slice(-32))]).toEqual([true, false]);
 });

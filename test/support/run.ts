@@ -4,6 +4,7 @@ import { createHash } from "node:crypto";
 import { mkdir, readdir, readFile, writeFile } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
 import { expect } from "vitest";
+import { hasCode } from "../../src/base/errors.ts";
 import { temporaryFolder } from "./deployment.ts";
 
 interface Ended {
@@ -51,6 +52,16 @@ export async function writeTree(folder: string, files: Record<string, string | U
 export async function filesIn(folder: string): Promise<string[]> {
   const entries = await readdir(folder, { recursive: true, withFileTypes: true });
   return entries.filter((entry) => entry.isFile()).map((entry) => join(entry.parentPath, entry.name));
+}
+
+/** The bytes of each file. One that a running server has renamed or deleted since the listing is left out. */
+export async function contentsIn(folder: string): Promise<[path: string, bytes: Buffer][]> {
+  const contents: [string, Buffer][] = [];
+  for (const path of await filesIn(folder)) {
+    const bytes = await readFile(path).catch((error) => (hasCode(error, "ENOENT") ? undefined : Promise.reject(error)));
+    if (bytes) contents.push([path, bytes]);
+  }
+  return contents;
 }
 
 /** The SHA-256 of each file, by its path in the folder. */

@@ -1,9 +1,7 @@
 import { hash, randomBytes } from "node:crypto";
-import { readFile } from "node:fs/promises";
 import type { GetObjectCommandInput, S3 } from "@aws-sdk/client-s3";
 import { expect } from "vitest";
-import { hasCode } from "../../../src/base/errors.ts";
-import { filesIn } from "../../support/run.ts";
+import { contentsIn } from "../../support/run.ts";
 
 export const Bucket = "files";
 export const SSE_S3 = { ServerSideEncryption: "AES256" } as const;
@@ -31,10 +29,5 @@ export async function expectBytes(s3: S3, request: Omit<GetObjectCommandInput, "
 }
 
 export async function filesWith(folder: string, text: string): Promise<string[]> {
-  const found: string[] = [];
-  // A running server renames its drafts.
-  const unlessGone = (error: unknown) => (hasCode(error, "ENOENT") ? Buffer.alloc(0) : Promise.reject(error));
-  for (const path of await filesIn(folder))
-    if ((await readFile(path).catch(unlessGone)).includes(text)) found.push(path);
-  return found;
+  return (await contentsIn(folder)).filter(([, bytes]) => bytes.includes(text)).map(([path]) => path);
 }

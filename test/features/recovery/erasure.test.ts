@@ -1,5 +1,5 @@
 // What a purge leaves in files: the database's, its copies', the backups' and the store's.
-import { copyFile, readFile, writeFile } from "node:fs/promises";
+import { copyFile, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import type { S3 } from "@aws-sdk/client-s3";
 import { expect, inject, test } from "vitest";
@@ -13,7 +13,7 @@ import { type GivenSettings, newDeployment } from "../../support/deployment.ts";
 import { collect, type Gateway, KiB, s3Client, startGateway } from "../../support/gateway.ts";
 import { createDatabase } from "../../support/postgres.ts";
 import { PATIENTLY } from "../../support/replicas.ts";
-import { filesIn } from "../../support/run.ts";
+import { contentsIn } from "../../support/run.ts";
 import { bytesAt, cliFor } from "./support.ts";
 
 const SIZES = [10, 900, 5 * KiB, 60 * KiB, 100 * KiB];
@@ -44,9 +44,7 @@ async function withTwoTenants(given: GivenSettings, count = 10) {
 }
 
 async function filesWith(word: string, { dataDir }: GivenSettings) {
-  const files = await filesIn(dataDir!);
-  const contents = await Promise.all(files.map((path) => readFile(path)));
-  return files.filter((_, index) => contents[index]!.includes(word)).map((path) => basename(path));
+  return (await contentsIn(dataDir!)).filter(([, bytes]) => bytes.includes(word)).map(([path]) => basename(path));
 }
 
 const purge = async ({ admin }: Gateway, tenant = "acme") => admin.purges.run(await admin.purges.plan(tenant));

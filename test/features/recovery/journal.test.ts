@@ -19,7 +19,7 @@ import {
 } from "../../kernel/journal/support.ts";
 import { collect, KiB, s3Client, startGateway } from "../../support/gateway.ts";
 import { createDatabase } from "../../support/postgres.ts";
-import { filesIn } from "../../support/run.ts";
+import { contentsIn } from "../../support/run.ts";
 import { cliFor } from "./support.ts";
 
 async function withObjects(...keys: string[]) {
@@ -90,8 +90,7 @@ test("a purge that is confirmed has left nothing of the tenant in segments, snap
   await (await tenant("other", "others")).s3.putObject({ Bucket: "others", Key: "public", Body: "public" });
   const filesWith = async (word: string) => {
     const found: string[] = [];
-    for (const path of [...(await filesIn(given.store!)), ...(await filesIn(given.dataDir!))]) {
-      const bytes = await readFile(path);
+    for (const [path, bytes] of [...(await contentsIn(given.store!)), ...(await contentsIn(given.dataDir!))]) {
       if ((path.endsWith(".gz") ? gunzipSync(bytes) : bytes).includes(word)) found.push(path.replace(/.*\./, ""));
     }
     return found;

@@ -11,7 +11,7 @@ import { answer, errorXml, onMethod, startProxy } from "../../content/stores/pro
 import { ADMIN_TOKEN, describeEachDatabase, newDeployment, temporaryFolder } from "../../support/deployment.ts";
 import { CLI, collect, type Gateway, KiB, MiB, startGateway } from "../../support/gateway.ts";
 import { startMoodyStore } from "../../support/moody-store.ts";
-import { filesIn, programAt } from "../../support/run.ts";
+import { contentsIn, filesIn, programAt } from "../../support/run.ts";
 import { runSql } from "../../support/sql.ts";
 import { sendParts } from "../recovery/support.ts";
 
@@ -19,7 +19,7 @@ const Bucket = "files";
 const workers = "gateway,inventory-reconcile";
 
 async function fileWith(folder: string, bytes: Buffer): Promise<string> {
-  for (const path of await filesIn(folder)) if ((await readFile(path)).equals(bytes)) return path;
+  for (const [path, content] of await contentsIn(folder)) if (content.equals(bytes)) return path;
   throw new Error("No file has those bytes.");
 }
 
