@@ -68,7 +68,7 @@ export const BUGS: Bug[] = [
     file: "src/ledger/plans.ts",
     sound: "stricter(limitsOf(plan), limitsOf(own))",
     broken: "limitsOf(plan)",
-    seed: 1,
+    seed: 36,
     caughtBy: /rule 1:|plans:/,
   },
   {
